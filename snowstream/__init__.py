@@ -1,0 +1,1 @@
+"""A classifier that lives on a Kafka topic and learns as labels come."""

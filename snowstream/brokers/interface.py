@@ -1,0 +1,161 @@
+"""What the service needs from a broker. Every call returns or raises within a deadline."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from snowstream.errors import SnowstreamError, UsageError
+
+Headers = Sequence[tuple[str, bytes | None]]
+
+NO_TIMESTAMP = -1
+
+
+class BrokerError(SnowstreamError):
+    """The broker did not answer, or refused for a reason that may pass."""
+
+
+class Fenced(BrokerError):
+    """A newer writer has taken the transactional id."""
+
+
+class OffsetGone(BrokerError):
+    """A reader's position lies outside its partition, or the partition is no more."""
+
+
+class Refused(UsageError):
+    """A refusal that no retry will mend: a login, a permission, a certificate or a size limit."""
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.number}"
+
+
+class Topic(NamedTuple):
+    id: str
+    """Changes when the topic is recreated. Every client spells it alike."""
+    partition_count: int
+
+
+class TopicPolicy(NamedTuple):
+    compacted: bool
+    retention_ms: int | None
+    """None when nothing is deleted for its age."""
+    retention_bytes: int | None
+    max_message_bytes: int
+
+
+class Record(NamedTuple):
+    """A committed record, as it is read."""
+
+    offset: int
+    timestamp: int
+    """Milliseconds since 1970, or NO_TIMESTAMP."""
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+
+class Outgoing(NamedTuple):
+    """A record to write. With no partition named, a key picks one as the Java client does."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+    partition: int | None = None
+    timestamp: int | None = None
+
+
+class Fetched(NamedTuple):
+    records: list[Record]
+    position: int
+    """Where reading goes on: past these records, and past markers and aborted records."""
+    at_end: bool
+    """The broker had nothing more that was committed when it answered."""
+
+
+class Reader(Protocol):
+    """Reads committed records from partitions that the caller picks."""
+
+    def seek(self, positions: Mapping[Partition, int]) -> None:
+        """Read these partitions from these offsets. Other partitions go on as they were."""
+
+    def pause(self, partitions: Collection[Partition]) -> None:
+        """Return nothing from exactly these partitions, until the next call. Cheap to repeat."""
+
+    def poll(self, timeout: float) -> dict[Partition, Fetched]:
+        """Return, as soon as there are any, the partitions whose position or `at_end` changed.
+
+        The first answer after a seek counts as a change. One call returns a bounded number of
+        bytes. While the broker is away it may return nothing.
+        """
+
+    def close(self) -> None: ...
+
+
+class Writer(Protocol):
+    """Holds a transactional id. After any error, close it: the outcome may be either."""
+
+    def commit(
+        self,
+        records: Mapping[str, Sequence[Outgoing]],
+        offsets: Mapping[Partition, int] | None = None,
+    ) -> None:
+        """Write the records, by topic, and the group's offsets, all or none."""
+
+    @property
+    def is_spent(self) -> bool:
+        """The last commit held but was sent twice, so a stray copy could end the next one."""
+
+    def close(self) -> None: ...
+
+
+class Membership(Protocol):
+    """A place in a group that shares out a topic's partitions. A newcomer takes only a surplus."""
+
+    def assigned(self) -> frozenset[int]:
+        """The partitions held now. It never blocks, and is empty once the session may be over."""
+
+    def leave(self) -> None:
+        """Hand the partitions to the other members at once."""
+
+
+class Broker(Protocol):
+    def topics(self, names: Collection[str]) -> dict[str, Topic]:
+        """Ask afresh for these topics. Missing ones are left out, and never created."""
+
+    def policy(self, topic: str) -> TopicPolicy: ...
+
+    def create_topic(
+        self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
+    ) -> None:
+        """Create it with these Kafka topic settings unless it exists; return once it is usable."""
+
+    def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]: ...
+
+    def end_offsets(
+        self, partitions: Collection[Partition], *, committed: bool = True
+    ) -> dict[Partition, int]:
+        """Where committed reading ends for now or, if not `committed`, where the log does."""
+
+    def offsets_at(self, partitions: Collection[Partition], timestamp: int) -> dict[Partition, int]:
+        """The first offset at or after this time, or the committed end."""
+
+    def group_offsets(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
+        """The group's committed offsets, where it has any."""
+
+    def send(self, topic: str, records: Sequence[Outgoing]) -> None:
+        """Write outside any transaction, in order and once each; return when all are stored."""
+
+    def reader(self, *, headers: bool = False) -> Reader: ...
+
+    def writer(self, transactional_id: str, group: str | None = None) -> Writer:
+        """Take the id: earlier holders are fenced, and their open transaction has been ended."""
+
+    def join(self, group: str, topic: str) -> Membership:
+        """Start to join, and return without waiting for an assignment."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Bytes and files to examples, and predictions to bytes."""

@@ -1,0 +1,1 @@
+"""The snapshot format, and the places where snapshots are kept."""

@@ -1,0 +1,1 @@
+"""A model as a fold over the journal: serving, following and replaying."""
