@@ -1,0 +1,3 @@
+class Example:
+    candidates: list[str] | None
+    revision: int
