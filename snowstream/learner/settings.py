@@ -1,0 +1,212 @@
+"""The `network` section: everything is checked here, so that the kernel need check nothing."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from snowstream.settings import Section
+
+# A link names its label in 16 bits.
+MAX_LABELS = 65_535
+
+# Every learner widens every link, and the kernel keeps a few numbers for each on its stack.
+MAX_LEARNERS = 16
+
+# Rows of links are addressed in 32 bits.
+MAX_LINKS = 500_000_000
+
+# Keeps every activation far inside the range of a float.
+MAX_PARAMETER = 1e6
+
+# These only bound a network, so its weights stay usable when they change.
+LIMIT_KEYS = frozenset({"labels", "max_labels", "max_links"})
+
+# The learners that work on a message's vectors. They come after those of `learners`.
+DENSE_LEARNER_NAMES = ("vector_arow", "vector_mean")
+
+
+def _as_label(value: object) -> object:
+    """Spells a label as a message's label is spelt."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value
+
+
+def _distinct(labels: list[str]) -> list[str]:
+    repeated = [label for label, count in Counter(labels).items() if count > 1]
+    if repeated:
+        raise ValueError(f"the label {repeated[0]!r} is listed twice; list each label once")
+    return labels
+
+
+def _as_pair(value: object) -> object:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+Label = Annotated[str, Field(min_length=1), BeforeValidator(_as_label)]
+Labels = Annotated[list[Label], AfterValidator(_distinct)]
+Number = Annotated[float, Field(ge=-MAX_PARAMETER, le=MAX_PARAMETER)]
+Positive = Annotated[float, Field(ge=1 / MAX_PARAMETER, le=MAX_PARAMETER)]
+Thickness = Annotated[float, Field(ge=0, le=MAX_PARAMETER)]
+
+
+class _Learner(Section):
+    name: str = ""
+    """Shown in metrics and explanations. The default is the rule, numbered if it repeats."""
+    labels: Labels = []
+    """The labels for which this learner has a node. Empty: all."""
+
+
+class _ThresholdLearner(_Learner):
+    eligibility: int = Field(2, ge=1, le=1_000_000)
+    """How often a node counts a feature before it links it."""
+    links: Literal["sparse", "full"] = "sparse"
+    """`sparse`: a node counts features in its positive examples; `full`: in all."""
+    margin: Annotated[tuple[Thickness, Thickness], BeforeValidator(_as_pair)] = (0.0, 0.0)
+    """The thick separator: one number, or one for positive and one for negative examples."""
+    threshold_relative: bool = False
+    """An update lands the activation beside the threshold in one step."""
+    policy: Literal["one_vs_all", "multiclass", "conservative"] = "one_vs_all"
+    """Compare each node with the threshold, with every rival, or with the strongest rival."""
+    normalize: bool = False
+    """Divide the activation by the sum of the example's absolute strengths."""
+
+
+class Winnow(_ThresholdLearner):
+    """Multiplicative updates, on mistakes only."""
+
+    rule: Literal["winnow"] = "winnow"
+    """The learning rule."""
+    alpha: float = Field(1.35, gt=1, le=MAX_PARAMETER)
+    """The factor of a promotion."""
+    beta: float = Field(0.8, ge=1 / MAX_PARAMETER, lt=1)
+    """The factor of a demotion."""
+    threshold: Positive = 4.0
+    """The activation at which a node says yes."""
+    initial_weight: Positive = 0.2
+    """A new link's weight."""
+
+
+class Perceptron(_ThresholdLearner):
+    """Additive updates, on mistakes only."""
+
+    rule: Literal["perceptron"] = "perceptron"
+    """The learning rule."""
+    learning_rate: Positive = 0.1
+    """The size of a step."""
+    threshold: Number = 4.0
+    """The activation at which a node says yes."""
+    initial_weight: Number = 0.2
+    """A new link's weight."""
+
+
+class NaiveBayes(_Learner):
+    """SNoW's naive Bayes."""
+
+    rule: Literal["naive_bayes"] = "naive_bayes"
+    """The learning rule."""
+
+
+class Arow(_Learner):
+    """The Perceptron with a step size for each weight."""
+
+    rule: Literal["arow"] = "arow"
+    """The learning rule."""
+    regularization: Positive = 0.3
+    """Larger values make smaller steps."""
+    rivals: int = Field(3, ge=1, le=16)
+    """How many of the strongest wrong labels an example is learned against."""
+
+
+class MultinomialBayes(_Learner):
+    """Naive Bayes over counts of features, with additive smoothing."""
+
+    rule: Literal["multinomial_bayes"] = "multinomial_bayes"
+    """The learning rule."""
+    smoothing: Positive = 0.1
+    """What is added to every count."""
+
+
+Learner = Annotated[
+    Winnow | Perceptron | NaiveBayes | Arow | MultinomialBayes, Field(discriminator="rule")
+]
+
+_DEFAULT_WINNOW: dict[str, Any] = {
+    "alpha": 1.2,
+    "beta": 0.85,
+    "initial_weight": 6.0,
+    "eligibility": 1,
+    "normalize": True,
+}
+DEFAULT_CLOUD: list[Learner] = [
+    Winnow(name="steady", margin=(1.5, 1.5), **_DEFAULT_WINNOW),
+    Winnow(name="quick", margin=(0.5, 0.5), threshold_relative=True, **_DEFAULT_WINNOW),
+    Arow(name="perceptron"),
+    MultinomialBayes(name="bayes"),
+]
+
+
+class NetworkSettings(Section):
+    """The learners, their vote, and the limits on what they keep."""
+
+    labels: Labels = []
+    """A closed list of labels: any other rejects its message. Empty: labels are discovered."""
+    max_labels: int = Field(1000, ge=1, le=MAX_LABELS)
+    """A label beyond this many rejects its message."""
+    max_links: int = Field(10_000_000, ge=1, le=MAX_LINKS)
+    """Feature-label pairs. Beyond it, the features longest unlearned-from are forgotten."""
+    bias: bool = True
+    """Add a feature that is active in every example."""
+    vote: Literal["learned", "snow"] = "learned"
+    """`learned` weighs the learners and calibrates the confidence; `snow` is the textbook's."""
+    gate: bool = True
+    """Leave out fields that say nothing about the label. It is off under `vote: snow`."""
+    learners: list[Learner] = Field(DEFAULT_CLOUD, min_length=1, max_length=MAX_LEARNERS)
+    """The learners of each label's cloud. Absent: the default cloud."""
+
+    @field_validator("learners")
+    @classmethod
+    def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
+        rules = [learner.rule for learner in learners]
+        named = []
+        for index, learner in enumerate(learners):
+            rule = learner.rule
+            numbered = f"{rule}{rules[: index + 1].count(rule)}" if rules.count(rule) > 1 else rule
+            named.append(learner.model_copy(update={"name": learner.name or numbered}))
+        names = Counter([*(learner.name for learner in named), *DENSE_LEARNER_NAMES])
+        name, count = names.most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"the name {name!r} is taken; give each learner its own")
+        return named
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if len(self.labels) > self.max_labels:
+            raise ValueError(
+                f"labels lists {len(self.labels)} labels, but max_labels is {self.max_labels}; "
+                "raise max_labels"
+            )
+        for learner in self.learners:
+            strangers = set(learner.labels) - set(self.labels)
+            if self.labels and strangers:
+                raise ValueError(
+                    f"the learner {learner.name!r} has the label {min(strangers)!r}, "
+                    "which labels does not list; add it there"
+                )
+        return self
+
+
+def incompatible_keys(stored: NetworkSettings, wanted: NetworkSettings) -> list[str]:
+    """The differing keys under which weights learned with `stored` cannot be used.
+
+    >>> incompatible_keys(NetworkSettings(), NetworkSettings(max_links=1000, bias=False))
+    ['bias']
+    """
+    return [
+        key
+        for key in NetworkSettings.model_fields
+        if key not in LIMIT_KEYS and getattr(stored, key) != getattr(wanted, key)
+    ]
