@@ -1,0 +1,92 @@
+# The 64-bit keys of fields and features. They are stored in snapshots, so they never change
+# within a version of the fold, and are the same on every CPU. No key is 0.
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+
+cdef extern from *:
+    """
+    #include <stdint.h>
+    #include <string.h>
+
+    static inline uint64_t snowstream_mix(uint64_t a, uint64_t b) {
+        unsigned __int128 product = (unsigned __int128)a * b;
+        return (uint64_t)product ^ (uint64_t)(product >> 64);
+    }
+
+    static inline uint64_t snowstream_load(const char* bytes) {
+        uint64_t word;
+        memcpy(&word, bytes, 8);
+    #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+        word = __builtin_bswap64(word);
+    #endif
+        return word;
+    }
+    """
+    # The two halves of the 128-bit product, xored.
+    uint64_t mix "snowstream_mix"(uint64_t a, uint64_t b) noexcept nogil
+    uint64_t load_little_endian "snowstream_load"(const char* bytes) noexcept nogil
+
+
+cdef enum:
+    HASH_BLOCK = 16
+
+
+# The constants are the fractional bits of the square roots of 2, 3, 5, 7 and 11.
+cdef inline uint64_t _absorb(uint64_t state, uint64_t low, uint64_t high) noexcept nogil:
+    return mix(low ^ 0x6A09E667F3BCC908ULL, high ^ state)
+
+
+cdef inline uint64_t _finish(uint64_t state, size_t length) noexcept nogil:
+    state = mix(state ^ 0xBB67AE8584CAA73BULL, length ^ 0x3C6EF372FE94F82BULL)
+    return state + (state == 0)
+
+
+cdef inline uint64_t hash_token(uint64_t field_key, const char* token, size_t length) noexcept nogil:
+    """The key of a feature."""
+    cdef char last[HASH_BLOCK]
+    cdef uint64_t state = field_key
+    cdef size_t rest = length
+    while rest > HASH_BLOCK:
+        state = _absorb(state, load_little_endian(token), load_little_endian(token + 8))
+        token += HASH_BLOCK
+        rest -= HASH_BLOCK
+    memset(last, 0, HASH_BLOCK)
+    memcpy(last, token, rest)
+    return _finish(_absorb(state, load_little_endian(last), load_little_endian(last + 8)), length)
+
+
+cdef inline uint64_t hash_padded_token(
+    uint64_t field_key, const char* token, size_t length
+) noexcept nogil:
+    """The same as hash_token, but faster. HASH_BLOCK bytes past the token must be readable."""
+    cdef uint64_t state = field_key
+    cdef size_t rest = length
+    while rest > HASH_BLOCK:
+        state = _absorb(state, load_little_endian(token), load_little_endian(token + 8))
+        token += HASH_BLOCK
+        rest -= HASH_BLOCK
+    cdef size_t low_bytes = rest if rest < 8 else 8
+    cdef uint64_t low = load_little_endian(token) & _byte_mask(low_bytes)
+    cdef uint64_t high = load_little_endian(token + 8) & _byte_mask(rest - low_bytes)
+    return _finish(_absorb(state, low, high), length)
+
+
+cdef inline uint64_t _byte_mask(size_t count) noexcept nogil:
+    # Two shifts, since one by 64 is undefined.
+    return ((1ULL << (4 * count)) << (4 * count)) - 1
+
+
+cdef inline uint64_t hash_path(const char* path, size_t length) noexcept nogil:
+    """The key of a field."""
+    return hash_token(0xA54FF53A5F1D36F1ULL, path, length)
+
+
+cdef inline uint64_t hash_padded_path(const char* path, size_t length) noexcept nogil:
+    return hash_padded_token(0xA54FF53A5F1D36F1ULL, path, length)
+
+
+cdef inline uint64_t hash_strengths() noexcept nogil:
+    """The key of the strengths field, wherever a message holds it. Its tokens are bare names."""
+    return 0x510E527FADE682D1ULL

@@ -1,0 +1,95 @@
+"""How messages are read and how predictions are written."""
+
+from itertools import permutations
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from snowstream.settings import Seconds, Section
+
+RECORD_KEY = "$key"
+
+FieldPath = Annotated[str, Field(min_length=1)]
+FieldKind = Literal["text", "category", "number", "vector", "ignore"]
+Scalar = str | bool | int | float
+
+
+class InputSettings(Section):
+    """Where the examples hold their reserved keys, and which fields give features."""
+
+    id: FieldPath | None = "id"
+    """The dotted path of an example's id; `$key` for the record's key; null for none."""
+
+    label: FieldPath | None = "label"
+    """The dotted path of an example's true class; `$key` for the record's key; null for none."""
+
+    candidates: FieldPath | None = "candidates"
+    """The dotted path of the list of labels that may compete for an example; null for none."""
+
+    strengths: FieldPath | None = "strengths"
+    """The dotted path of a map from further features to their strengths; null for none."""
+
+    label_when: dict[FieldPath, Scalar | list[Scalar]] = Field(default_factory=dict)
+    """An example's label counts only where each of these paths holds its value, or one of them."""
+
+    only: list[FieldPath] = Field(default_factory=list)
+    """If not empty, only these paths, and those beneath them, give features."""
+
+    fields: dict[FieldPath, FieldKind] = Field(default_factory=dict)
+    """How to read a path, and those beneath it: text, category, number, vector or ignore."""
+
+    @property
+    def reserved(self) -> dict[str, str]:
+        """The path of each reserved key that is in use."""
+        roles = ("id", "label", "candidates", "strengths")
+        return {role: path for role in roles if (path := getattr(self, role)) is not None}
+
+    @model_validator(mode="after")
+    def _check_paths(self) -> Self:
+        _check_apart(self.reserved)
+        if RECORD_KEY in (self.candidates, self.strengths, *self.label_when, *self.only):
+            raise ValueError(f"only id and label can come from {RECORD_KEY}")
+        return self
+
+
+class LabelSettings(Section):
+    """Labels that come after their examples."""
+
+    id: FieldPath = "id"
+    """In a labels topic, the dotted path of the example's id; `$key` for the record's key."""
+
+    label: FieldPath = "label"
+    """In a labels topic, the dotted path of the label."""
+
+    wait: Seconds = 7 * 86400.0
+    """For how much stream time an example waits for its label, or a label for its example."""
+
+    max_pending: int = Field(default=500_000, ge=0)
+    """How many may wait. Beyond it, joined examples give way first, and then the oldest."""
+
+    @model_validator(mode="after")
+    def _check_paths(self) -> Self:
+        _check_apart({"id": self.id, "label": self.label})
+        return self
+
+
+class OutputSettings(Section):
+    """What a prediction holds."""
+
+    format: Literal["auto", "json", "msgpack"] = "auto"
+    """The predictions' encoding; auto answers each example in its own."""
+
+    top: int = Field(default=3, ge=0, le=1000)
+    """How many of the likeliest labels a prediction lists."""
+
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    """Below this confidence, `prediction` is null."""
+
+
+def _check_apart(paths: dict[str, str]) -> None:
+    for (role, path), (other_role, other_path) in permutations(paths.items(), 2):
+        if f"{other_path}.".startswith(f"{path}."):
+            raise ValueError(
+                f"{role} is {path!r} and {other_role} is {other_path!r}, but each needs a path "
+                "of its own. Rename one, or turn it off with null"
+            )
