@@ -9,6 +9,9 @@ Headers = Sequence[tuple[str, bytes | None]]
 
 NO_TIMESTAMP = -1
 
+# Seconds that a call waits for a broker that gives no sign of progress. A leader election fits.
+DEADLINE = 10.0
+
 
 class BrokerError(SnowstreamError):
     """The broker did not answer, or refused for a reason that may pass."""

@@ -42,7 +42,7 @@ class SecuritySettings(Section):
     """The user's password. Give it in SNOWSTREAM_BROKER__SECURITY__PASSWORD, not in the file."""
     password_file: Path | None = None
     """A file that holds the user's password."""
-    token_provider: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
+    token_provider: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
     """For OAUTHBEARER, as `module:function`: returns a token and its lifetime in seconds."""
     ca_file: Path | None = None
     """The authorities, in PEM, that may sign the brokers' certificates. Default: the system's."""
@@ -106,7 +106,7 @@ class BrokerSettings(Section):
     """How long a dead owner keeps its shard. On Kafka, 6s at least."""
     security: SecuritySettings = SecuritySettings()
     """Encryption and login."""
-    options: dict[str, Secret[bool | int | float | str]] = {}
+    options: dict[str, Secret[bool | int | float | str]] = Field(default={})
     """Further settings for the client, under its own names. Their values are never shown."""
 
     @property

@@ -1,0 +1,120 @@
+"""Groups on the embedded broker.
+
+A member is a file beside the database, which its process keeps locked and touches now and then.
+The lock ends with the process, so a killed member is missed at once. A frozen one stops touching
+its file, and is missed after the session timeout. Who owns what is a table in the database.
+"""
+
+import fcntl
+import hashlib
+import os
+import secrets
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from snowstream.brokers.embedded import log
+from snowstream.brokers.embedded.database import Database
+from snowstream.brokers.interface import BrokerError
+
+HEARTBEATS_PER_SESSION = 5
+
+
+class EmbeddedMembership:
+    def __init__(self, path: Path, group: str, topic: str, session_timeout: float) -> None:
+        self._group, self._topic, self._session_timeout = group, topic, session_timeout
+        # A connection of its own, so that another thread's commit never holds `assigned` up.
+        self._database = Database(path)
+        self._folder = Path(f"{path.resolve()}-members")
+        self._prefix = hashlib.sha256(group.encode()).hexdigest()[:16]
+        self._name = f"{self._prefix}-{time.time_ns()}-{secrets.token_hex(4)}"
+        self._held: frozenset[int] = frozenset()
+        self._held_until = 0.0
+        self._has_left = threading.Event()
+        self._enter()
+        threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
+
+    def assigned(self) -> frozenset[int]:
+        if self._has_left.is_set():
+            return frozenset()
+        now = time.monotonic()
+        with suppress(BrokerError, OSError):
+            self._beat(self._folder / self._name)
+            self._held = frozenset(n for n, m in self._settle().items() if m == self._name)
+            self._held_until = now + self._session_timeout
+        return self._held if now < self._held_until else frozenset()
+
+    def leave(self) -> None:
+        if not self._has_left.is_set():
+            self._has_left.set()
+            (self._folder / self._name).unlink(missing_ok=True)
+            self._lock.close()
+            self._database.close()
+
+    def _enter(self) -> None:
+        # Locked before it takes its name: others remove a member's file that they find unlocked.
+        draft = self._folder / f".{self._name}"
+        try:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            self._lock = draft.open("xb")
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            self._beat(draft)
+            draft.rename(self._folder / self._name)
+        except OSError as error:
+            self._database.close()
+            raise BrokerError(f"Cannot join a group in {self._folder}: {error}.") from error
+
+    def _beat(self, file: Path) -> None:
+        """Date the file with the end of this session, since members' timeouts may differ."""
+        expiry = time.time() + self._session_timeout
+        os.utime(file, (expiry, expiry))
+
+    def _keep_beating(self) -> None:
+        while not self._has_left.wait(self._session_timeout / HEARTBEATS_PER_SESSION):
+            with suppress(OSError):
+                self._beat(self._folder / self._name)
+
+    def _settle(self) -> dict[int, str]:
+        with self._database.reading() as sql:
+            owners = self._owners(sql)
+            if owners == self._fair_owners(sql):
+                return owners
+        with suppress(BrokerError), self._database.writing(patience=0) as sql:
+            owners = self._fair_owners(sql)
+            sql.execute("DELETE FROM owners WHERE group_name = ?", (self._group,))
+            rows = [(self._group, *owner) for owner in owners.items()]
+            sql.executemany("INSERT INTO owners VALUES (?, ?, ?)", rows)
+        with self._database.reading() as sql:
+            return self._owners(sql)
+
+    def _owners(self, sql: Connection) -> dict[int, str]:
+        query = "SELECT number, member FROM owners WHERE group_name = ?"
+        return dict(sql.execute(query, (self._group,)))
+
+    def _fair_owners(self, sql: Connection) -> dict[int, str]:
+        """Give out what nobody holds, and this member's surplus: only its holder gives that up."""
+        numbers = range(log.partition_count(sql, self._topic))
+        others = (file.name for file in self._folder.glob(f"{self._prefix}-*"))
+        members = sorted({self._name, *filter(self._is_alive, others)})
+        owners = {n: m for n, m in self._owners(sql).items() if m in members and n in numbers}
+        # What is free comes first, since handing it out may leave no surplus.
+        for number in sorted(numbers, key=lambda n: (n in owners, n if n not in owners else -n)):
+            load = Counter(owners.values())
+            poorest = min(members, key=load.__getitem__)
+            is_surplus = owners.get(number) == self._name and load[self._name] > load[poorest] + 1
+            if number not in owners or is_surplus:
+                owners[number] = poorest
+        return owners
+
+    def _is_alive(self, member: str) -> bool:
+        file = self._folder / member
+        with suppress(FileNotFoundError), file.open("rb") as probe:
+            try:
+                fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return file.stat().st_mtime > time.time()
+            file.unlink()
+        return False

@@ -1,0 +1,17 @@
+from collections.abc import Iterable
+
+from snowstream.brokers.interface import Outgoing
+
+def partition_for(key: bytes, partition_count: int) -> int:
+    """The partition that Kafka's Java client picks for this key."""
+
+def group_by_partition(
+    records: Iterable[Outgoing], partition_count: int, keyless_partition: int
+) -> dict[int, list[Outgoing]]:
+    """The records of each partition that gets any, in their order."""
+
+def stored_size(record: Outgoing) -> int:
+    """The most that the record counts against a topic's `max_message_bytes`."""
+
+def split_by_size(records: Iterable[Outgoing], max_bytes: int) -> list[list[Outgoing]]:
+    """Runs that each fit a batch of this size. A record that is larger stands alone."""

@@ -1,0 +1,77 @@
+"""The work that is done for each record on its way out: its partition and its size."""
+
+from libc.stdint cimport uint32_t
+
+# The most that Kafka's format adds to a record's own bytes: for a batch, a record and a header.
+cdef enum:
+    BATCH_OVERHEAD = 61
+    RECORD_OVERHEAD = 36
+    HEADER_OVERHEAD = 10
+
+
+cdef uint32_t murmur2(const unsigned char* data, Py_ssize_t length) noexcept:
+    cdef uint32_t m = 0x5BD1E995U, k
+    cdef uint32_t h = 0x9747B28CU ^ <uint32_t>length
+    while length >= 4:
+        k = data[0] | data[1] << 8 | data[2] << 16 | <uint32_t>data[3] << 24
+        k *= m
+        h = h * m ^ (k ^ k >> 24) * m
+        data += 4
+        length -= 4
+    if length == 3:
+        h ^= data[2] << 16
+    if length >= 2:
+        h ^= data[1] << 8
+    if length >= 1:
+        h = (h ^ data[0]) * m
+    h = (h ^ h >> 13) * m
+    return h ^ h >> 15
+
+
+cpdef int partition_for(bytes key, int partition_count) except -1:
+    return (murmur2(key, len(key)) & 0x7FFFFFFF) % <uint32_t>partition_count
+
+
+def group_by_partition(records, int partition_count, int keyless_partition):
+    cdef dict groups = {}
+    for record in records:
+        partition = record[3]
+        if partition is None:
+            key = record[0]
+            partition = keyless_partition if key is None else partition_for(key, partition_count)
+        group = groups.get(partition)
+        if group is None:
+            group = groups[partition] = []
+        (<list>group).append(record)
+    return groups
+
+
+cdef Py_ssize_t size_in_batch(record) except -1:
+    key, value, headers = record[0], record[1], record[2]
+    cdef Py_ssize_t size = RECORD_OVERHEAD
+    if key is not None:
+        size += len(key)
+    if value is not None:
+        size += len(value)
+    if headers:
+        for name, content in headers:
+            size += HEADER_OVERHEAD + len(name.encode()) + len(content or b"")
+    return size
+
+
+def stored_size(record):
+    return BATCH_OVERHEAD + size_in_batch(record)
+
+
+def split_by_size(records, Py_ssize_t max_bytes):
+    cdef list runs = [], run = None
+    cdef Py_ssize_t room = 0, size
+    for record in records:
+        size = size_in_batch(record)
+        if size > room:
+            run = []
+            runs.append(run)
+            room = max_bytes - BATCH_OVERHEAD
+        run.append(record)
+        room -= size
+    return runs

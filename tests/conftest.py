@@ -1,0 +1,67 @@
+"""Brokers for every test. Kafka is shared, so tests take their names from `unique_name`."""
+
+import os
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from snowstream.brokers import BrokerSettings, connect
+from tests.support.admin import admin_for
+from tests.support.kafka import LIGHT_JVM, LocalKafka, missing_tools
+
+KAFKA_CLIENTS = ["kafka-python", "confluent"]
+
+
+@pytest.fixture(scope="session")
+def new_kafka(tmp_path_factory):
+    """Makes a `LocalKafka` of the test's own, not yet started."""
+    if missing := missing_tools():
+        reason = f"real Kafka needs Java 17 and Maven, and {' and '.join(missing)} cannot be found"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    def make(**options):
+        return LocalKafka(tmp_path_factory.mktemp("kafka"), jvm_options=LIGHT_JVM, **options)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def kafka(request):
+    """The shared broker, at `kafka.servers`. SNOWSTREAM_TEST_KAFKA=host:port names another."""
+    if servers := os.environ.get("SNOWSTREAM_TEST_KAFKA"):
+        yield SimpleNamespace(servers=servers)
+        return
+    quick_compaction = {"log.cleaner.backoff.ms": 200}
+    with request.getfixturevalue("new_kafka")(settings=quick_compaction) as broker:
+        yield broker
+
+
+@pytest.fixture(params=KAFKA_CLIENTS)
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def kafka_settings(kafka, client):
+    return BrokerSettings(servers=kafka.servers, client=client, session_timeout=6)
+
+
+@pytest.fixture(params=["embedded", *KAFKA_CLIENTS])
+def broker_settings(request, tmp_path):
+    if request.param == "embedded":
+        return BrokerSettings(path=tmp_path / "broker.db", session_timeout=6)
+    servers = request.getfixturevalue("kafka").servers
+    return BrokerSettings(servers=servers, client=request.param, session_timeout=6)
+
+
+@pytest.fixture
+def broker(broker_settings):
+    with closing(connect(broker_settings)) as broker:
+        yield broker
+
+
+@pytest.fixture
+def admin(broker_settings):
+    with closing(admin_for(broker_settings)) as admin:
+        yield admin

@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: real Kafka, a proxy in front of it, and an admin."""
