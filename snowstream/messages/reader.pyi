@@ -1,17 +1,15 @@
 from collections.abc import Mapping
 
-from snowstream.learner.example import Example
-from snowstream.messages.settings import InputSettings
-
-class Message(Example):
-    id: str | None
-    label: str | None
-    has_id: bool
-    is_json: bool
-    is_bare_label: bool
-    def feature_names(self) -> dict[str, list[str]]: ...
+from snowstream.messages.message import Message as Message
+from snowstream.messages.settings import InputSettings, LabelSettings
 
 class MessageReader:
     def __init__(self, settings: InputSettings) -> None: ...
     def read(self, value: bytes, key: bytes | None = None) -> Message: ...
     def read_fields(self, fields: Mapping[str, object]) -> Message: ...
+
+class LabelReader:
+    def __init__(self, settings: LabelSettings) -> None: ...
+    def read(self, value: bytes, key: bytes | None = None) -> tuple[str, str]: ...
+
+def label_text(label: object) -> str | None: ...

@@ -1,0 +1,14 @@
+from cpython.mem cimport PyMem_Realloc
+
+
+cdef inline int reserve(void* items, size_t* capacity, size_t count, size_t item_size) except -1:
+    """Makes room for `count` items in the array whose pointer lies at `items`."""
+    if count <= capacity[0]:
+        return 0
+    count = max(count, 2 * capacity[0])
+    cdef void* grown = PyMem_Realloc((<void**>items)[0], count * item_size)
+    if grown == NULL:
+        raise MemoryError
+    (<void**>items)[0] = grown
+    capacity[0] = count
+    return 0

@@ -1,0 +1,66 @@
+"""Which characters make words, and how they fold, the same under every version of Python.
+
+A model must read a message alike after Python is upgraded, so this rests on the Unicode 3.2
+tables, which Python keeps frozen, and on Unicode's promise never to change a character's folding.
+"""
+
+from enum import IntEnum
+from unicodedata import ucd_3_2_0
+
+Blocks = tuple[tuple[int, int], ...]
+
+_WITHOUT_SPACES: Blocks = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x3007),  # Ideographic marks
+    (0x3040, 0x30FF),  # Hiragana, Katakana
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9F),  # Half-width Katakana
+    (0x20000, 0x3FFFF),
+)
+
+# Outside these, a character that is newer than the tables is taken for a letter.
+_SYMBOLS: Blocks = (
+    (0x2000, 0x2BFF),
+    (0x2E00, 0x2FFF),
+    (0x3200, 0x33FF),
+    (0x4DC0, 0x4DFF),
+    (0xFE00, 0xFE6F),
+    (0xFFF0, 0xFFFF),
+    (0x1F000, 0x1FBFF),  # Emoji
+    (0xE0000, 0x10FFFF),
+)
+_VARIATION_SELECTORS: Blocks = ((0xFE00, 0xFE0F),)
+
+# Latin, Greek and Cyrillic letters were added to these, and have long been complete.
+_SETTLED: Blocks = ((0x0000, 0x052F), (0x1E00, 0x1EFF))
+
+
+class CharacterKind(IntEnum):
+    SEPARATOR = 1
+    LETTER = 2
+    UNSPACED_LETTER = 3
+
+
+def character_kind(code: int) -> CharacterKind:
+    category = ucd_3_2_0.category(chr(code))
+    if category == "Cn":
+        is_letter = not _within(code, _SYMBOLS)
+    else:
+        is_letter = category[0] in "LMN" and not _within(code, _VARIATION_SELECTORS)
+    if not is_letter:
+        return CharacterKind.SEPARATOR
+    return CharacterKind.UNSPACED_LETTER if _within(code, _WITHOUT_SPACES) else CharacterKind.LETTER
+
+
+def folded(code: int) -> str:
+    character = chr(code)
+    is_settled = ucd_3_2_0.category(character) != "Cn" or _within(code, _SETTLED)
+    return character.casefold() if is_settled else character
+
+
+def _within(code: int, blocks: Blocks) -> bool:
+    return any(first <= code <= last for first, last in blocks)

@@ -1,0 +1,1 @@
+"""The limits on one message. Their values and reasons are in limits.pxd."""

@@ -1,0 +1,56 @@
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+
+from snowstream.learner.example cimport Example, Feature, Field
+from snowstream.learner.hashing cimport hash_padded_token
+from snowstream.messages.buffers cimport reserve
+from snowstream.messages.limits cimport MAX_TOKEN_BYTES
+
+
+cdef enum:
+    # Readable past any reserved text, for scans and hashes that take many bytes at once.
+    TEXT_PADDING = 80
+
+
+@cython.final
+cdef class Message(Example):
+    cdef readonly str label
+    cdef readonly bint has_id, is_json, is_bare_label
+    cdef uint32_t id_start, id_length  # In `text`.
+
+    cdef size_t text_used, text_capacity, vectors_used, vector_capacity
+    cdef size_t field_capacity, feature_capacity, strength_capacity
+    cdef uint64_t* seen
+    cdef size_t seen_capacity
+
+    cdef void clear(self) noexcept
+    cdef size_t add_text(self, const char* text, size_t length) except? 0
+    cdef Field* open_field(self, uint64_t key, size_t path_start, size_t path_length) except NULL
+    cdef int close_field(self) except -1
+    cdef int drop_repeats(self) except -1
+    cdef void sort_features(self) noexcept
+    cdef size_t shorten(self, size_t start, size_t length) noexcept
+
+    cdef inline char* reserve_text(self, size_t length) except NULL:
+        """Room at the end of the text. Whoever writes there adds to `text_used`."""
+        reserve(&self.text, &self.text_capacity, self.text_used + length + TEXT_PADDING, 1)
+        return self.text + self.text_used
+
+    cdef inline int reserve_features(self, size_t count) except -1:
+        count += self.feature_count
+        return reserve(&self.features, &self.feature_capacity, count, sizeof(Feature))
+
+    cdef inline Feature feature(self, uint64_t field_key, size_t start, size_t length) noexcept:
+        """The feature of a token that lies in the text."""
+        if length > MAX_TOKEN_BYTES:
+            length = self.shorten(start, length)
+        return Feature(hash_padded_token(field_key, self.text + start, length), start, length)
+
+    cdef inline void add_token(self, size_t start, size_t length) noexcept:
+        """Adds a feature to the open field, in room that was reserved."""
+        cdef uint64_t field_key = self.fields[self.field_count].key
+        self.features[self.feature_count] = self.feature(field_key, start, length)
+        self.feature_count += 1
+
+
+cdef int compare_keys(const void* left, const void* right) noexcept nogil

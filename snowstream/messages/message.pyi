@@ -1,0 +1,20 @@
+from typing import TypedDict, type_check_only
+
+from snowstream.learner.example import Example
+
+@type_check_only
+class FieldContents(TypedDict):
+    path: str
+    keys: list[int]
+    number: float | None
+    strengths: list[float]
+    vector: list[float]
+
+class Message(Example):
+    id: str | None
+    label: str | None
+    has_id: bool
+    is_json: bool
+    is_bare_label: bool
+    def feature_names(self) -> dict[str, list[str]]: ...
+    def contents(self) -> list[FieldContents]: ...

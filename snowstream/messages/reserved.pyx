@@ -1,0 +1,76 @@
+"""The values of the id, the label and the candidates, as text."""
+
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.math cimport isinf
+from libc.string cimport memcmp
+
+from snowstream.learner.hashing cimport hash_path
+from snowstream.messages.limits cimport MAX_CANDIDATES, MAX_ID_BYTES, MAX_LABEL_BYTES
+from snowstream.messages.tape cimport (
+    BINARY, LIST, NUMBER_TEXT_BYTES, REAL, Span, describe, is_container, is_missing, scalar_text
+)
+
+from snowstream.errors import Rejected
+
+cdef enum:
+    LABEL_CACHE_SLOTS = 4096
+
+# A label that was met before costs no new string, and keeps its hash for the learner's look-up.
+cdef list label_cache = [""] * LABEL_CACHE_SLOTS
+
+
+cdef int set_id(Message message, const Node* node) except -1:
+    cdef char[NUMBER_TEXT_BYTES] buffer
+    if is_container(node):
+        raise Rejected(
+            "bad_id",
+            f"the id is {describe(node)}, but must be text or a number. "
+            "Mend it, or point input.id at another path.",
+        )
+    cdef Span text = scalar_text(node, buffer)
+    if text.length > MAX_ID_BYTES:
+        raise Rejected("bad_id", f"the id has over {<int>MAX_ID_BYTES:,} bytes. Shorten it.")
+    message.id_start = message.add_text(text.start, text.length)
+    message.id_length = text.length
+    message.has_id = True
+    return 0
+
+
+cdef str read_label(const Node* node):
+    cdef char[NUMBER_TEXT_BYTES] buffer
+    if is_container(node) or node.kind == BINARY or node.kind == REAL and isinf(node.number):
+        raise Rejected(
+            "bad_label",
+            f"a label is {'infinite' if node.kind == REAL else describe(node)}, but must be text, "
+            'a number or a boolean. Send one class, such as "spam".',
+        )
+    cdef Span text = scalar_text(node, buffer)
+    if text.length > MAX_LABEL_BYTES:
+        raise Rejected("bad_label", f"a label has over {<int>MAX_LABEL_BYTES} bytes. Shorten it.")
+    cdef size_t slot = hash_path(text.start, text.length) % LABEL_CACHE_SLOTS
+    cdef Py_ssize_t cached_length
+    cdef const char* cached = PyUnicode_AsUTF8AndSize(label_cache[slot], &cached_length)
+    if <size_t>cached_length != text.length or memcmp(cached, text.start, text.length):
+        label_cache[slot] = text.start[:text.length].decode()
+    return label_cache[slot]
+
+
+cdef list read_candidates(const Node* node):
+    """Distinct labels, or None where the list names none."""
+    if node.kind != LIST:
+        raise Rejected(
+            "bad_candidates",
+            f"the candidates are {describe(node)}, but must be a list of labels, such as "
+            '["spam", "ham"]. If that key is an ordinary field, set input.candidates to null.',
+        )
+    if node.length > MAX_CANDIDATES:
+        raise Rejected(
+            "bad_candidates", f"there are over {<int>MAX_CANDIDATES:,} candidates. Send fewer."
+        )
+    cdef dict labels = {}
+    cdef const Node* item = node + 1
+    while item < node + node.size:
+        if not is_missing(item):
+            labels[read_label(item)] = None
+        item += item.size
+    return list(labels) if labels else None

@@ -1,0 +1,76 @@
+"""A parsed message as one flat array, the same for either encoding."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport fabs, floor
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from snowstream.messages.buffers cimport reserve
+from snowstream.messages.limits cimport MAX_DEPTH, MAX_VALUES
+from snowstream.messages.utf8 cimport write_decimal
+
+from snowstream.errors import Rejected
+
+cdef enum:
+    # The most text that one byte turns into: a 6-byte MessagePack timestamp takes 20.
+    SCRATCH_PER_BYTE = 4
+
+
+@cython.final
+cdef class Tape:
+    def __dealloc__(self):
+        PyMem_Free(self.nodes)
+        PyMem_Free(self.scratch)
+
+    cdef int start(self, bytes source) except -1:
+        """Makes all the room that this source can need, so that no pointer moves meanwhile."""
+        cdef size_t size = len(source)
+        reserve(&self.nodes, &self.node_capacity, min(size + 1, <size_t>MAX_VALUES), sizeof(Node))
+        self.node_capacity = min(self.node_capacity, <size_t>MAX_VALUES)
+        reserve(&self.scratch, &self.scratch_capacity, SCRATCH_PER_BYTE * (size + 1), 1)
+        self.source = source
+        self.node_count = self.scratch_used = 0
+        return 0
+
+    cdef int reject_count(self) except -1:
+        raise Rejected(
+            "too_many_values",
+            f"the message has more than {<int>MAX_VALUES:,} keys and values. Send fewer.",
+        )
+
+    cdef int reject_depth(self) except -1:
+        raise Rejected(
+            "too_deep",
+            f"maps and lists are nested more than {<int>MAX_DEPTH} deep. Flatten the message.",
+        )
+
+
+cdef Span scalar_text(const Node* node, char* buffer) except *:
+    """A scalar as text, in which 1, 1.0 and "1" are alike. `buffer` has NUMBER_TEXT_BYTES."""
+    if node.kind != REAL:
+        return Span(node.text, node.length)
+    cdef double number = node.number
+    if number == floor(number) and fabs(number) < 1e18:
+        return Span(buffer, write_decimal(<uint64_t>fabs(number), number < 0, buffer))
+    cdef bytes text = _real_text(number).encode()
+    memcpy(buffer, <char*>text, len(text))
+    return Span(buffer, len(text))
+
+
+cdef str _real_text(object number):
+    if number.is_integer():
+        return str(int(number))
+    text = repr(number)
+    # A 32-bit 0.1 arrives as 0.10000000149011612, and means what 0.1 does in JSON.
+    if len(text) > 16 and <double><float>number == number:
+        for digits in range(1, 10):
+            short = float(format(number, f".{digits}g"))
+            if <float>short == <float>number:
+                return repr(short)
+    return text
+
+
+cdef str describe(const Node* node):
+    names = ("null", "a boolean", "a number", "a number", "a string", "bytes", "a list", "a map")
+    return names[<int>node.kind]
