@@ -3,8 +3,15 @@
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# A fused multiply-add rounds differently, and the digest must not depend on the CPU.
-COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+COMPILER_FLAGS = [
+    "-O3",
+    "-g0",
+    "-fno-math-errno",
+    # A fused multiply-add rounds differently, and the digest must not depend on the CPU.
+    "-ffp-contract=off",
+    # A link's cell holds both floats and counts.
+    "-fno-strict-aliasing",
+]
 
 setup(
     ext_modules=cythonize(

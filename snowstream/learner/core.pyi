@@ -3,17 +3,12 @@ from typing import NamedTuple
 
 from snowstream.learner.example import Example
 from snowstream.learner.settings import NetworkSettings
-
-class Prediction:
-    best: int
-    confidence: float
-    def top(self, count: int) -> list[tuple[int, float]]: ...
-    def learner_picks(self) -> list[int]: ...
+from snowstream.learner.vote import Prediction as Prediction
 
 class FieldGate(NamedTuple):
     path: str
     z: float
-    is_open: bool
+    is_open: bool  # When the field was last learned from.
 
 class Core:
     settings: NetworkSettings
@@ -22,14 +17,37 @@ class Core:
     learned: int
     link_count: int
     feature_count: int
+    # Two switches, true at first and never stored. Turn this one off to go over the same examples
+    # again: then weights are updated, but nothing is counted, and the gate and the vote stand.
+    is_first_round: bool
+    updates_cloud_confidences: bool
     def __init__(self, settings: NetworkSettings) -> None: ...
-    def check_label(self, label: str) -> None: ...
-    def predict(self, example: Example) -> Prediction: ...
-    def learn(self, example: Example, label: str) -> int: ...
-    def digest(self) -> str: ...
-    def dump(self) -> Iterator[bytes | memoryview]: ...
+    def check_label(self, label: str) -> int:
+        """Raises Rejected if `learn` would. It changes nothing."""
+
+    def predict(self, example: Example) -> Prediction:
+        """It changes nothing learned. The result is valid until the next call."""
+
+    def learn(self, example: Example, label: str) -> int:
+        """Returns the label's index. The true label takes part even if it is no candidate."""
+
+    def known_feature_count(self, example: Example) -> int:
+        """How many of the example's features the network has."""
+
+    def digest(self) -> str:
+        """A hash of all that was learned, and of no setting."""
+
+    def dump(self) -> Iterator[bytes | memoryview]:
+        """The state, piece by piece. Nothing may be learned until the last piece is taken."""
+
     @staticmethod
-    def load(settings: NetworkSettings, state: memoryview) -> Core: ...
-    def vote_weights(self) -> dict[str, float]: ...
-    def cloud_confidences(self) -> dict[tuple[str, str], float]: ...
+    def load(settings: NetworkSettings, state: bytes | memoryview) -> Core:
+        """Raises ValueError if the state is damaged, or if `incompatible_keys` would name any."""
+
+    def vote_weights(self) -> dict[str, float]:
+        """By learner. A dense learner's is the sum over the vector fields."""
+
+    def cloud_confidences(self) -> dict[tuple[str, str], float]:
+        """By learner and label. Those of a label sum to 1."""
+
     def field_gates(self) -> list[FieldGate]: ...

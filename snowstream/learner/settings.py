@@ -56,12 +56,12 @@ Thickness = Annotated[float, Field(ge=0, le=MAX_PARAMETER)]
 class _Learner(Section):
     name: str = ""
     """Shown in metrics and explanations. The default is the rule, numbered if it repeats."""
-    labels: Labels = []
+    labels: Labels = Field(default=[])
     """The labels for which this learner has a node. Empty: all."""
 
 
 class _ThresholdLearner(_Learner):
-    eligibility: int = Field(2, ge=1, le=1_000_000)
+    eligibility: int = Field(default=2, ge=1, le=1_000_000)
     """How often a node counts a feature before it links it."""
     links: Literal["sparse", "full"] = "sparse"
     """`sparse`: a node counts features in its positive examples; `full`: in all."""
@@ -80,9 +80,9 @@ class Winnow(_ThresholdLearner):
 
     rule: Literal["winnow"] = "winnow"
     """The learning rule."""
-    alpha: float = Field(1.35, gt=1, le=MAX_PARAMETER)
+    alpha: float = Field(default=1.35, gt=1, le=MAX_PARAMETER)
     """The factor of a promotion."""
-    beta: float = Field(0.8, ge=1 / MAX_PARAMETER, lt=1)
+    beta: float = Field(default=0.8, ge=1 / MAX_PARAMETER, lt=1)
     """The factor of a demotion."""
     threshold: Positive = 4.0
     """The activation at which a node says yes."""
@@ -117,7 +117,7 @@ class Arow(_Learner):
     """The learning rule."""
     regularization: Positive = 0.3
     """Larger values make smaller steps."""
-    rivals: int = Field(3, ge=1, le=16)
+    rivals: int = Field(default=3, ge=1, le=16)
     """How many of the strongest wrong labels an example is learned against."""
 
 
@@ -152,11 +152,11 @@ DEFAULT_CLOUD: list[Learner] = [
 class NetworkSettings(Section):
     """The learners, their vote, and the limits on what they keep."""
 
-    labels: Labels = []
+    labels: Labels = Field(default=[])
     """A closed list of labels: any other rejects its message. Empty: labels are discovered."""
-    max_labels: int = Field(1000, ge=1, le=MAX_LABELS)
+    max_labels: int = Field(default=1000, ge=1, le=MAX_LABELS)
     """A label beyond this many rejects its message."""
-    max_links: int = Field(10_000_000, ge=1, le=MAX_LINKS)
+    max_links: int = Field(default=10_000_000, ge=1, le=MAX_LINKS)
     """Feature-label pairs. Beyond it, the features longest unlearned-from are forgotten."""
     bias: bool = True
     """Add a feature that is active in every example."""
@@ -164,7 +164,7 @@ class NetworkSettings(Section):
     """`learned` weighs the learners and calibrates the confidence; `snow` is the textbook's."""
     gate: bool = True
     """Leave out fields that say nothing about the label. It is off under `vote: snow`."""
-    learners: list[Learner] = Field(DEFAULT_CLOUD, min_length=1, max_length=MAX_LEARNERS)
+    learners: list[Learner] = Field(default=DEFAULT_CLOUD, min_length=1, max_length=MAX_LEARNERS)
     """The learners of each label's cloud. Absent: the default cloud."""
 
     @field_validator("learners")

@@ -1,0 +1,141 @@
+"""A table's rows as bytes, and back. What is read is trusted in nothing."""
+
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from snowstream.learner.hashing cimport hash_token, mix
+from snowstream.learner.table cimport (
+    MAX_CELL_WORDS, NO_LABEL, Row, Table, find_cell, find_slot, next_row, row_at, row_cells,
+    row_labels, row_name,
+)
+
+cdef enum:
+    # A dump holds no more than this, and one row, at a time.
+    CHUNK_BYTES = 1 << 20
+    # Above the longest path or token that a message can have.
+    MAX_NAME_BYTES = 1024
+
+
+# The name follows, and then for each link its label in 16 bits and its cell.
+cdef packed struct StoredRow:
+    uint64_t key
+    uint32_t seen
+    uint32_t stamp
+    uint16_t size
+    uint16_t name_length
+    uint16_t was_open
+
+
+cdef inline StoredRow stored_row(Row* row) noexcept:
+    return StoredRow(row.key, row.seen, row.stamp, row.size, row.name_length, row.was_open)
+
+
+cdef inline size_t stored_bytes(size_t size, size_t name_length, size_t width) noexcept:
+    return sizeof(StoredRow) + name_length + size * (2 + 4 * width)
+
+
+def dump_rows(Table table):
+    """Yields chunks of whole rows."""
+    cdef size_t length
+    cdef bytearray chunk = bytearray(
+        CHUNK_BYTES + stored_bytes(table.label_count, MAX_NAME_BYTES, table.width)
+    )
+    cdef uint32_t address = next_row(table, 0)
+    while address:
+        length = 0
+        while address and length < CHUNK_BYTES:
+            length += write_row(row_at(table.words, address), table.width, <char*>chunk + length)
+            address = next_row(table, address)
+        yield (<char*>chunk)[:length]
+
+
+cdef size_t write_row(Row* row, size_t width, char* start) noexcept:
+    cdef size_t position
+    cdef char* out = start + sizeof(StoredRow) + row.name_length
+    (<StoredRow*>start)[0] = stored_row(row)
+    memcpy(start + sizeof(StoredRow), row_name(row, width), row.name_length)
+    for position in range(row.capacity):
+        if row_labels(row)[position] != NO_LABEL:
+            memcpy(out, row_labels(row) + position, 2)
+            memcpy(out + 2, row_cells(row) + position * width, 4 * width)
+            out += 2 + 4 * width
+    return out - start
+
+
+def load_rows(Table table, bytes chunk):
+    """Adds the rows of one chunk."""
+    cdef float lowest[MAX_CELL_WORDS]
+    cdef float highest[MAX_CELL_WORDS]
+    cdef size_t offset = 0, length = len(chunk)
+    for word, bounds in enumerate(table.bounds):
+        lowest[word], highest[word] = bounds or (1, 0)  # An empty range marks a count.
+    while offset < length:
+        offset += read_row(table, <char*>chunk + offset, length - offset, lowest, highest)
+
+
+cdef size_t read_row(
+    Table table, const char* start, size_t available, float* lowest, float* highest
+) except 0:
+    if available < sizeof(StoredRow):
+        raise ValueError("a row is cut short")
+    cdef StoredRow stored = (<StoredRow*>start)[0]
+    cdef size_t length = stored_bytes(stored.size, stored.name_length, table.width)
+    if length > available or stored.name_length > MAX_NAME_BYTES or stored.was_open > 1:
+        raise ValueError("a row is cut short or malformed")
+    if not 0 < stored.size <= table.label_count:
+        raise ValueError("a row has no links, or more than there are labels")
+    if not stored.key or find_slot(table, stored.key).row:
+        raise ValueError("a row's key is 0 or repeated")
+
+    cdef uint32_t address = table.add_row(stored.key, stored.size, stored.name_length)
+    cdef Row* row = row_at(table.words, address)
+    row.seen, row.stamp, row.was_open = stored.seen, stored.stamp, stored.was_open
+    table.open_count += stored.was_open
+    memcpy(row_name(row, table.width), start + sizeof(StoredRow), stored.name_length)
+    cdef const char* link = start + sizeof(StoredRow) + stored.name_length
+    while link < start + length:
+        read_link(table, address, link, lowest, highest)
+        link += 2 + 4 * table.width
+    return length
+
+
+cdef int read_link(
+    Table table, uint32_t address, const char* link, float* lowest, float* highest
+) except -1:
+    cdef uint16_t label
+    cdef size_t word
+    memcpy(&label, link, 2)
+    if label >= table.label_count or find_cell(table.words, address, label, table.width):
+        raise ValueError("a link's label is unknown or repeated")
+    cdef size_t cell = table.add_cell(&address, label)
+    memcpy(table.words + cell, link + 2, 4 * table.width)
+    for word in range(table.width):
+        if lowest[word] <= highest[word]:
+            if not lowest[word] <= table.words[cell + word] <= highest[word]:
+                raise ValueError("a weight is out of range")
+    return 0
+
+
+def hash_rows(Table table):
+    """A sum of the links' hashes, so that their order in memory does not matter."""
+    cdef uint64_t low = 0, high = 0, row_hash, link_hash
+    cdef size_t position, label
+    cdef StoredRow stored
+    cdef Row* row
+    cdef uint32_t address = next_row(table, 0)
+    while address:
+        row = row_at(table.words, address)
+        stored = stored_row(row)
+        row_hash = hash_token(row.key, <char*>&stored, sizeof(StoredRow))
+        for position in range(row.capacity):
+            label = row_labels(row)[position]
+            if label != NO_LABEL:
+                link_hash = hash_token(
+                    mix(row_hash + label, 0x9E3779B97F4A7C15ULL),
+                    <char*>(row_cells(row) + position * table.width),
+                    4 * table.width,
+                )
+                low += link_hash
+                high += mix(link_hash, row_hash)
+        address = next_row(table, address)
+    return (<object>high << 64 | <object>low).to_bytes(16, "little")

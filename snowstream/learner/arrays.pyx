@@ -1,0 +1,67 @@
+"""Blocks of memory that grow, keep their contents, and are zero where they are new."""
+
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memset
+
+# Far above what any stream counts to, and safe to turn into a float.
+cdef double MAX_COUNT = 1e24
+
+
+cdef class Array:
+    def __dealloc__(self):
+        free(self.data)
+
+    cdef void* fit(self, size_t size) except NULL:
+        """Grows to at least that many bytes. Earlier pointers are then stale."""
+        cdef void* data
+        if size >= self.allocated:
+            data = realloc(self.data, size + size // 2 + 1)
+            if not data:
+                raise MemoryError
+            self.data = data
+            self.allocated = size + size // 2 + 1
+        if size > self.size:
+            memset(<char*>self.data + self.size, 0, size - self.size)
+            self.size = size
+        return self.data
+
+    def dump(self):
+        return (<char*>self.data)[:self.size] if self.size else b""
+
+    def load(self, bytes stored):
+        """Takes what `dump` gave for an array of the same size."""
+        if <size_t>len(stored) != self.size:
+            raise ValueError("an array has the wrong length")
+        memcpy(self.fit(self.size), <char*>stored, self.size)
+        if not self.is_in_range():
+            raise ValueError("a number is out of range")
+
+
+cdef class Floats(Array):
+    def __init__(self, float lowest, float highest):
+        self.lowest = lowest
+        self.highest = highest
+
+    cdef float* hold(self, size_t count) except NULL:
+        return <float*>self.fit(count * sizeof(float))
+
+    def is_in_range(self):
+        cdef size_t i
+        for i in range(self.size // sizeof(float)):
+            if not self.lowest <= (<float*>self.data)[i] <= self.highest:
+                return False
+        return True
+
+
+cdef class Counts(Array):
+    """Doubles that are never negative. They count exactly up to 2^53."""
+
+    cdef double* hold(self, size_t count) except NULL:
+        return <double*>self.fit(count * sizeof(double))
+
+    def is_in_range(self):
+        cdef size_t i
+        for i in range(self.size // sizeof(double)):
+            if not 0 <= (<double*>self.data)[i] <= MAX_COUNT:
+                return False
+        return True

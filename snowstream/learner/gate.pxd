@@ -1,0 +1,31 @@
+from libc.stdint cimport uint32_t
+
+from snowstream.learner.arrays cimport Array
+from snowstream.learner.example cimport Example, Field
+from snowstream.learner.table cimport Table
+
+
+# A field's one cell in the gate's table.
+cdef struct Evidence:
+    float lift  # S
+    float squares  # Q
+    float z
+    float was_open  # 1 or 0, when the field was last learned from.
+
+
+cdef struct Verdict:
+    uint32_t row  # 0 for a field that is new.
+    bint is_open
+    float z
+    float lift  # Of the present example. Counting its features sets it.
+
+
+cdef class Gate:
+    cdef bint is_on
+    cdef Table table  # A row for each field, named by its path.
+    cdef Verdict* verdicts  # One for each field of the present example.
+    cdef Array _verdicts
+
+    cdef int judge(self, Example example) except -1
+    cdef int learn(self, Example example) except -1
+    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0

@@ -1,0 +1,83 @@
+"""The labels: their order, their limits, how often each came, and which of them compete."""
+
+from snowstream.learner.arithmetic cimport ABSENT, UNBOUNDED, padded
+
+from snowstream.errors import Rejected
+
+
+cdef class Labels:
+    def __init__(self, settings):
+        self.names = []
+        self.indexes = {}
+        self.closed = frozenset(settings.labels)
+        self.limit = settings.max_labels
+        self._positives, self._contests, self._total = Counts(), Counts(), Counts()
+        self._allowed, self._listed = Array(), Array()
+        self.total = self._total.hold(1)
+
+    def arrays(self):
+        return [self._positives, self._contests, self._total]
+
+    cdef Py_ssize_t index_of(self, str label) except -2:
+        """-1 for a new label that may be added. Raises Rejected for one that may not be learned."""
+        index = self.indexes.get(label)
+        if index is not None and (<float*>self._allowed.data)[<size_t>index] > 0:
+            return index
+        if self.closed:
+            raise Rejected(
+                "unknown_label",
+                f"The label {label!r} is not in network.labels. "
+                "Add it there, or leave that list empty to have labels discovered.",
+            )
+        if self.count >= self.limit:
+            raise Rejected(
+                "max_labels",
+                f"The label {label!r} would be one more than network.max_labels, {self.limit}. "
+                "Check that input.label names the right field, or raise that limit.",
+            )
+        return -1
+
+    cdef size_t add(self, str label) except? 0:
+        cdef size_t k, index = self.count
+        cdef size_t size = padded(index + 1)
+        self.positives = self._positives.hold(size)
+        self.contests = self._contests.hold(size)
+        self._listed.fit(size * sizeof(float))
+        self.ceilings = <float*>self._allowed.fit(size * sizeof(float))
+        for k in range(index, size):
+            self.ceilings[k] = ABSENT
+        # A stored label that a new closed list leaves out keeps its place, but never competes.
+        if not self.closed or label in self.closed:
+            self.ceilings[index] = UNBOUNDED
+        self.names.append(label)
+        self.indexes[label] = index
+        self.count, self.padded_count = index + 1, size
+        return index
+
+    cdef int admit(self, list candidates, Py_ssize_t truth) except -1:
+        """Sets the ceilings. The true label, unless it is -1, competes even if it is not listed."""
+        cdef size_t k
+        cdef float* allowed = <float*>self._allowed.data
+        self.ceilings = allowed
+        if not candidates:
+            return 0
+        self.ceilings = <float*>self._listed.data
+        for k in range(self.padded_count):
+            self.ceilings[k] = ABSENT
+        for candidate in candidates:
+            index = self.indexes.get(candidate)
+            if index is not None:
+                k = index
+                self.ceilings[k] = allowed[k]
+        if truth >= 0:
+            self.ceilings[truth] = UNBOUNDED
+        return 0
+
+    cdef void count_example(self, size_t truth) noexcept:
+        cdef size_t k
+        cdef double* contests = self.contests
+        cdef float* ceilings = self.ceilings
+        for k in range(self.padded_count):
+            contests[k] += <float>(ceilings[k] > 0)
+        self.positives[truth] += 1
+        self.total[0] += 1

@@ -1,0 +1,178 @@
+# cython: cdivision=True
+"""The link table: rows packed in one block of memory, and a hash index from keys to rows.
+
+Where a row lies, and in which order its cells do, never affects a result.
+"""
+
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcpy, memmove, memset
+
+cdef enum:
+    FIRST_SLOTS = 256
+    FIRST_UNITS = 1024
+    # Shorter rows are searched in one step anyway, so holes in them would buy nothing.
+    MIN_DENSE_CELLS = 8
+
+cdef size_t MAX_UNITS = 0xFFFFFFFF
+
+
+cdef class Table:
+    """`columns` has an entry for each word of a cell: a float's (first, lowest, highest) value,
+    or None for a count."""
+
+    def __init__(self, list columns):
+        self.width = len(columns)
+        self.bounds = [column and column[1:] for column in columns]
+        for word, column in enumerate(columns):
+            self.blank[word] = column[0] if column else 0
+        self.words = <float*>calloc(FIRST_UNITS, 8)
+        if not self.words:
+            raise MemoryError
+        self.allocated = FIRST_UNITS
+        self.end = FIRST_ROW
+        self.resize_index(FIRST_SLOTS)
+
+    def __dealloc__(self):
+        free(self.words)
+        free(self.slots)
+
+    cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
+        """A row for a new key, with room for that many cells. The caller writes the name."""
+        if 4 * (self.row_count + 1) > 3 * self.slot_count:
+            self.resize_index(self.slot_count * 3 // 2)
+        cdef uint32_t address = self._allocate(cell_count, name_length)
+        place(self.slots, self.slot_count, Slot(key >> 32, address))
+        row_at(self.words, address).key = key
+        self.row_count += 1
+        return address
+
+    cdef size_t add_cell(self, uint32_t* address, size_t label) except 0:
+        """A blank cell for a label that has none. The row may move, with its other cells."""
+        cdef Row* row = row_at(self.words, address[0])
+        if (label if row.is_dense else row.size) >= row.capacity:
+            address[0] = self._enlarge(address[0])
+            row = row_at(self.words, address[0])
+        self.link_count += 1
+        return put_cell(row, label, self.blank, self.width) - self.words
+
+    cdef void drop_row(self, uint32_t address) noexcept:
+        """The index is wrong until `compact` has run."""
+        cdef Row* row = row_at(self.words, address)
+        self.row_count -= 1
+        self.link_count -= row.size
+        self.open_count -= row.was_open
+        row.key = 0
+
+    cdef int compact(self) except -1:
+        """Closes the gaps between rows, and indexes them anew."""
+        cdef size_t units, source = FIRST_ROW, target = FIRST_ROW
+        cdef Row* row
+        memset(self.slots, 0, self.slot_count * sizeof(Slot))
+        while source < self.end:
+            row = row_at(self.words, source)
+            units = row_units(row, self.width)
+            if row.key:
+                place(self.slots, self.slot_count, Slot(row.key >> 32, target))
+                memmove(row_at(self.words, target), row, 8 * units)
+                target += units
+            source += units
+        self.end = target
+        self.wasted = 0
+        memset(self.reusable, 0, sizeof(self.reusable))
+        return 0
+
+    cdef int resize_index(self, size_t slot_count) except -1:
+        cdef Slot* slots = <Slot*>calloc(slot_count, sizeof(Slot))
+        cdef size_t i
+        if not slots:
+            raise MemoryError
+        for i in range(self.slot_count):
+            if self.slots[i].row:
+                place(slots, slot_count, self.slots[i])
+        free(self.slots)
+        self.slots = slots
+        self.slot_count = slot_count
+        return 0
+
+    cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0:
+        cdef bint is_dense = cell_count >= MIN_DENSE_CELLS and 2 * cell_count >= self.label_count
+        cdef size_t capacity = self.label_count if is_dense else cell_count
+        cdef size_t position, units = units_for(capacity, self.width, name_length)
+        cdef uint32_t address
+        if units < REUSED_UNITS and self.reusable[units]:
+            address = self.reusable[units]
+            self.reusable[units] = row_at(self.words, address).seen
+            self.wasted -= units
+        else:
+            reserve(self, self.end + units + LABELS_AT_ONCE)
+            address = self.end
+            self.end += units
+
+        cdef Row* row = row_at(self.words, address)
+        memset(row, 0, sizeof(Row))
+        row.stamp = self.clock
+        row.capacity = capacity
+        row.name_length = name_length
+        row.is_dense = is_dense
+        for position in range(capacity):
+            row_labels(row)[position] = NO_LABEL
+        if is_dense:
+            memset(row_cells(row), 0, 4 * capacity * self.width)  # Holes are summed too.
+        return address
+
+    cdef uint32_t _enlarge(self, uint32_t address) except 0:
+        cdef size_t position, label, width = self.width
+        cdef Row* old = row_at(self.words, address)
+        cdef size_t cell_count = min(old.size + 1 + old.size // 4, self.label_count)
+        cdef uint32_t moved = self._allocate(cell_count, old.name_length)
+        cdef Row* new = row_at(self.words, moved)
+        old = row_at(self.words, address)
+        new.key, new.seen, new.stamp, new.was_open = old.key, old.seen, old.stamp, old.was_open
+        for position in range(old.capacity):
+            label = row_labels(old)[position]
+            if label != NO_LABEL:
+                put_cell(new, label, row_cells(old) + position * width, width)
+        memcpy(row_name(new, width), row_name(old, width), old.name_length)
+        find_slot(self, old.key).row = moved
+        self._give_up(address)
+        return moved
+
+    cdef void _give_up(self, uint32_t address) noexcept:
+        cdef Row* row = row_at(self.words, address)
+        cdef size_t units = row_units(row, self.width)
+        row.key = 0
+        self.wasted += units
+        if units < REUSED_UNITS:
+            row.seen = self.reusable[units]
+            self.reusable[units] = address
+
+
+cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept:
+    cdef size_t word, position = label if row.is_dense else row.size
+    cdef float* cell = row_cells(row) + position * width
+    row_labels(row)[position] = label
+    row.size += 1
+    memcpy(cell, source, 4 * width)
+    return cell
+
+
+cdef inline void place(Slot* slots, size_t slot_count, Slot slot) noexcept:
+    cdef size_t i = home_slot(slot.tag, slot_count)
+    while slots[i].row:
+        i = i + 1 if i + 1 < slot_count else 0
+    slots[i] = slot
+
+
+cdef inline int reserve(Table table, size_t units) except -1:
+    if units <= table.allocated:
+        return 0
+    if units > MAX_UNITS:
+        raise MemoryError("The links fill 32 GB, the most they can. Lower network.max_links.")
+    # Pages that are not yet written take no memory, and realloc moves large blocks without a copy.
+    units = min(2 * units, MAX_UNITS)
+    cdef float* words = <float*>realloc(table.words, 8 * units)
+    if not words:
+        raise MemoryError
+    table.words = words
+    table.allocated = units
+    return 0

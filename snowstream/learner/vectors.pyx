@@ -1,0 +1,244 @@
+# cython: cdivision=True
+"""Embeddings. Each vector field has two dense learners of its own, which join the vote."""
+
+from libc.math cimport sqrtf
+from libc.string cimport memcpy
+
+from snowstream.learner.arithmetic cimport (
+    Quad, quad_load, quad_max, quad_of, quad_store, quad_sum,
+)
+from snowstream.learner.example cimport Field
+from snowstream.learner.voter cimport MAX_RIVALS
+
+from snowstream.learner.layout import MAX_WEIGHT, MIN_VARIANCE
+from snowstream.learner.settings import DENSE_LEARNER_NAMES
+
+# Each takes 12 bytes for every label and item. Further ones are left out, until one of these
+MAX_VECTOR_FIELDS = 8
+# has been missing from this many examples in a row and gives up its place.
+MAX_IDLE_EXAMPLES = 10_000
+
+cdef enum:
+    # Floats summed side by side, so that no addition waits for the one before.
+    STRIDE = 16
+    RIVALS = 3
+
+cdef float REGULARIZATION = 0.3
+# Cosines differ little, so they are stretched to the size of the other learners' scores.
+cdef float COSINE_SCALE = 10
+cdef float VARIANCE_FLOOR = MIN_VARIANCE
+
+
+cdef float dot(const float* a, const float* b, size_t width) noexcept:
+    cdef size_t i
+    cdef Quad first = quad_of(0), second = first, third = first, fourth = first
+    for i in range(0, width, STRIDE):
+        first = first + quad_load(a + i) * quad_load(b + i)
+        second = second + quad_load(a + i + 4) * quad_load(b + i + 4)
+        third = third + quad_load(a + i + 8) * quad_load(b + i + 8)
+        fourth = fourth + quad_load(a + i + 12) * quad_load(b + i + 12)
+    return quad_sum((first + second) + (third + fourth))
+
+
+cdef class DenseLearner(Voter):
+    def __init__(self, name, seat, labels, weight, size_t width):
+        super().__init__(name, seat, labels, (), weight)
+        self.width = width
+
+    cdef void score(self, const float* x) noexcept:
+        pass
+
+    cdef void learn(
+        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
+    ) noexcept:
+        pass
+
+
+cdef class DenseArow(DenseLearner):
+    cdef float* weights
+    cdef float* variances
+    cdef Floats _weights, _variances
+
+    def __cinit__(self):
+        self._weights = Floats(-MAX_WEIGHT, MAX_WEIGHT)
+        self._variances = Floats(MIN_VARIANCE, 1)
+
+    def arrays(self):
+        return [*super().arrays(), self._weights, self._variances]
+
+    cdef int fit_labels(self) except -1:
+        cdef size_t i, size = self.labels.count * self.width
+        self.weights = self._weights.hold(size)
+        self.variances = self._variances.hold(size)
+        for i in range(self.label_count * self.width, size):
+            self.variances[i] = 1
+        return DenseLearner.fit_labels(self)
+
+    cdef void score(self, const float* x) noexcept:
+        cdef size_t k
+        for k in range(self.label_count):
+            if self.labels.ceilings[k] > 0:
+                self.scores[k] = dot(self.weights + k * self.width, x, self.width)
+
+    cdef void learn(
+        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
+    ) noexcept:
+        cdef size_t rivals[MAX_RIVALS]
+        cdef size_t i
+        cdef float loss, own, shrink
+        for i in range(self.strongest_rivals(truth, RIVALS, rivals)):
+            loss = 1 - (self.scores[truth] - self.scores[rivals[i]])
+            if loss <= 0:
+                break
+            own = self.uncertainty(x, truth)
+            shrink = 1 / (own + self.uncertainty(x, rivals[i]) + REGULARIZATION)
+            self.step(x, truth, loss * shrink, shrink)
+            self.step(x, rivals[i], -loss * shrink, shrink)
+            self.scores[truth] += loss * shrink * own
+            self.mistakes[rivals[i]] += counts_mistakes
+            self.mistakes[truth] += counts_mistakes
+
+    cdef float uncertainty(self, const float* x, size_t label) noexcept:
+        cdef size_t i
+        cdef Quad total = quad_of(0)
+        cdef float* variances = self.variances + label * self.width
+        for i in range(0, self.width, 4):
+            total = total + quad_load(x + i) * quad_load(x + i) * quad_load(variances + i)
+        return quad_sum(total)
+
+    cdef void step(self, const float* x, size_t label, float size, float shrink) noexcept:
+        cdef size_t i
+        cdef Quad reach, variance
+        cdef float* weights = self.weights + label * self.width
+        cdef float* variances = self.variances + label * self.width
+        for i in range(0, self.width, 4):
+            reach = quad_load(variances + i) * quad_load(x + i)
+            variance = quad_load(variances + i) - quad_of(shrink) * reach * reach
+            quad_store(weights + i, quad_load(weights + i) + quad_of(size) * reach)
+            quad_store(variances + i, quad_max(variance, quad_of(VARIANCE_FLOOR)))
+
+
+cdef class NearestMean(DenseLearner):
+    cdef float* totals  # For each label, the sum of its vectors,
+    cdef float* scales  # and what turns a product with that sum into a score.
+    cdef Floats _totals, _scales
+
+    def __cinit__(self):
+        self._totals = Floats(-MAX_WEIGHT, MAX_WEIGHT)
+        self._scales = Floats(0, MAX_WEIGHT)
+
+    def arrays(self):
+        return [*super().arrays(), self._totals, self._scales]
+
+    cdef int fit_labels(self) except -1:
+        self.totals = self._totals.hold(self.labels.count * self.width)
+        self.scales = self._scales.hold(self.labels.count)
+        return DenseLearner.fit_labels(self)
+
+    cdef void score(self, const float* x) noexcept:
+        cdef size_t k
+        for k in range(self.label_count):
+            if self.labels.ceilings[k] > 0:
+                self.scores[k] = self.scales[k] * dot(self.totals + k * self.width, x, self.width)
+
+    cdef void learn(
+        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
+    ) noexcept:
+        cdef size_t i
+        cdef float* total = self.totals + truth * self.width
+        if not is_counted:
+            return
+        for i in range(self.width):
+            total[i] += x[i]
+        cdef float length = sqrtf(dot(total, total, self.width))
+        self.scales[truth] = COSINE_SCALE / length if length > 1e-6 else 0
+
+
+cdef class VectorField:
+    """A field's vectors of one length. Those of another length come from another embedding."""
+
+    def __init__(self, Vectors owner, str path, uint64_t key, size_t length):
+        cdef size_t width = (length + STRIDE - 1) // STRIDE * STRIDE
+        self.path, self.key, self.length = path, key, length
+        self._x = Array()
+        self.x = <float*>self._x.fit(width * sizeof(float))
+        self.learners = []
+        for offset, kind in enumerate([DenseArow, NearestMean]):
+            name, seat = DENSE_LEARNER_NAMES[offset], owner.first_seat + offset
+            self.learners.append(kind(name, seat, owner.labels, 1.0 / owner.first_seat, width))
+            (<Voter>self.learners[offset]).fit_labels()
+
+
+cdef class Vectors:
+    def __init__(self, Labels labels, size_t first_seat):
+        self.labels = labels
+        self.first_seat = first_seat
+        self.fields = []
+        self.present = []
+
+    def add(self, str path, uint64_t key, size_t length, uint64_t stamp):
+        field = VectorField(self, path, key, length)
+        field.stamp = stamp
+        self.fields.append(field)
+
+    cdef VectorField _find(self, uint64_t key, size_t length):
+        cdef VectorField field
+        for field in self.fields:
+            if field.key == key and field.length == length:
+                return field
+        return None
+
+    cdef int score(self, Example example, list voters) except -1:
+        """Scores the example's vectors, and appends their learners to the voters."""
+        cdef size_t f
+        cdef Field* given
+        cdef VectorField field
+        cdef DenseLearner learner
+        if self.present:
+            self.present.clear()
+        self.has_strangers = False
+        for f in range(example.field_count):
+            given = example.fields + f
+            if not given.vector_length:
+                continue
+            field = self._find(given.key, given.vector_length)
+            if field is None:
+                self.has_strangers = True
+                continue
+            memcpy(field.x, example.vectors + given.vector_start, field.length * sizeof(float))
+            self.present.append(field)
+            for learner in field.learners:
+                learner.score(field.x)
+                voters.append(learner)
+        return 0
+
+    cdef bint adopt(self, Example example, uint64_t now) except -1:
+        """Makes learners for the example's new vectors, where there is room. True if any."""
+        cdef size_t f
+        cdef Field* given
+        cdef VectorField field
+        cdef bint has_adopted = False
+        for field in self.present:
+            field.stamp = now
+        for f in range(example.field_count):
+            given = example.fields + f
+            if not given.vector_length or self._find(given.key, given.vector_length) is not None:
+                continue
+            if len(self.fields) == MAX_VECTOR_FIELDS:
+                self.fields = [x for x in self.fields if now - x.stamp < MAX_IDLE_EXAMPLES]
+            if len(self.fields) < MAX_VECTOR_FIELDS:
+                path = example.text[given.path_start : given.path_start + given.path_length]
+                self.add(path.decode("utf-8", "replace"), given.key, given.vector_length, now)
+                has_adopted = True
+        return has_adopted
+
+    cdef int learn(
+        self, size_t truth, uint64_t now, bint is_counted, bint counts_mistakes
+    ) except -1:
+        cdef VectorField field
+        cdef DenseLearner learner
+        for field in self.present:
+            field.stamp = now
+            for learner in field.learners:
+                learner.learn(field.x, truth, is_counted, counts_mistakes)
+        return 0

@@ -1,0 +1,45 @@
+from snowstream.learner.activity cimport Activity
+from snowstream.learner.arrays cimport Array, Counts
+from snowstream.learner.labels cimport Labels
+
+
+cdef enum:
+    MAX_RIVALS = 16
+
+
+cdef struct Say:
+    double weight  # v, in the learned vote.
+    double squares  # G
+
+
+cdef class Voter:
+    cdef readonly str name
+    cdef size_t seat  # Its place in Core.learner_names.
+    cdef Labels labels
+    cdef frozenset own_labels  # Empty: it has a node for every label.
+    cdef bint has_threshold
+    cdef float threshold
+
+    cdef Say* say
+    cdef double* mistakes  # For each node.
+    cdef float* ceilings  # For each label: UNBOUNDED if it has a node, else ABSENT.
+    cdef float* scores  # For each label, in the present example; ABSENT if it does not compete.
+    cdef float* gaps  # d: how far each score is below the best.
+    cdef size_t label_count
+    cdef Counts _say, _mistakes
+    cdef Array _ceilings, _scores, _gaps
+
+    cdef int fit_labels(self) except -1
+    cdef double confidence(self, size_t label) noexcept
+    cdef size_t strongest_rivals(self, size_t truth, size_t wanted, size_t* rivals) noexcept
+
+
+cdef class Learner(Voter):
+    cdef Activity activity
+    cdef size_t lane
+    cdef size_t count_word
+
+    cdef void score(self) noexcept
+    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1
+    cdef double part(self, size_t feature, size_t label) noexcept
+    cdef double scale(self, double absolute_total, double square_total) noexcept
