@@ -86,7 +86,7 @@ cdef class MultinomialBayes(Learner):
 
     cdef double scale(self, double absolute_total, double square_total) noexcept:
         # Each feature counts once, whatever its strength.
-        return 1 / sqrt(max(self.activity.count, 1))
+        return 1 / sqrt(max(self.activity.count, <size_t>1))
 
     cdef void score(self) noexcept:
         cdef size_t k
@@ -106,7 +106,7 @@ cdef class MultinomialBayes(Learner):
 
     cdef inline Quad log_mass(self, size_t k) noexcept:
         """ln(N / smoothing + V), for four labels."""
-        cdef Quad vocabulary = quad_of(max(self.activity.table.open_count, 1))
+        cdef Quad vocabulary = quad_of(max(self.activity.table.open_count, <size_t>1))
         return quad_log(
             quad_from_doubles(self.masses + k) * quad_of(1 / self.smoothing) + vocabulary
         )

@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
     lane: int  # Its weight. Naive Bayes also has the next lane.
     variance: int
-    count: int
+    counter: int
     updates: int
 
 

@@ -71,7 +71,7 @@ cdef class Learner(Voter):
         super().__init__(settings.name, seat, activity.labels, settings.labels, weight)
         self.activity = activity
         self.lane = place.lane
-        self.count_word = place.count
+        self.count_word = place.counter
 
     cdef void score(self) noexcept:
         cdef size_t k
