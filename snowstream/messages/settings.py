@@ -67,6 +67,9 @@ class LabelSettings(Section):
     max_pending: int = Field(default=500_000, ge=0)
     """How many may wait. Beyond it, joined examples give way first, and then the oldest."""
 
+    max_pending_bytes: int = Field(default=2 * 1024**3, ge=0)
+    """How many bytes of messages may be kept for late labels. Beyond it, they give way alike."""
+
     @model_validator(mode="after")
     def _check_paths(self) -> Self:
         _check_apart({"id": self.id, "label": self.label})

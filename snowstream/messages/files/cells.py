@@ -1,0 +1,155 @@
+"""What a table's cells stand for, chosen for each column from its first rows."""
+
+import json
+import logging
+import math
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from snowstream.messages.files.spellings import (
+    PLAIN_NUMBER,
+    date_formats,
+    has_units,
+    iso_date,
+    mostly,
+    plain_number,
+)
+from snowstream.messages.settings import InputSettings
+
+# From a cell that is not empty to a message's value.
+Converter = Callable[[str], object]
+
+_BOOLEANS = {"true": True, "false": False}
+_NOT_NUMBERS = {
+    **dict.fromkeys(["nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]),
+    **dict.fromkeys(["inf", "+inf", "infinity"], math.inf),
+    **dict.fromkeys(["-inf", "-infinity"], -math.inf),
+}
+_WHOLE_WITH_POINT = re.compile(r"(-?\d++)\.0+", re.ASCII)
+
+log = logging.getLogger(__name__)
+
+
+def choose_converters(
+    columns: dict[str, list[str]], separator: str, settings: InputSettings
+) -> dict[str, Converter]:
+    columns = {name: [text for text in texts if text] for name, texts in columns.items()}
+    fixed = {name: _set_converter(name, texts, settings) for name, texts in columns.items()}
+    marks = {name: _decimal_marks(columns[name]) for name in columns if fixed[name] is None}
+    clear_marks = {found[0] for found in marks.values() if len(found) == 1}
+    converters = {}
+    for name, texts in columns.items():
+        if converter := fixed[name]:
+            converters[name] = converter
+        elif marks[name]:
+            mark = _settle_mark(name, texts, marks[name], clear_marks, separator)
+            converters[name] = partial(_number, mark)
+        else:
+            converters[name] = _guess_converter(name, texts)
+    return converters
+
+
+def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Converter | None:
+    """The converter that the settings call for, if any."""
+    reading = settings.fields.get(name)
+    if name == settings.id or reading in ("text", "ignore"):
+        return str
+    if name == settings.label or reading == "category":
+        return _boolean if texts and all(text.lower() in _BOOLEANS for text in texts) else _class
+    if name == settings.candidates:
+        return _candidates
+    if name == settings.strengths or reading == "vector":
+        return _json
+    return None
+
+
+def _guess_converter(name: str, texts: list[str]) -> Converter:
+    if mostly(texts, lambda text: text.lower() in _BOOLEANS):
+        return _boolean
+    forms = date_formats(texts)
+    if len(forms) == 1:
+        return lru_cache(maxsize=1024)(lambda text: iso_date(text, forms[0]) or text)
+    if forms:
+        log.warning(
+            "Column %r has dates such as %r, in which either the day or the month may come first, "
+            "so they count as words. For their weekday, write them as in 2024-01-31.",
+            name,
+            texts[0],
+        )
+    elif has_units(texts):
+        log.warning(
+            "Column %r has numbers with a unit, such as %r, which count as words. "
+            "To have them count as numbers, leave the unit out.",
+            name,
+            texts[0],
+        )
+    return _any_cell
+
+
+def _decimal_marks(texts: list[str]) -> list[str]:
+    """The marks under which most of these are numbers; none unless it is a column of numbers."""
+    texts = [text for text in texts if text.lower() not in _NOT_NUMBERS]
+    fits = {mark: sum(plain_number(text, mark) is not None for text in texts) for mark in ".,"}
+    marks = [mark for mark, count in fits.items() if count == max(fits.values())]
+    return marks if mostly(texts, partial(plain_number, decimal_mark=marks[0])) else []
+
+
+def _settle_mark(
+    name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str
+) -> str:
+    """Where a column holds only the likes of 1,234, the other columns decide."""
+    if len(marks) == 1:
+        return marks[0]
+    if len(clear_marks) == 1:
+        return next(iter(clear_marks))
+    unclear = next((text for text in texts if "," in text or "." in text), None)
+    if unclear and separator == ";":
+        log.warning(
+            "Column %r has numbers such as %r, which is read as %s. "
+            "If that is wrong, save them without a thousands separator and with a decimal point.",
+            name,
+            unclear,
+            plain_number(unclear, "."),
+        )
+    return "."
+
+
+def _to_number(text: str) -> int | float:
+    return int(text) if len(text) < 19 and text.lstrip("+-").isdigit() else float(text)
+
+
+def _number(decimal_mark: str, text: str) -> object:
+    if decimal_mark == "." and PLAIN_NUMBER.fullmatch(text):
+        return _to_number(text)
+    if plain := plain_number(text, decimal_mark):
+        return _to_number(plain)
+    return _NOT_NUMBERS.get(text.lower(), _any_cell(text))
+
+
+def _any_cell(text: str) -> object:
+    if PLAIN_NUMBER.fullmatch(text):
+        return _to_number(text)
+    return _json(text) if text.startswith("[") else _BOOLEANS.get(text, text)
+
+
+def _boolean(text: str) -> object:
+    return _BOOLEANS.get(text.lower(), text)
+
+
+def _class(text: str) -> str:
+    """Stays text, as 007 and 1.10 must, but 1.0 is the class 1."""
+    return match[1] if (match := _WHOLE_WITH_POINT.fullmatch(text)) else text
+
+
+def _candidates(text: str) -> object:
+    if text.startswith("["):
+        return _json(text)
+    return [_class(label.strip()) for label in re.split("[,;|]", text)]
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,126 @@
+"""The ways in which people and spreadsheets write numbers and dates."""
+
+import json
+import logging
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from itertools import product
+
+from snowstream.messages.files.rows import Rows
+from snowstream.messages.settings import InputSettings
+
+# A column is of one kind if this much of it is. The rest may be slips.
+USUAL_SHARE = 0.9
+
+# Enough rows of a JSON file to see what its fields hold.
+SAMPLE_ROWS = 50
+
+PLAIN_NUMBER = re.compile(r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
+_WITH_UNIT = re.compile(r"-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*(?: ?[%$€£¥°]| [^\W\d]{1,4})")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})++(?:\.\d*+)?", re.ASCII),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[. ']\d{3})++(?:,\d*+)?", re.ASCII),
+}
+_DATE_SHAPE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]|[A-Za-z]{3,9} \d\d?, )\d{1,4}( .{4,11})?")
+_DAYS = "%Y/%m/%d|%Y.%m.%d|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%d-%m-%Y|%m-%d-%Y|%d/%m/%y|%m/%d/%y"
+_NAMED_DAYS = "%d %b %Y|%d %B %Y|%d-%b-%Y|%d-%b-%y|%b %d, %Y|%B %d, %Y"
+_TIMES = "| %H:%M| %H:%M:%S| %I:%M %p| %I:%M:%S %p"
+_DATE_FORMATS = [
+    day + time for day, time in product(f"{_DAYS}|{_NAMED_DAYS}".split("|"), _TIMES.split("|"))
+]
+
+log = logging.getLogger(__name__)
+
+
+def mostly(texts: Sequence[str], test: Callable[[str], object]) -> bool:
+    return bool(texts) and sum(bool(test(text)) for text in texts) >= USUAL_SHARE * len(texts)
+
+
+def plain_number(text: str, decimal_mark: str) -> str | None:
+    """The number as programs write it, or None.
+
+    >>> plain_number("1.234,5", ","), plain_number("(1,234.5)", "."), plain_number("1,5", ".")
+    ('1234.5', '-1234.5', None)
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text[:100]).replace("\N{MINUS SIGN}", "-")
+    if text.startswith("(") and text.endswith(")"):
+        text = f"-{text[1:-1]}"
+    elif text.endswith("-"):
+        text = f"-{text[:-1]}"
+    if _GROUPED[decimal_mark].fullmatch(text):
+        text = re.sub(rf"[^-\d{decimal_mark}]", "", text)
+    elif decimal_mark == "," and "." in text:
+        return None
+    text = text.replace(decimal_mark, ".")
+    return text if PLAIN_NUMBER.fullmatch(text) else None
+
+
+def has_units(texts: Sequence[str]) -> bool:
+    return mostly(texts, _WITH_UNIT.fullmatch)
+
+
+def date_formats(texts: Sequence[str]) -> list[str]:
+    """The formats, other than ISO's, that fit best. Several means that the dates are ambiguous."""
+    if not mostly(texts, _DATE_SHAPE.fullmatch):
+        return []
+    distinct = list(dict.fromkeys(texts))
+    fits = {
+        form: sum(iso_date(text, form) is not None for text in distinct)
+        for form in _DATE_FORMATS
+        if any(iso_date(text, form) for text in distinct[:5])
+    }
+    needed = max([*fits.values(), USUAL_SHARE * len(distinct)])
+    best = [form for form, count in fits.items() if count >= needed]
+    # Only a month in digits can be taken for a day. "May" merely fits two formats.
+    return best if any("%m" in form for form in best) else best[:1]
+
+
+def iso_date(text: str, form: str) -> str | None:
+    try:
+        moment = datetime.strptime(text, form)
+    except ValueError:
+        return None
+    return (moment if "%M" in form else moment.date()).isoformat()
+
+
+def warn_of_disguised_fields(chunks: Iterator[Rows], settings: InputSettings) -> Iterator[Rows]:
+    """JSON is read as a topic's messages are, so numbers and dates in strings stay words."""
+    for rows in chunks:
+        for name, texts in _strings_by_field(rows.values[:SAMPLE_ROWS]).items():
+            if name in (*settings.reserved.values(), *settings.fields):
+                continue
+            if settings.only and name not in settings.only:
+                continue
+            if mostly(texts, PLAIN_NUMBER.fullmatch):
+                log.warning(
+                    "Field %r holds numbers as text, which count as words. "
+                    "In input.fields, set it to number, or to category if they are codes.",
+                    name,
+                )
+            elif date_formats(texts):
+                log.warning(
+                    "Field %r holds dates such as %r, which count as words. "
+                    "For their weekday and hour, write them as in 2024-01-31T14:30.",
+                    name,
+                    texts[0],
+                )
+        yield rows
+        break
+    yield from chunks
+
+
+def _strings_by_field(values: list[bytes]) -> dict[str, list[str]]:
+    strings = defaultdict(list)
+    for value in values:
+        try:
+            message = json.loads(value)
+        except (ValueError, RecursionError):
+            continue
+        for name, field in message.items() if isinstance(message, dict) else ():
+            if field and isinstance(field, str):
+                strings[name].append(field)
+    return strings
