@@ -23,7 +23,7 @@ cdef class Arow(Learner):
         self.regularization = settings.regularization
         self.min_variance = MIN_VARIANCE
 
-    cdef double scale(self, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(square_total) if square_total else 0
 
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
@@ -44,7 +44,7 @@ cdef class Arow(Learner):
     cdef float separate(self, Links* rival, float loss) noexcept:
         """Moves the true label's weights up and the rival's down. Returns the former's gain."""
         cdef Links* truth = &self.activity.truth
-        cdef float scale = self.scale(self.activity.absolute_total, self.activity.square_total)
+        cdef float scale = self.factor
         cdef float own = self.uncertainty(truth, scale)
         cdef float shrink = 1 / (own + self.uncertainty(rival, scale) + self.regularization)
         self.step(truth, scale, loss * shrink, shrink)

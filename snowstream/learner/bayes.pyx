@@ -84,14 +84,14 @@ cdef class MultinomialBayes(Learner):
         self.masses = self._masses.hold(self.labels.padded_count)
         return Learner.fit_labels(self)
 
-    cdef double scale(self, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         # Each feature counts once, whatever its strength.
-        return 1 / sqrt(max(self.activity.count, <size_t>1))
+        return 1 / sqrt(max(count, 1.0))
 
     cdef void score(self) noexcept:
         cdef size_t k
         cdef float* sums = lane_sums(self.activity, self.lane)
-        cdef Quad scale = quad_of(self.scale(0, 0)), known = quad_of(self.activity.known_count)
+        cdef Quad scale = quad_of(self.factor), known = quad_of(self.activity.known_count)
         cdef Quad positives, score
         for k in range(0, self.label_count, 4):
             positives = quad_from_doubles(self.labels.positives + k)
@@ -137,4 +137,4 @@ cdef class MultinomialBayes(Learner):
         if not row_at(words, address).seen:
             return 0
         quad_store(log_masses, self.log_mass(label & ~(<size_t>3)))
-        return ((words[cell + self.lane] if cell else 0) - log_masses[label & 3]) * self.scale(0, 0)
+        return ((words[cell + self.lane] if cell else 0) - log_masses[label & 3]) * self.factor

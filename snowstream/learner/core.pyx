@@ -113,13 +113,17 @@ cdef class Core:
 
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1:
         cdef Learner learner
+        cdef Activity activity = self.activity
         if example is None:
             raise TypeError("expected an Example, got None")
         self._scored = None
         self.label_set.admit(example.candidates, truth)
-        self.activity.look_up(example)
-        self.activity.add_up()
+        activity.look_up(example)
+        activity.add_up()
         for learner in self.learners:
+            learner.factor = learner.scale(
+                activity.count, activity.absolute_total, activity.square_total
+            )
             learner.score()
         if len(self.voters) > len(self.learners):
             del self.voters[len(self.learners):]

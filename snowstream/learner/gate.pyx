@@ -8,6 +8,8 @@ from snowstream.learner.arithmetic cimport float_max, float_min
 from snowstream.learner.forgetting cimport tidy
 from snowstream.learner.table cimport Row, find_slot, next_row, row_at, row_cells, row_name
 
+from snowstream.learner.layout import BIAS_PATH
+
 # A map with ever new keys makes ever new fields. Beyond this, the longest unseen are forgotten.
 cdef size_t MAX_FIELDS = 250_000
 
@@ -71,6 +73,10 @@ cdef class Gate:
         self.table.add_cell(&address, 0)
         memcpy(row_name(row_at(self.table.words, address), self.table.width), path, length)
         return address
+
+    def paths_by_tag(self):
+        """By the low half of the field's key, which is how a feature names its field."""
+        return {key & 0xFFFFFFFF: path for key, path, _, _ in self.fields()} | {0: BIAS_PATH}
 
     def fields(self):
         """The key, path and z of each field, and whether it was last open."""

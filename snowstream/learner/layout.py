@@ -12,6 +12,12 @@ MAX_WEIGHT = 1e12
 # Rounding must not make a variance negative.
 MIN_VARIANCE = 1e-12
 
+# No message has a longer path or token.
+MAX_NAME_BYTES = 512
+
+# What listings give as the bias's path.
+BIAS_PATH = "$bias"
+
 # A float's first, lowest and highest value; None for a count.
 Column = tuple[float, float, float] | None
 

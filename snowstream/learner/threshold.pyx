@@ -33,7 +33,7 @@ cdef class ThresholdLearner(Learner):
         self.highest = MAX_WEIGHT
         self.initial_weight = self.storable(settings.initial_weight)
 
-    cdef double scale(self, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / absolute_total if self.normalizes and absolute_total else 1
 
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
@@ -87,7 +87,7 @@ cdef class ThresholdLearner(Learner):
         cdef float* weights = self.activity.table.words + self.lane
         for i in range(links.count):
             total += weights[links.cells[i]] * links.strengths[i]
-        return total * <float>self.scale(self.activity.absolute_total, self.activity.square_total)
+        return total * self.factor
 
     cdef void compare_with_threshold(self, size_t truth) noexcept:
         cdef size_t k, label
@@ -176,7 +176,7 @@ cdef class Perceptron(ThresholdLearner):
                     squares += <double>links.strengths[i] * links.strengths[i]
             if not squares:
                 return
-            squares *= self.scale(self.activity.absolute_total, self.activity.square_total)
+            squares *= self.factor
             step = (step + self.threshold - activation) / squares
         for i in range(links.count):
             cell = links.cells[i]

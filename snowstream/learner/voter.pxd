@@ -38,8 +38,9 @@ cdef class Learner(Voter):
     cdef Activity activity
     cdef size_t lane
     cdef size_t count_word
+    cdef float factor  # The scale of the present example.
 
     cdef void score(self) noexcept
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1
     cdef double part(self, size_t feature, size_t label) noexcept
-    cdef double scale(self, double absolute_total, double square_total) noexcept
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept

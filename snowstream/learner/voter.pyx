@@ -77,9 +77,7 @@ cdef class Learner(Voter):
         cdef size_t k
         cdef float* scores = self.scores
         cdef float* sums = lane_sums(self.activity, self.lane)
-        cdef Quad scale = quad_of(
-            self.scale(self.activity.absolute_total, self.activity.square_total)
-        )
+        cdef Quad scale = quad_of(self.factor)
         for k in range(0, self.label_count, 4):
             quad_store(scores + k, quad_column(sums + 4 * k) * scale)
 
@@ -93,9 +91,8 @@ cdef class Learner(Voter):
         cdef size_t cell = find_cell(words, activity.rows[feature], label, activity.table.width)
         if not cell:
             return 0
-        cdef double scale = self.scale(activity.absolute_total, activity.square_total)
-        return words[cell + self.lane] * activity.strengths[feature] * scale
+        return words[cell + self.lane] * activity.strengths[feature] * self.factor
 
-    cdef double scale(self, double absolute_total, double square_total) noexcept:
-        """What the sum of weights is multiplied by, given those totals of the strengths."""
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+        """What the sum of weights is multiplied by, for that many features and such strengths."""
         return 1

@@ -1,0 +1,35 @@
+from typing import Literal, NamedTuple
+
+from snowstream.learner.core import Core
+from snowstream.learner.example import Example
+
+class StrongFeature(NamedTuple):
+    path: str
+    token: str
+    strength: float  # About what it adds to the label's log-odds against the next label.
+    examples: int  # That had both the feature and the label.
+
+class Part(NamedTuple):
+    path: str  # layout.BIAS_PATH for the bias.
+    token: str  # Empty for the bias and for a vector.
+    status: Literal["known", "new", "closed", "vector"]
+    value: float  # Positive for the predicted label, negative for its rival.
+    by_learner: dict[str, float]
+
+class Explanation(NamedTuple):
+    """Under the learned vote, the parts and the rest sum to ln(p(label) / p(rival)).
+
+    Under SNoW's they sum to the label's lead in activation, averaged over the learners.
+    """
+
+    label: str
+    rival: str | None  # The runner-up. Without one, every part is 0.
+    confidence: float
+    parts: list[Part]  # The largest first, whatever their sign.
+    rest: float  # What no feature accounts for, such as the labels' priors.
+
+def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
+    """For each label, the features of open fields that speak most for it, strongest first."""
+
+def explain(core: Core, example: Example) -> Explanation | None:
+    """None if no label can be predicted."""

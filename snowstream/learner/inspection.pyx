@@ -1,0 +1,174 @@
+# cython: cdivision=True
+"""What a network has learned, and why it predicts as it does. inspection.pyi describes it."""
+
+from libc.stdint cimport uint32_t
+
+from snowstream.learner.activity cimport BIAS_KEY
+from snowstream.learner.arithmetic cimport ABSENT
+from snowstream.learner.arrays cimport Array
+from snowstream.learner.core cimport Core
+from snowstream.learner.example cimport Example, Feature, Field
+from snowstream.learner.names cimport feature_name, field_tag
+from snowstream.learner.table cimport NO_LABEL, Row, next_row, row_at, row_cells, row_labels
+from snowstream.learner.vectors cimport VectorField
+from snowstream.learner.vote cimport Prediction
+from snowstream.learner.voter cimport Learner, Voter
+
+import heapq
+from collections import namedtuple
+
+from snowstream.learner.layout import BIAS_PATH
+
+StrongFeature = namedtuple("StrongFeature", ["path", "token", "strength", "examples"])
+Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
+Explanation = namedtuple("Explanation", ["label", "rival", "confidence", "parts", "rest"])
+
+# A feature seen this often with a label counts half: the weights of rare ones are mostly chance.
+cdef double HALF_TRUST_EXAMPLES = 10
+
+
+def strongest_features(Core core, Py_ssize_t count):
+    cdef size_t label
+    cdef double strength
+    cdef Row* row
+    cdef Array memory = Array()
+    cdef double* factors = <double*>memory.fit(len(core.learners) * sizeof(double))
+    cdef uint32_t examples, address = next_row(core.table, 0)
+    cdef set closed = {key & 0xFFFFFFFF for key, _, _, is_open in core.gate.fields() if not is_open}
+    cdef list heap, heaps = [[] for _ in core.labels]
+    find_typical_factors(core, factors)
+    while address:
+        row = row_at(core.table.words, address)
+        strength = favoured_label(core, row, factors, &label, &examples)
+        if strength > 0 and row.key != BIAS_KEY and field_tag(row, core.table.width) not in closed:
+            heap = heaps[label]
+            if len(heap) < count:
+                heapq.heappush(heap, (strength, row.key, examples, address))
+            elif heap and strength >= heap[0][0]:
+                heapq.heappushpop(heap, (strength, row.key, examples, address))
+        address = next_row(core.table, address)
+
+    paths = core.gate.paths_by_tag()
+    strongest = {name: [] for name in core.labels}
+    for name, heap in zip(core.labels, heaps):
+        for strength, _, examples, address in sorted(heap, reverse=True):
+            path, token = feature_name(row_at(core.table.words, address), core.table.width, paths)
+            strongest[name].append(StrongFeature(path, token, strength, examples))
+    return strongest
+
+
+cdef void find_typical_factors(Core core, double* factors) noexcept:
+    """What a unit of each learner's weight adds to the vote, in an example of average length."""
+    cdef Learner learner
+    cdef double features = 0
+    cdef uint32_t address = next_row(core.table, 0)
+    while address:
+        features += row_at(core.table.words, address).seen
+        address = next_row(core.table, address)
+    cdef double length = max(1.0, features / max(1.0, core.label_set.total[0]))
+    for learner in core.learners:
+        factors[learner.seat] = learner.say.weight * learner.scale(length, length, length)
+
+
+cdef double favoured_label(
+    Core core, Row* row, double* factors, size_t* label, uint32_t* examples
+) noexcept:
+    """Finds the label to which the feature adds most, and returns its lead over the next."""
+    cdef size_t position
+    cdef Learner learner
+    cdef float* cell
+    cdef double value, best = 0, second = 0
+    examples[0] = 0
+    for position in range(row.capacity):
+        if row_labels(row)[position] == NO_LABEL:
+            continue
+        cell = row_cells(row) + position * core.table.width
+        value = 0
+        for learner in core.learners:
+            value += factors[learner.seat] * cell[learner.lane]
+        second = max(second, min(best, value))
+        if value > best:
+            best, label[0] = value, row_labels(row)[position]
+            examples[0] = (<uint32_t*>cell)[core.activity.count_word]
+    return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
+
+
+def explain(Core core, Example example not None):
+    cdef Prediction prediction = core.predict(example)
+    cdef Voter voter
+    top = [index for index, _ in prediction.top(2)]
+    if not top:
+        return None
+    cdef Contest contest = Contest(core, top[0], top[1] if len(top) > 1 else -1)
+    parts = [*feature_parts(contest, example), *vector_parts(contest)]
+    parts.sort(key=lambda part: -abs(part.value))
+    total = sum([contest.lead(voter) for voter in core.voters])
+    return Explanation(
+        label=core.labels[top[0]],
+        rival=core.labels[top[1]] if len(top) > 1 else None,
+        confidence=prediction.confidence,
+        parts=parts,
+        rest=total - sum([part.value for part in parts]),
+    )
+
+
+cdef class Contest:
+    """The winner against the runner-up, in the example that was just predicted."""
+
+    cdef Core core
+    cdef Py_ssize_t winner, rival
+
+    def __init__(self, Core core, winner, rival):
+        self.core, self.winner, self.rival = core, winner, rival
+
+    cdef double lead(self, Voter voter):
+        if self.rival < 0:
+            return 0
+        return voter.say.weight * (voter.gaps[self.winner] - voter.gaps[self.rival])
+
+    cdef double share(self, Learner learner, size_t feature):
+        """The feature's share of the learner's lead, which the vote may have capped."""
+        if self.rival < 0 or min(learner.scores[self.winner], learner.scores[self.rival]) <= ABSENT:
+            return 0
+        cdef double uncapped = learner.scores[self.winner] - learner.scores[self.rival]
+        cdef double part = learner.part(feature, self.winner) - learner.part(feature, self.rival)
+        return part * (self.lead(learner) / uncapped if uncapped else learner.say.weight)
+
+    cdef object part(self, str path, str token, size_t feature):
+        by_learner = {learner.name: self.share(learner, feature) for learner in self.core.learners}
+        status = "known" if self.core.activity.rows[feature] else "new"
+        return Part(path, token, status, sum(by_learner.values()), by_learner)
+
+
+cdef str text_of(Example example, size_t start, size_t length):
+    return example.text[start : start + length].decode("utf-8", "replace")
+
+
+cdef list feature_parts(Contest contest, Example example):
+    cdef size_t f, i, position = 0
+    cdef Field* field
+    cdef Feature* feature
+    parts = []
+    for f in range(example.field_count):
+        field = example.fields + f
+        path = text_of(example, field.path_start, field.path_length)
+        for i in range(field.feature_count):
+            feature = example.features + field.first_feature + i
+            token = text_of(example, feature.token_start, feature.token_length)
+            if contest.core.gate.verdicts[f].is_open:
+                parts.append(contest.part(path, token, position))
+                position += 1
+            else:
+                parts.append(Part(path, token, "closed", 0.0, {}))
+    if contest.core.activity.has_bias:
+        parts.append(contest.part(BIAS_PATH, "", position))
+    return parts
+
+
+cdef list vector_parts(Contest contest):
+    cdef VectorField field
+    parts = []
+    for field in contest.core.vectors.present:
+        by_learner = {learner.name: contest.lead(learner) for learner in field.learners}
+        parts.append(Part(field.path, "", "vector", sum(by_learner.values()), by_learner))
+    return parts

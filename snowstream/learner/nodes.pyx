@@ -1,0 +1,162 @@
+"""Nodes and links one by one, as SNoW's network files have them. nodes.pyi describes it."""
+
+from libc.math cimport sqrt
+from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
+
+from snowstream.learner.activity cimport BIAS_KEY
+from snowstream.learner.arithmetic cimport double_log
+from snowstream.learner.bayes cimport NaiveBayes
+from snowstream.learner.core cimport Core
+from snowstream.learner.names cimport feature_name
+from snowstream.learner.table cimport (
+    NO_LABEL, Row, find_cell, find_slot, next_row, row_at, row_cells, row_labels,
+)
+from snowstream.learner.threshold cimport ThresholdLearner
+from snowstream.learner.voter cimport Learner
+
+from collections import namedtuple
+from math import isfinite
+
+from snowstream.errors import UsageError
+from snowstream.learner.hashing import feature_key, field_key
+from snowstream.learner.layout import BIAS_PATH, MAX_NAME_BYTES
+
+Node = namedtuple("Node", ["label", "learner", "cloud_confidence", "positives", "negatives"])
+Link = namedtuple("Link", ["label", "learner", "path", "token", "examples", "updates", "weight"])
+
+# The cloud confidence after 10^15 mistakes.
+MIN_CONFIDENCE = 1e-26
+MAX_EXAMPLES = 2**53
+
+
+cdef int check_textbook(Core core) except -1:
+    foreign = [
+        f"the learner {settings.name!r} has the rule {settings.rule}"
+        for settings, learner in zip(core.settings.learners, core.learners)
+        if not isinstance(learner, (ThresholdLearner, NaiveBayes))
+    ] + [f"the field {field.path!r} is a vector" for field in core.vectors.fields]
+    if foreign:
+        raise UsageError(
+            f"A SNoW network file cannot hold this model: {foreign[0]}, which SNoW lacks. "
+            "Train one without vectors whose network.learners are winnow, perceptron or naive_bayes."
+        )
+    return 0
+
+
+def list_nodes(Core core):
+    check_textbook(core)
+    confidences = core.cloud_confidences()
+    nodes = []
+    for index, label in enumerate(core.labels):
+        positives = int(core.label_set.positives[index])
+        negatives = int(core.label_set.contests[index]) - positives
+        for seat, name in enumerate(core.learner_names):
+            if (name, label) in confidences:
+                nodes.append(Node(label, seat, confidences[name, label], positives, negatives))
+    return nodes
+
+
+def list_links(Core core):
+    check_textbook(core)
+    return walk_links(core)
+
+
+def walk_links(Core core):
+    cdef dict paths = core.gate.paths_by_tag()
+    cdef uint32_t address = next_row(core.table, 0)
+    while address:
+        yield from row_links(core, row_at(core.table.words, address), paths)
+        address = next_row(core.table, address)
+
+
+cdef list row_links(Core core, Row* row, dict paths):
+    cdef size_t position, label
+    cdef Learner learner
+    path, token = feature_name(row, core.table.width, paths)
+    links = []
+    for position in range(row.capacity):
+        label = row_labels(row)[position]
+        if label == NO_LABEL:
+            continue
+        for learner in core.learners:
+            values = read_link(learner, row_cells(row) + position * core.table.width, label)
+            if values:
+                links.append(Link(core.labels[label], learner.seat, path, token, *values))
+    return links
+
+
+cdef tuple read_link(Learner learner, float* cell, size_t label):
+    cdef uint32_t* counts = <uint32_t*>cell
+    cdef uint32_t count = counts[learner.count_word]
+    if isinstance(learner, NaiveBayes):
+        if cell[learner.lane + 1] and count:
+            return count, 0, double_log(count / max(learner.labels.positives[label], 1.0))
+    elif counts[learner.lane]:
+        return count, counts[(<ThresholdLearner>learner).updates_word], cell[learner.lane] + 0.0
+    return ()
+
+
+cdef size_t find_node(Core core, str label, learner) except? 0:
+    """The label's index. A new label is added."""
+    check_textbook(core)
+    if not 0 <= learner < len(core.learners):
+        raise ValueError(f"there is no learner {learner}")
+    own_labels = (<Learner>core.learners[learner]).own_labels
+    if own_labels and label not in own_labels:
+        raise ValueError(f"learner {learner} has no node for the label {label!r}")
+    core._scored = None
+    cdef Py_ssize_t index = core.label_set.index_of(label)
+    return index if index >= 0 else core.add_label(label)
+
+
+def set_node(Core core, node):
+    if not 0 <= node.cloud_confidence <= 1:
+        raise ValueError("a cloud confidence must be from 0 to 1")
+    if not (0 <= node.positives <= MAX_EXAMPLES and 0 <= node.negatives <= MAX_EXAMPLES):
+        raise ValueError(f"a count of examples must be from 0 to {MAX_EXAMPLES}")
+    cdef size_t index = find_node(core, node.label, node.learner)
+    core.label_set.total[0] += node.positives - core.label_set.positives[index]
+    core.label_set.positives[index] = node.positives
+    core.label_set.contests[index] = node.positives + node.negatives
+    # The number of mistakes that gives this confidence.
+    cdef double product = 101 * 102 / max(node.cloud_confidence, MIN_CONFIDENCE)
+    (<Learner>core.learners[node.learner]).mistakes[index] = sqrt(product + 0.25) - 101.5
+
+
+def set_link(Core core, link):
+    if not (0 <= link.examples <= UINT32_MAX and 0 <= link.updates <= UINT32_MAX):
+        raise ValueError(f"a link's counts must be from 0 to {UINT32_MAX}")
+    if not isfinite(link.weight):
+        raise ValueError("a weight must be finite")
+    cdef size_t label = find_node(core, link.label, link.learner)
+    cdef Learner learner = core.learners[link.learner]
+    cdef uint32_t address = find_or_add_feature(core, link.path, link.token)
+    cdef size_t cell = find_cell(core.table.words, address, label, core.table.width)
+    if not cell:
+        cell = core.table.add_cell(&address, label)
+    cdef uint32_t* counts = <uint32_t*>core.table.words + cell
+    cdef Row* row = row_at(core.table.words, address)
+    if learner.count_word == core.activity.count_word:
+        row.seen = max(0, min(link.examples + row.seen - counts[learner.count_word], UINT32_MAX))
+    counts[learner.count_word] = link.examples
+    if isinstance(learner, NaiveBayes):
+        (<NaiveBayes>learner).refresh(cell)
+    else:
+        counts[(<ThresholdLearner>learner).updates_word] = link.updates
+        core.table.words[cell + learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
+
+
+cdef uint32_t find_or_add_feature(Core core, str path, str token) except 0:
+    cdef uint64_t key = BIAS_KEY if path == BIAS_PATH else feature_key(path, token)
+    cdef uint32_t address = find_slot(core.table, key).row
+    if address:
+        return address
+    if path == BIAS_PATH:
+        return core.activity.add_feature(key, 0, "", 0)
+    cdef bytes path_bytes = path.encode(), token_bytes = token.encode()
+    if max(len(path_bytes), len(token_bytes)) > MAX_NAME_BYTES:
+        raise ValueError(f"a feature's path or token is longer than {MAX_NAME_BYTES} bytes")
+    cdef uint64_t field = field_key(path)
+    if not find_slot(core.gate.table, field).row:
+        core.gate.add_field(field, path_bytes, len(path_bytes))
+    return core.activity.add_feature(key, field, token_bytes, len(token_bytes))
