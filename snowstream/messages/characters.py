@@ -4,6 +4,7 @@ A model must read a message alike after Python is upgraded, so this rests on the
 tables, which Python keeps frozen, and on Unicode's promise never to change a character's folding.
 """
 
+import re
 from enum import IntEnum
 from unicodedata import ucd_3_2_0
 
@@ -39,6 +40,10 @@ _VARIATION_SELECTORS: Blocks = ((0xFE00, 0xFE0F),)
 _SETTLED: Blocks = ((0x0000, 0x052F), (0x1E00, 0x1EFF))
 
 
+# A letter and its accents. Normalising a long run of accents at once would take quadratic time.
+_ACCENTED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,8}")
+
+
 class CharacterKind(IntEnum):
     SEPARATOR = 1
     LETTER = 2
@@ -58,8 +63,14 @@ def character_kind(code: int) -> CharacterKind:
 
 def folded(code: int) -> str:
     character = chr(code)
+    if ucd_3_2_0.decomposition(character).startswith(("<wide>", "<noBreak>")):
+        character = chr(int(ucd_3_2_0.decomposition(character).split()[1], 16))
     is_settled = ucd_3_2_0.category(character) != "Cn" or _within(code, _SETTLED)
     return character.casefold() if is_settled else character
+
+
+def composed(text: str) -> str:
+    return _ACCENTED.sub(lambda match: ucd_3_2_0.normalize("NFC", match[0]), text)
 
 
 def _within(code: int, blocks: Blocks) -> bool:

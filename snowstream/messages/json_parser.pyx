@@ -34,7 +34,7 @@ cdef int parse_json(Tape tape, size_t start) except -1:
 
 cdef Place _expected(Tape tape, Place at, str what) except NULL:
     offset = at - <Place>tape.source
-    found = "the message ends" if offset == len(tape.source) else f"got {at[:1].decode('latin-1')!a}"
+    found = "it ends" if offset == len(tape.source) else f"got {at[:1].decode('latin-1')!a}"
     raise Rejected("bad_json", f"invalid JSON at byte {offset + 1}: expected {what}, but {found}.")
 
 
@@ -142,6 +142,7 @@ cdef Place _rest_of_string(Tape tape, Place at, Place end, Node* node) except NU
                     "bad_utf8",
                     f"byte {at - <Place>tape.source + 1} is not UTF-8. Encode the text as UTF-8.",
                 )
+            tape.is_ascii = False
             at = _skip_ascii(at + length, end)
             continue
         memcpy(out, run, at - run)
@@ -179,6 +180,7 @@ cdef Place _unicode_escape(Tape tape, Place at, char** out) except NULL:
             at += 6
     if 0xD800 <= code <= 0xDFFF:
         code = 0xFFFD  # Half a pair, as when a text was cut inside an emoji.
+    tape.is_ascii = False
     out[0] += encode_character(code, out[0])
     return at
 

@@ -37,3 +37,6 @@ cpdef enum:
 
     # A token is stored as its feature's name. A longer one is shortened, not rejected.
     MAX_TOKEN_BYTES = 128
+
+    # The most for output.top. A prediction must fit a Kafka record.
+    MAX_TOP = 1000

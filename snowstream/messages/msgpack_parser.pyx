@@ -150,9 +150,19 @@ cdef inline void _take_scratch(Tape tape, Node* node, Kind kind, size_t length) 
     tape.scratch_used += length
 
 
+cdef inline bint _is_text(Tape tape, Place at, size_t length) noexcept:
+    cdef unsigned char byte, all_bits = 0
+    for byte in at[:length]:
+        all_bits |= byte
+    if all_bits < 0x80:
+        return True
+    tape.is_ascii = False
+    return is_utf8(<const char*>at, length)
+
+
 cdef inline Place _string(Tape tape, Place at, Place end, Node* node, uint32_t length) except NULL:
     cdef Place after = _skip(tape, at, end, length)
-    if not is_utf8(<const char*>at, length):
+    if not _is_text(tape, at, length):
         raise Rejected(
             "bad_utf8",
             f"the string at byte {at - <Place>tape.source + 1} is not UTF-8. "
@@ -164,7 +174,7 @@ cdef inline Place _string(Tape tape, Place at, Place end, Node* node, uint32_t l
 
 cdef Place _bytes(Tape tape, Place at, Place end, Node* node, uint32_t length) except NULL:
     cdef Place after = _skip(tape, at, end, length)
-    if is_utf8(<const char*>at, length):
+    if _is_text(tape, at, length):
         node[0] = Node(<const char*>at, 0, length, 1, STRING)
     else:
         _set_binary(tape, node, at, length)

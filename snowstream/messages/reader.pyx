@@ -54,7 +54,7 @@ cdef class MessageReader:
 
     cdef int _parse(self, bytes value) except -1:
         if not value:
-            raise Rejected("empty", "the message is empty. Send a JSON object or a MessagePack map.")
+            raise Rejected("empty", "the message is empty. Send a map, in JSON or MessagePack.")
         if len(value) > MAX_MESSAGE_BYTES:
             raise Rejected(
                 "too_large",
@@ -85,7 +85,10 @@ cdef class MessageReader:
             nodes[<int>ID if self.id_is_key else <int>LABEL] = &key_node
         if nodes[<int>ID]:
             set_id(message, nodes[<int>ID])
-        if nodes[<int>LABEL] and len(self.walker.conditions_met) == len(self.walker.rules.conditions):
+        if not self.tape.is_ascii:
+            self.tape.compose_accents()  # After the id, which is echoed as it came.
+        cdef bint label_counts = len(self.walker.conditions_met) == len(self.walker.rules.conditions)
+        if nodes[<int>LABEL] and label_counts:
             message.label = read_label(nodes[<int>LABEL])
             message.is_bare_label = message.has_id and not self.walker.has_more
         if nodes[<int>CANDIDATES]:
@@ -132,14 +135,14 @@ def label_text(label):
 
 cdef set _texts(values):
     values = values if isinstance(values, list) else [values]
-    return {(label_text(value) or "").encode() for value in values}
+    return {(value if isinstance(value, str) else label_text(value)).encode() for value in values}
 
 
 cdef object _not_a_map(bytes value):
     if value[0] == 0 and len(value) >= 5:
         return Rejected(
             "schema_registry",
-            f"the message has Schema Registry framing (schema {int.from_bytes(value[1:5], 'big')}), "
+            f"the message has Schema Registry framing (schema {int.from_bytes(value[1:5])}), "
             "which is not read. Send plain JSON or MessagePack.",
         )
     return Rejected(

@@ -44,7 +44,7 @@ cdef str read_label(const Node* node):
             f"a label is {'infinite' if node.kind == REAL else describe(node)}, but must be text, "
             'a number or a boolean. Send one class, such as "spam".',
         )
-    cdef Span text = scalar_text(node, buffer)
+    cdef Span text = _without_outer_spaces(scalar_text(node, buffer))
     if text.length > MAX_LABEL_BYTES:
         raise Rejected("bad_label", f"a label has over {<int>MAX_LABEL_BYTES} bytes. Shorten it.")
     cdef size_t slot = hash_path(text.start, text.length) % LABEL_CACHE_SLOTS
@@ -53,6 +53,15 @@ cdef str read_label(const Node* node):
     if <size_t>cached_length != text.length or memcmp(cached, text.start, text.length):
         label_cache[slot] = text.start[:text.length].decode()
     return label_cache[slot]
+
+
+cdef inline Span _without_outer_spaces(Span text) noexcept nogil:
+    """A stray space must not make a new class, though a space alone may be one."""
+    while text.length > 1 and text.start[0] == c' ':
+        text = Span(text.start + 1, text.length - 1)
+    while text.length > 1 and text.start[text.length - 1] == c' ':
+        text.length -= 1
+    return text
 
 
 cdef list read_candidates(const Node* node):

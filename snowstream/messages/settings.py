@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from snowstream.messages.limits import MAX_TOP
 from snowstream.settings import Seconds, Section
 
 RECORD_KEY = "$key"
@@ -82,7 +83,7 @@ class OutputSettings(Section):
     format: Literal["auto", "json", "msgpack"] = "auto"
     """The predictions' encoding; auto answers each example in its own."""
 
-    top: int = Field(default=3, ge=0, le=1000)
+    top: int = Field(default=3, ge=0, le=MAX_TOP)
     """How many of the likeliest labels a prediction lists."""
 
     min_confidence: float = Field(default=0.0, ge=0, le=1)

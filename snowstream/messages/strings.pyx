@@ -69,37 +69,45 @@ cdef bint _is_uuid(Span text) noexcept nogil:
 
 
 cdef int _add_timestamp(Message message, Span text) except -1:
-    """Adds the weekday and any hour, as written, and says whether this was a timestamp."""
+    """Adds the weekday and any hour, and says whether this was a timestamp."""
     cdef Span rest = text
-    if not _take(&rest, "9999-99-99") or rest.length and not _is_time(rest):
+    cdef int minutes = 0
+    if not _take(&rest, "9999-99-99") or rest.length and not _read_time(rest, &minutes):
         return False
     cdef int year = 100 * _two_digits(text.start) + _two_digits(text.start + 2)
     cdef int month = _two_digits(text.start + 5), day = _two_digits(text.start + 8)
     if not (1 <= month <= 12 and 1 <= day <= 31):
         return False
+    cdef int hours = (minutes + 60 * 24 * (_weekday(year, month, day) + 7)) // 60
+    cdef const char* weekday = WEEKDAYS[hours // 24 % 7]
+    cdef char[4] hour = [c'@', c'0' + hours % 24 // 10, c'0' + hours % 24 % 10, c'h']
     message.reserve_features(2)
-    cdef const char* weekday = WEEKDAYS[_weekday(year, month, day)]
     message.add_token(message.add_text(weekday, strlen(weekday)), strlen(weekday))
-    cdef char[4] hour
     if rest.length:
-        hour[:] = [c'@', rest.start[1], rest.start[2], c'h']
         message.add_token(message.add_text(hour, sizeof(hour)), sizeof(hour))
     return True
 
 
-cdef bint _is_time(Span rest) noexcept nogil:
-    cdef const char* hour = rest.start + 1
+cdef bint _read_time(Span rest, int* minutes) noexcept nogil:
+    """The minutes from the date's midnight, in UTC where an offset is given."""
+    cdef const char* clock = rest.start + 1
     if not (_take(&rest, "T99:99") or _take(&rest, " 99:99") or _take(&rest, "t99:99")):
         return False
     if _take(&rest, ":99") and (_take(&rest, ".9") or _take(&rest, ",9")):
         while _take(&rest, "9"):
             pass
     _take(&rest, " ")
+    cdef const char* zone = rest.start
+    cdef int offset = 0
     if _take(&rest, "+99") or _take(&rest, "-99"):
-        _take(&rest, ":99") or _take(&rest, "99")
+        offset = 60 * _two_digits(zone + 1)
+        if _take(&rest, ":99") or _take(&rest, "99"):
+            offset += _two_digits(rest.start - 2)
     else:
         _take(&rest, "Z") or _take(&rest, "z") or _take(&rest, "UTC")
-    return rest.length == 0 and _two_digits(hour) < 24
+    minutes[0] = 60 * _two_digits(clock) + _two_digits(clock + 3)
+    minutes[0] += offset if offset and zone[0] == c'-' else -offset
+    return rest.length == 0 and _two_digits(clock) < 24
 
 
 cdef inline int _two_digits(const char* text) noexcept nogil:

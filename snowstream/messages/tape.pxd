@@ -39,8 +39,11 @@ cdef class Tape:
     cdef char* scratch  # Text that the message does not hold as it is.
     cdef size_t scratch_used, scratch_capacity
     cdef bytes source  # Kept alive, since nodes point into it.
+    cdef list composed  # Likewise.
+    cdef bint is_ascii
 
     cdef int start(self, bytes source) except -1
+    cdef int compose_accents(self) except -1
     cdef int reject_count(self) except -1
     cdef int reject_depth(self) except -1
 

@@ -11,6 +11,7 @@ from snowstream.messages.limits cimport MAX_DEPTH, MAX_VALUES
 from snowstream.messages.utf8 cimport write_decimal
 
 from snowstream.errors import Rejected
+from snowstream.messages.characters import composed
 
 cdef enum:
     # The most text that one byte turns into: a 6-byte MessagePack timestamp takes 20.
@@ -30,7 +31,21 @@ cdef class Tape:
         self.node_capacity = min(self.node_capacity, <size_t>MAX_VALUES)
         reserve(&self.scratch, &self.scratch_capacity, SCRATCH_PER_BYTE * (size + 1), 1)
         self.source = source
+        self.composed = None
+        self.is_ascii = True
         self.node_count = self.scratch_used = 0
+        return 0
+
+    cdef int compose_accents(self) except -1:
+        """Makes "é" the same whether it was written as one character or as two."""
+        cdef Node* node
+        cdef bytes text
+        self.composed = []
+        for node in self.nodes[:self.node_count]:
+            if node.kind == STRING and _may_compose(<const unsigned char*>node.text, node.length):
+                text = composed(node.text[:node.length].decode()).encode()
+                self.composed.append(text)
+                node.text, node.length = text, len(text)
         return 0
 
     cdef int reject_count(self) except -1:
@@ -44,6 +59,19 @@ cdef class Tape:
             "too_deep",
             f"maps and lists are nested more than {<int>MAX_DEPTH} deep. Flatten the message.",
         )
+
+
+cdef bint _may_compose(const unsigned char* text, size_t length) noexcept nogil:
+    """Whether the text has a combining accent, a Hangul jamo or a kana's voicing mark."""
+    cdef size_t i
+    for i in range(length):
+        if text[i] >= 0xCC and (
+            text[i] <= 0xCD
+            or text[i] == 0xE1 and 0x85 <= text[i + 1] <= 0x87
+            or text[i] == 0xE3 and text[i + 1] == 0x82 and 0x99 <= text[i + 2] <= 0x9A
+        ):
+            return True
+    return False
 
 
 cdef Span scalar_text(const Node* node, char* buffer) except *:

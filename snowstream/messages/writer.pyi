@@ -1,0 +1,15 @@
+from snowstream.learner.vote import Prediction
+from snowstream.messages.message import Message
+from snowstream.messages.settings import OutputSettings
+
+class PredictionWriter:
+    def __init__(self, settings: OutputSettings, model: str) -> None: ...
+    def write(
+        self,
+        message: Message,
+        prediction: Prediction,
+        labels: list[str],
+        step: int,
+        source_prefix: bytes,
+        offset: int,
+    ) -> bytes: ...

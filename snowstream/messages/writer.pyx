@@ -1,0 +1,85 @@
+"""From a prediction to the bytes of its record."""
+
+cimport cython
+from libc.string cimport memcpy
+
+from snowstream.messages.limits cimport MAX_TOP
+from snowstream.messages.utf8 cimport write_decimal
+
+cdef enum:
+    # Kafka's longest topic name is 249 bytes, and a partition's number follows it.
+    MAX_PREFIX_BYTES = 1024
+    MAX_OFFSET_DIGITS = 20
+
+
+@cython.final
+cdef class PredictionWriter:
+    def __cinit__(self, settings, str model):
+        self.encoder = Encoder()
+        self.model = model
+        self.follows_input = settings.format == "auto"
+        self.is_json = settings.format == "json"
+        self.top = min(settings.top, MAX_TOP)
+        self.min_confidence = settings.min_confidence
+
+    cpdef bytes write(
+        self,
+        Message message,
+        Prediction prediction,
+        list labels,
+        uint64_t step,
+        bytes source_prefix,
+        uint64_t offset,
+    ):
+        cdef Encoder out = self.encoder
+        out.start(message.is_json if self.follows_input else self.is_json)
+        out.open_map(7 + (message.label is not None))
+        out.key("id")
+        if message.has_id:
+            out.text(message.text + message.id_start, message.id_length)
+        else:
+            out.null()
+        out.key("prediction")
+        if prediction.best >= 0 and prediction.confidence >= self.min_confidence:
+            out.string(labels[prediction.best])
+        else:
+            out.null()
+        out.key("confidence")
+        out.probability(prediction.confidence)
+        self._write_top(prediction, labels)
+        if message.label is not None:
+            out.key("actual")
+            out.string(message.label)
+        out.key("model")
+        out.string(self.model)
+        out.key("model_step")
+        out.integer(step)
+        self._write_source(source_prefix, offset)
+        out.close_map()
+        return out.finish()
+
+    cdef int _write_top(self, Prediction prediction, list labels) except -1:
+        cdef Encoder out = self.encoder
+        cdef int[MAX_TOP] indexes
+        cdef double[MAX_TOP] confidences
+        cdef size_t place, count = prediction.rank(self.top, indexes, confidences)
+        out.key("top")
+        out.open_list(count)
+        for place in range(count):
+            out.open_map(2)
+            out.key("label")
+            out.string(labels[indexes[place]])
+            out.key("confidence")
+            out.probability(confidences[place])
+            out.close_map()
+        return out.close_list()
+
+    cdef int _write_source(self, bytes prefix, uint64_t offset) except -1:
+        cdef char[MAX_PREFIX_BYTES + MAX_OFFSET_DIGITS] source
+        cdef size_t length = len(prefix)
+        if length > MAX_PREFIX_BYTES:
+            raise ValueError(f"a source's prefix has {length} bytes")
+        memcpy(source, <char*>prefix, length)
+        length += write_decimal(offset, False, source + length)
+        self.encoder.key("source")
+        return self.encoder.text(source, length)
