@@ -1,0 +1,131 @@
+"""The network in plain Python: the gate, the votes and vectors around twin_rules.py."""
+
+import math
+from collections import Counter, defaultdict
+
+from snowstream.learner.settings import Arow as ArowSettings
+from tests.learner.twin_rules import RULES, Arow, NearestMean
+
+
+def softmax(scores):
+    top = max(scores.values(), default=0)
+    shares = {label: math.exp(score - top) for label, score in scores.items()}
+    return normalised(shares)
+
+
+def normalised(shares):
+    total = sum(shares.values())
+    return {label: share / total for label, share in shares.items()}
+
+
+class Gate:
+    def __init__(self):
+        self.lifts, self.squares, self.labels = Counter(), Counter(), Counter()
+        self.counts = defaultdict(Counter)
+
+    def z(self, path):
+        return self.lifts[path] / math.sqrt(self.squares[path]) if self.squares[path] else 0
+
+    def open_fields(self, fields):
+        best = max((self.z(field["path"]) for field in fields), default=0)
+        passing = min(2.5, best / 4) if best >= 5 else -math.inf
+        return [x for x in fields if x["strengths"] or self.z(x["path"]) >= passing]
+
+    def learn(self, fields, truth):
+        share = self.labels[truth] / (self.labels.total() or 1)
+        self.labels[truth] += 1
+        for field in fields:
+            path, counts = field["path"], [self.counts[key] for key in field["keys"]]
+            lift = sum((c[truth] - c.total() * share) / (c.total() + 1) for c in counts)
+            self.lifts[path] = 0.9999 * self.lifts[path] + lift
+            self.squares[path] = 0.9999**2 * self.squares[path] + lift**2
+            for count in counts:
+                count[truth] += 1
+
+
+class Twin:
+    """It takes a message as its `contents()` and its candidates."""
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.labels = list(settings.labels)
+        self.learners = [RULES[learner.rule](learner) for learner in settings.learners]
+        self.vector_learners = {}
+        self.gate = Gate() if settings.gate and settings.vote == "learned" else None
+        self.says = defaultdict(lambda: 1 / len(self.learners))
+        self.squares = Counter()
+
+    def features(self, fields):
+        x = {}
+        for field in self.gate.open_fields(fields) if self.gate else fields:
+            x.update(
+                zip(field["keys"], field["strengths"] or [1] * len(field["keys"]), strict=True)
+            )
+        return x | ({"bias": 1} if self.settings.bias else {})
+
+    def voters(self, fields, labels):
+        """Each learner, with what it sees and the labels for which it has a node."""
+        x = self.features(fields)
+        for learner in self.learners:
+            own = learner.settings.labels or labels
+            yield learner, x, [label for label in labels if label in own]
+        for field in fields:
+            for learner in self.vector_learners.get(field["path"], ()):
+                yield learner, dict(enumerate(field["vector"])), labels
+
+    def competing(self, candidates):
+        return [label for label in self.labels if not candidates or label in candidates]
+
+    def gaps(self, fields, labels):
+        gaps = {}
+        for learner, x, own in self.voters(fields, labels):
+            scores = learner.scores(x, own) or dict.fromkeys(labels, 0)
+            best = max(scores.values(), default=0)
+            gaps[learner] = {k: max(scores.get(k, -math.inf) - best, -30) for k in labels}
+        return gaps
+
+    def learned_vote(self, gaps, labels):
+        return softmax({k: sum(self.says[x] * d[k] for x, d in gaps.items()) for k in labels})
+
+    def snow_vote(self, fields, labels):
+        outputs, confidences = Counter(), Counter()
+        for learner, x, own in self.voters(fields, labels):
+            scores = learner.scores(x, own)
+            for label, output in softmax(scores).items():
+                if learner.threshold is not None:
+                    output = 1 / (1 + math.exp(learner.threshold - scores[label]))
+                m = learner.mistakes[label]
+                confidence = 101 * 102 / ((101 + m) * (102 + m))
+                outputs[label] += confidence * output
+                confidences[label] += confidence
+        return normalised({label: outputs[label] / confidences[label] for label in outputs})
+
+    def predict(self, fields, candidates):
+        labels = self.competing(candidates)
+        if self.settings.vote == "snow":
+            return self.snow_vote(fields, labels)
+        return self.learned_vote(self.gaps(fields, labels), labels)
+
+    def teach_vote(self, fields, truth, labels):
+        gaps = self.gaps(fields, labels)
+        p = self.learned_vote(gaps, labels)
+        for learner, d in gaps.items():
+            slope = sum(p[label] * d[label] for label in labels) - d[truth]
+            self.squares[learner] = 0.999 * self.squares[learner] + slope**2
+            step = 0.05 * slope / math.sqrt(self.squares[learner] + 0.001)
+            self.says[learner] = max(0, self.says[learner] - step)
+
+    def learn(self, fields, candidates, truth):
+        if self.settings.vote == "learned" and truth in self.competing(candidates):
+            self.teach_vote(fields, truth, self.competing(candidates))
+        if truth not in self.labels:
+            self.labels.append(truth)
+        for field in fields:
+            if field["vector"] and field["path"] not in self.vector_learners:
+                self.vector_learners[field["path"]] = Arow(ArowSettings()), NearestMean()
+        labels = self.competing(candidates and [*candidates, truth])
+        for learner, x, own in self.voters(fields, labels):
+            learner.learn(x, truth, own)
+            learner.count_closed([k for f in fields for k in f["keys"] if k not in x], truth)
+        if self.gate:
+            self.gate.learn(fields, truth)
