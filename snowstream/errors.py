@@ -1,5 +1,14 @@
 """Failures that users should meet as a message, never as a traceback."""
 
+# Each has a series from the start, since Prometheus sees no increase in a series' first value.
+REJECT_KINDS = (
+    *("empty", "bad_json", "bad_msgpack", "bad_utf8", "schema_registry", "not_a_map"),
+    *("bad_key", "duplicate_key", "bad_value", "bad_vector"),
+    *("bad_id", "bad_label", "bad_candidates", "bad_strengths", "missing_id", "missing_label"),
+    *("too_large", "too_deep", "too_many_values", "too_many_fields", "too_many_features"),
+    *("path_too_long", "max_labels", "unknown_label"),
+)
+
 
 class SnowstreamError(Exception):
     """An expected failure. Its text says where, what was expected and what to do."""
@@ -16,7 +25,7 @@ class UsageError(SnowstreamError):
 class Rejected(UsageError, ValueError):
     """A message that cannot be used, and that has changed nothing.
 
-    `kind` is one of a few fixed words, fit for a metric's label or a log. The text may quote the
+    `kind` is one of REJECT_KINDS, fit for a metric's label or a log. The text may quote the
     message, so it goes only where the message itself may go.
     """
 

@@ -1,0 +1,97 @@
+"""`demo` and `generate`: something to watch, with no broker and no data."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated
+
+import typer
+from rich.live import Live
+
+from snowstream.cli.common import (
+    AsJson,
+    Assignments,
+    BadRows,
+    ConfigFile,
+    configure,
+    console,
+    print_result,
+    stop_on_signals,
+)
+from snowstream.demo.pipeline import demo_pipeline
+from snowstream.demo.tickets import generate_tickets
+from snowstream.demo.view import DemoView
+from snowstream.messages.files import Rows, read_file
+from snowstream.messages.settings import InputSettings
+from snowstream.monitoring.logs import stderr_console
+from snowstream.stream.model import result_of
+
+DEMO_TICKETS = 8000
+FRAMES = 200
+
+# On a terminal the stream is slowed to last this long, so that the eye can follow.
+WATCH_SECONDS = 12
+
+
+def demo(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="Default: generated support tickets.")
+    ] = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Watch the whole pipeline learn, on a throw-away broker."""
+    config = configure(config_file, assignments)
+    logging.getLogger("snowstream.stream").setLevel(logging.ERROR)
+    if file is None:
+        config = config.model_copy(update={"input": InputSettings()})
+        note = "Accuracy over the stream. Half way, most products move to another team."
+        view, chunks = DemoView("snowstream routes generated tickets", note), _generated_chunks()
+    else:
+        view = DemoView(f"snowstream learns {file}", "Accuracy over the file.")
+        chunks = read_file(file, config.input)
+    screen, bad_rows = stderr_console if as_json else console, BadRows(file or "The demo")
+    stop, began = stop_on_signals(), time.monotonic()
+    with demo_pipeline(config) as pipeline, Live(view, console=screen, auto_refresh=False) as live:
+        for rows in chunks:
+            if stop.is_set():
+                break
+            pipeline.feed(rows, view, bad_rows.add)
+            live.refresh()
+            if screen.is_terminal:
+                due = began + WATCH_SECONDS * (rows.fraction_read or 0)
+                time.sleep(min(max(0, due - time.monotonic()), 0.3))
+        result = result_of([pipeline.model])
+    result["rejected"] += bad_rows.count
+    sentence = (
+        "\nEach message was predicted, then learned from, in one transaction with its batch.\n"
+        "Next: `snowstream train YOUR_FILE --out model`, or `snowstream run` on a topic."
+    )
+    print_result(result, sentence, as_json)
+
+
+def _generated_chunks() -> Iterator[Rows]:
+    tickets, size = generate_tickets(drift_every=DEMO_TICKETS // 2), DEMO_TICKETS // FRAMES
+    for frame in range(FRAMES):
+        lines = range(frame * size + 1, (frame + 1) * size + 1)
+        yield Rows(list(islice(tickets, size)), lines, [], (frame + 1) / FRAMES)
+
+
+def generate(
+    count: Annotated[int, typer.Option(min=0, help="How many; 0 for no end.")] = DEMO_TICKETS,
+    drift_every: Annotated[
+        int, typer.Option(min=1, help="After this many, most products move to another team.")
+    ] = DEMO_TICKETS // 2,
+    rate: Annotated[float, typer.Option(min=0, help="Tickets a second; 0 for no limit.")] = 0,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same tickets.")] = 0,
+) -> None:
+    """Print the demo's generated tickets as JSON Lines."""
+    began = time.monotonic()
+    for number, ticket in enumerate(islice(generate_tickets(drift_every, seed), count or None)):
+        if rate and (early := began + number / rate - time.monotonic()) > 0:
+            sys.stdout.buffer.flush()
+            time.sleep(early)
+        sys.stdout.buffer.write(ticket + b"\n")

@@ -1,0 +1,137 @@
+"""`status`, `replay`, `promote` and `delete`: a pipeline's models."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from snowstream.brokers import connect
+from snowstream.cli.common import (
+    AsJson,
+    Assignments,
+    ConfigFile,
+    configure,
+    console,
+    existing_pipeline,
+    model_name,
+    print_json,
+    print_result,
+    progress_bar,
+    stop_on_signals,
+)
+from snowstream.errors import UsageError
+from snowstream.messages.display import printable
+from snowstream.stream import operations
+from snowstream.stream.model import Model, result_of
+from snowstream.stream.pipeline import Pipeline
+from snowstream.stream.replay import Replay
+from snowstream.times import TIME_EXAMPLE, format_millis, parse_time, to_millis
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", parser=model_name)]
+
+
+def _moment(text: str) -> int:
+    try:
+        return round(time.time() * 1000) if text.lower() == "now" else to_millis(parse_time(text))
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}, or now") from None
+
+
+def status(
+    config_file: ConfigFile = None, assignments: Assignments = None, as_json: AsJson = False
+) -> None:
+    """Show the serving and the promoted model, and each shard's journal and lag."""
+    with existing_pipeline(configure(config_file, assignments)) as pipeline:
+        found = operations.status(pipeline)
+    if as_json:
+        print_json(found)
+        return
+    console.print(f"Serving:  {printable(found['serving'] or 'none')}")
+    console.print(f"Promoted: {printable(found['promoted'] or 'none')}")
+    console.print(f"Models:   {printable(', '.join(found['models']) or 'none')}\n")
+    table = Table("shard", "served by", "entries", "last entry", "examples", "lag", box=None)
+    for shard in found["shards"]:
+        table.add_row(
+            str(shard["shard"]),
+            printable(shard["serving"] or "-"),
+            f"{shard['journal_end']:,}",
+            shard["last_entry_time"] or "-",
+            f"{shard['counts'].get('examples', 0):,}",
+            f"{shard['lag']:,}",
+        )
+    console.print(table)
+
+
+def replay(
+    into: Annotated[str, typer.Option(metavar="MODEL", parser=model_name, help="The new model.")],
+    since: Annotated[
+        int | None,
+        typer.Option(metavar="TIME", parser=_moment, help=f"Such as {TIME_EXAMPLE}, or now."),
+    ] = None,
+    until: Annotated[
+        int | None, typer.Option(metavar="TIME", parser=_moment, help="Stop before this time.")
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="PATH", help="Start from this saved model, or folder."),
+    ] = None,
+    allow_gaps: Annotated[
+        bool, typer.Option("--allow-gaps", help="Where input is gone, learn from what is left.")
+    ] = False,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a new model from the topics, under the config's settings. It emits nothing."""
+    config = configure(config_file, assignments)
+    if since and until and until <= since:
+        raise UsageError("--until must be later than --since.")
+    with closing(connect(config.broker)) as broker, progress_bar() as show:
+        request = Replay(Pipeline.prepare(config, broker), into, since, until, source, allow_gaps)
+        models = request.run(stop_on_signals(), show)
+    first, last = _stretch(models)
+    covered = f"records dated {first} to {last}" if last else "no records"
+    sentence = (
+        f"The model {into} has replayed {covered}. To run it: `snowstream run --set model={into}`."
+    )
+    print_result({**result_of(models), "since": first, "until": last}, sentence, as_json)
+
+
+def _stretch(models: list[Model]) -> tuple[str | None, str | None]:
+    moved = [model for model in models if model.fold.stream_time > model.lineage.origin_time]
+    if not moved:
+        return None, None
+    first = min(model.lineage.origin_time or model.fold.first_time for model in moved)
+    return format_millis(first), format_millis(max(model.fold.stream_time for model in moved))
+
+
+def promote(
+    model: ModelName,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Name the model that is to serve. To roll back, promote the old one."""
+    with existing_pipeline(configure(config_file, assignments)) as pipeline:
+        operations.promote(pipeline, model)
+    sentence = (
+        f"The model {model} is promoted. It takes over as soon as a replica of it "
+        f"(`snowstream run --set model={model}`) is caught up. `snowstream status` shows when."
+    )
+    print_result({"promoted": model}, sentence, as_json)
+
+
+def delete(
+    model: ModelName,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove a model's snapshots, here and on the broker."""
+    with existing_pipeline(configure(config_file, assignments)) as pipeline:
+        operations.delete(pipeline, model)
+    sentence = f"The model {model} is deleted, here and on the broker. Other disks keep theirs."
+    print_result({"deleted": model}, sentence, as_json)

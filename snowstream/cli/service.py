@@ -1,0 +1,78 @@
+"""`run`: the service."""
+
+import gc
+import logging
+import signal
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from snowstream.cli.common import (
+    AsJson,
+    Assignments,
+    ConfigFile,
+    configure,
+    print_result,
+    stop_on_signals,
+)
+from snowstream.monitoring.server import serve_metrics
+from snowstream.monitoring.views import Role, ServiceView
+from snowstream.stream.model import Model, result_of
+from snowstream.stream.service import Service
+
+log = logging.getLogger(__name__)
+
+# After a stop is asked for, the batch in hand gets this long. A broker that is away takes longer.
+STOP_GRACE_SECONDS = 3
+
+
+class _Overdue(BaseException):
+    """Ends a call that a stop has waited for long enough. No client takes it for its own error."""
+
+
+def run(
+    until_idle: Annotated[
+        bool, typer.Option("--until-idle", help="Stop once all the input has been answered.")
+    ] = False,
+    accept_gap: Annotated[
+        bool, typer.Option("--accept-gap", help="Go on past input that was deleted unread.")
+    ] = False,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict each message, learn from labels, take snapshots and serve metrics."""
+    config = configure(config_file, assignments)
+    signal.signal(signal.SIGALRM, _interrupt)
+    stop = stop_on_signals(then=lambda: signal.alarm(STOP_GRACE_SECONDS))
+    # Each batch makes thousands of tuples that form no cycles, and that need no collector.
+    gc.set_threshold(100_000)
+    service: Service | None = None
+    starting = ServiceView(time.monotonic(), "starting")
+    with serve_metrics(config.metrics, lambda: service.view if service else starting):
+        try:
+            with suppress(_Overdue):
+                service = Service(config, accept_gap=accept_gap)
+                log.info("Running the pipeline %s on %s.", config.name, config.broker.location)
+                service.run(stop, until_idle=until_idle)
+        finally:
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            role = service.role if service else None
+            if service:
+                service.close()
+    _report(service.models if service else [], role, as_json)
+
+
+def _interrupt(*_: object) -> None:
+    raise _Overdue
+
+
+def _report(models: list[Model], role: Role | None, as_json: bool) -> None:
+    result = {**result_of(models), "role": role}
+    sentence = (
+        "Stopped. The model has seen {examples:,} examples, and was right on {accuracy:.1%} of "
+        "the {scored:,} that were scored. {rejected:,} messages were rejected."
+    ).format_map(result)
+    print_result(result, sentence if models else "Stopped.", as_json)

@@ -1,0 +1,157 @@
+"""Every key of the configuration, with its default."""
+
+import re
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from snowstream.brokers.settings import BrokerSettings
+from snowstream.config.model import ModelSettings
+from snowstream.messages.settings import OutputSettings
+from snowstream.settings import Seconds, Section
+
+# Every replica follows every shard, with readers of its own for each.
+MAX_SHARDS = 64
+
+
+def check_name(name: str) -> str:
+    """A pipeline's or a model's name goes into topics, groups, folders and metric labels."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
+        raise ValueError(
+            "expected up to 100 letters, digits, '.', '_' or '-', starting with a letter or digit"
+        )
+    return name
+
+
+def check_topic(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+        raise ValueError("expected a topic's name: up to 249 letters, digits, '.', '_' or '-'")
+    return name
+
+
+def _as_list(value: object) -> object:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+TopicName = Annotated[str, AfterValidator(check_topic)]
+TopicList = Annotated[list[TopicName], BeforeValidator(_as_list)]
+
+
+class TopicSettings(Section):
+    """The topics that are read and written."""
+
+    examples: Annotated[TopicList, Field(min_length=1)] | None = None
+    """The topics of messages to predict. Default: `[<name>-examples]`."""
+    labels: TopicList | None = None
+    """The topics of late labels; `[]` for none. Default: `[<name>-labels]`."""
+    predictions: TopicName | None = None
+    """Where predictions go. Default: `<name>-predictions`."""
+    rejects: TopicName | None = None
+    """Where messages that cannot be used go. Default: `<name>-rejects`."""
+    partitions: int = Field(default=1, ge=1, le=10_000)
+    """For the topics that snowstream creates; `shards` if that is more."""
+
+
+class TopicNames(NamedTuple):
+    examples: list[str]
+    labels: list[str]
+    predictions: str
+    rejects: str
+    journal: str
+    control: str
+    models: str
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*self.examples, *self.labels]
+
+    @property
+    def all(self) -> list[str]:
+        written = [self.predictions, self.rejects, self.journal, self.control, self.models]
+        return [*self.inputs, *written]
+
+
+class KeepSettings(Section):
+    """Which snapshots stay on disk, for each shard."""
+
+    recent: int = Field(default=3, ge=1)
+    """The newest ones."""
+    hourly: int = Field(default=24, ge=0)
+    """The first of each of this many hours."""
+    daily: int = Field(default=7, ge=0)
+    """The first of each of this many days."""
+
+
+class SnapshotSettings(Section):
+    """Saved states of the model, which shorten recovery and allow an undo."""
+
+    path: Path = Path("state/snapshots")
+    """The folder that holds a folder for each model."""
+    every: Seconds = 60
+    """How often a model that has changed is saved. Recovery repeats at most this much work."""
+    publish_every: Seconds = 6 * 3600
+    """How often a snapshot also goes to the broker, for replicas with an empty disk."""
+    keep: KeepSettings = KeepSettings()
+
+
+class MetricsSettings(Section):
+    """The server of /metrics, /healthz and /readyz."""
+
+    host: str = "127.0.0.1"
+    """The address that it listens on."""
+    port: int | None = Field(default=9464, ge=0, le=65535)
+    """Its port; 0 for any free one, null for no server."""
+
+
+class LogSettings(Section):
+    """The log, on stderr. It never holds a message's contents."""
+
+    format: Literal["text", "json"] = "text"
+    """`json` writes one object a line."""
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least level that is shown. `debug` adds the Kafka client's warnings."""
+
+
+class Config(ModelSettings):
+    name: Name = "snowstream"
+    """The pipeline: the prefix of its topics, groups and transactional ids."""
+    model: Name = "main"
+    """This process's model."""
+    start: Literal["earliest", "latest"] = "earliest"
+    """Where a new pipeline begins to read."""
+    shards: int = Field(default=1, ge=1, le=MAX_SHARDS)
+    """How many separate networks share the input's partitions. Fixed once the pipeline exists."""
+    broker: BrokerSettings = BrokerSettings()
+    topics: TopicSettings = TopicSettings()
+    output: OutputSettings = OutputSettings()
+    snapshots: SnapshotSettings = SnapshotSettings()
+    metrics: MetricsSettings = MetricsSettings()
+    logs: LogSettings = LogSettings()
+
+    @property
+    def model_settings(self) -> ModelSettings:
+        return ModelSettings(**{key: getattr(self, key) for key in ModelSettings.model_fields})
+
+    @cached_property
+    def topic_names(self) -> TopicNames:
+        name, named = self.name, self.topics
+        return TopicNames(
+            examples=named.examples or [f"{name}-examples"],
+            labels=[f"{name}-labels"] if named.labels is None else named.labels,
+            predictions=named.predictions or f"{name}-predictions",
+            rejects=named.rejects or f"{name}-rejects",
+            journal=f"{name}-journal",
+            control=f"{name}-control",
+            models=f"{name}-models",
+        )
+
+    @model_validator(mode="after")
+    def _check_topics_differ(self) -> Self:
+        topic, uses = Counter(self.topic_names.all).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(f"topics: {topic} is used twice; each use needs a topic of its own")
+        return self

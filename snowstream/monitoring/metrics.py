@@ -1,0 +1,166 @@
+"""The Prometheus series, made at each scrape from the service's latest view."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+
+from snowstream.errors import REJECT_KINDS
+from snowstream.messages.display import printable
+from snowstream.monitoring.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, coarsen
+from snowstream.monitoring.views import ServiceView, ShardView
+
+# The labels that a model met first get series of their own. The rest are counted together.
+MAX_LABEL_SERIES = 100
+OTHER_LABELS = "(other)"
+
+Samples = Iterable[tuple[tuple[str, ...], float | None]]
+
+
+class Series(NamedTuple):
+    name: str
+    kind: Literal["counter", "gauge"]
+    labels: tuple[str, ...]
+    meaning: str
+    samples: Callable[[ShardView], Samples]
+
+
+def _total(name: str, meaning: str, key: str | None = None) -> Series:
+    return Series(name, "counter", (), meaning, lambda view: [((), view.tally.totals[key or name])])
+
+
+def _gauge(name: str, meaning: str, value: Callable[[ShardView], float | None]) -> Series:
+    return Series(name, "gauge", (), meaning, lambda view: [((), value(view))])
+
+
+def _each(counts: Mapping[str, float], keys: Iterable[str]) -> Samples:
+    """Zeros too: Prometheus sees no increase in a series' first value."""
+    return [((key,), counts.get(key, 0)) for key in keys]
+
+
+def _by_label(view: ShardView, counts: Counter[str]) -> Samples:
+    shown = Counter(dict.fromkeys(map(printable, view.labels[:MAX_LABEL_SERIES]), 0))
+    for label, count in counts.items():
+        name = printable(label)
+        shown[name if name in shown else OTHER_LABELS] += count
+    return _each(shown, shown)
+
+
+def _by_bin(counts: Counter[int]) -> Samples:
+    bins = enumerate(coarsen(counts))
+    return [((f"{index / CALIBRATION_BINS:.1f}",), count) for index, count in bins]
+
+
+def _cloud_confidences(view: ShardView) -> Samples:
+    shown = set(view.labels[:MAX_LABEL_SERIES])
+    confidences = view.cloud_confidences.items()
+    return {
+        (learner, printable(label)): value
+        for (learner, label), value in confidences
+        if label in shown
+    }.items()
+
+
+# fmt: off
+SERIES = (
+    _total("examples", "Examples predicted."),
+    _total("learned", "Labels learned."),
+    _total("scored", "Predictions that were checked against a label."),
+    _total("mistakes", "Scored predictions whose top label was wrong."),
+    _total("abstentions", "Predictions withheld for being below output.min_confidence."),
+    _total("tombstones", "Records with no value."),
+    _total("labels_excluded", "Labels that learning.exclude left out.", "excluded"),
+    _total("pending_expired", "Examples whose label did not come within labels.wait.", "expired"),
+    _total("pending_dropped", "Waiting examples dropped for lack of room.", "dropped"),
+    Series("label_scored", "counter", ("label",), "Scored predictions, by the true label.",
+           lambda view: _by_label(view, view.tally.label_scored)),
+    Series("label_mistakes", "counter", ("label",), "Mistakes, by the true label.",
+           lambda view: _by_label(view, view.tally.label_mistakes)),
+    Series("node_scored", "counter", ("learner",), "Scored examples that a learner answered.",
+           lambda view: _each(view.tally.learner_scored, view.vote_weights)),
+    Series("node_mistakes", "counter", ("learner",), "The mistakes of each learner alone.",
+           lambda view: _each(view.tally.learner_mistakes, view.vote_weights)),
+    Series("calibration_scored", "counter", ("bin",),
+           "Scored predictions, by the lower edge of their tenth of confidence.",
+           lambda view: _by_bin(view.tally.scored_by_bin)),
+    Series("calibration_right", "counter", ("bin",), "Of those, the right ones.",
+           lambda view: _by_bin(view.tally.right_by_bin)),
+    Series("calibration_confidence", "counter", ("bin",), "The sum of their confidences.",
+           lambda view: _by_bin(view.tally.confidence_by_bin)),
+    Series("labels", "counter", ("outcome",), "Late labels, by how they ended.",
+           lambda view: _each(view.tally.late_labels, LATE_LABEL_OUTCOMES)),
+    Series("rejected", "counter", ("reason",), "Messages that could not be used.",
+           lambda view: _each(view.tally.rejected, sorted({*REJECT_KINDS, *view.tally.rejected}))),
+    Series("broker_errors", "counter", (), "Broker errors that this process recovered from.",
+           lambda view: [((), view.broker_errors)]),
+    Series("snapshot_failures", "counter", (), "Snapshots that could not be written.",
+           lambda view: [((), view.save_failures)]),
+    Series("publication_failures", "counter", (), "Snapshots that could not be published.",
+           lambda view: [((), view.publish_failures)]),
+    Series("cloud_confidence", "gauge", ("learner", "label"), "Each node's share of its cloud.",
+           _cloud_confidences),
+    Series("vote_weight", "gauge", ("learner",), "Each learner's weight in the learned vote.",
+           lambda view: _each(view.vote_weights, view.vote_weights)),
+    Series("lag_records", "gauge", ("topic", "partition"),
+           "Committed input offsets beyond what this replica has folded.",
+           lambda view: [((key.topic, str(key.number)), lag) for key, lag in view.lags.items()]),
+    _gauge("caught_up", "1 when the shard is level with the journal.",
+           lambda view: view.is_caught_up),
+    _gauge("shards", "How many shards the pipeline has.", lambda view: view.shards),
+    _gauge("pending_examples", "Examples that wait for a label.",
+           lambda view: view.pending["waiting"]),
+    _gauge("pending_labels", "Labels that wait for their example.",
+           lambda view: view.pending["early"]),
+    _gauge("links", "Feature-label pairs in the network.", lambda view: view.links),
+    _gauge("max_links", "The bound beyond which features are forgotten.",
+           lambda view: view.max_links),
+    _gauge("features", "Features that the network knows.", lambda view: view.features),
+    _gauge("known_labels", "Labels that the network knows.", lambda view: len(view.labels)),
+    _gauge("journal_entries", "Journal entries behind the model.", lambda view: view.entries),
+    _gauge("stream_time_seconds", "The latest time of any record folded.",
+           lambda view: view.stream_time),
+    _gauge("snapshot_timestamp_seconds", "When the newest snapshot on this disk was taken.",
+           lambda view: view.snapshot_time),
+    _gauge("publication_timestamp_seconds", "When the model's snapshot was last published.",
+           lambda view: view.publication_time),
+)
+# fmt: on
+
+
+class ViewCollector(Collector):
+    def __init__(self, current_view: Callable[[], ServiceView]) -> None:
+        self._current_view = current_view
+
+    def collect(self) -> Iterator[Metric]:
+        view = self._current_view()
+        for series in SERIES:
+            metric = Metric(f"snowstream_{series.name}", series.meaning, series.kind)
+            name = metric.name + ("_total" if series.kind == "counter" else "")
+            for shard in view.shards:
+                for values, number in series.samples(shard):
+                    labels = {**_identity(shard), **dict(zip(series.labels, values, strict=True))}
+                    if number is not None:
+                        metric.add_sample(name, labels, number)
+            yield metric
+        yield _confidence_histogram(view.shards)
+
+
+def _identity(shard: ShardView) -> dict[str, str]:
+    return {"model": shard.model, "shard": str(shard.shard), "role": shard.role}
+
+
+def _confidence_histogram(shards: list[ShardView]) -> Metric:
+    name = "snowstream_prediction_confidence"
+    metric = Metric(name, "The confidence of each prediction.", "histogram")
+    bounds = [f"{(index + 1) / CALIBRATION_BINS:.1f}" for index in range(CALIBRATION_BINS)]
+    for shard in shards:
+        counts = list(accumulate(coarsen(shard.tally.predicted_by_bin)))
+        for bound, count in zip([*bounds, "+Inf"], [*counts, counts[-1]], strict=True):
+            metric.add_sample(f"{name}_bucket", {**_identity(shard), "le": bound}, count)
+        metric.add_sample(f"{name}_count", _identity(shard), counts[-1])
+        total = sum(shard.tally.predicted_confidence_by_bin.values())
+        metric.add_sample(f"{name}_sum", _identity(shard), total)
+    return metric

@@ -1,0 +1,139 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""Counts what a model has seen and how right it was."""
+
+from array import array
+from collections import Counter, deque
+
+from snowstream.monitoring.tally import CONFIDENCE_BINS, Tally
+
+assert CONFIDENCE_BINS == BINS
+
+# Two models are compared on the outcomes that both remember. This many tell apart accuracies
+# a few tenths of a point from each other, and cost about 20 MB.
+MAX_RECENT_OUTCOMES = 100_000
+
+# The timeline spans the model's life in at most this many points, by halving its resolution.
+cdef Py_ssize_t MAX_MILESTONES = 512
+
+
+cdef class Scoreboard:
+    def __init__(self, learner_names=()):
+        self.learner_names = list(learner_names)
+        self.events, self.rejected, self.late_labels = Counter(), Counter(), Counter()
+        self.right_by_label, self.confusions = {}, {}
+        self.milestones, self.stride = [], 1
+        self.recent = deque(maxlen=MAX_RECENT_OUTCOMES)
+        self.learner_scored = array("q", [0] * len(self.learner_names))
+        self.learner_mistakes = array("q", [0] * len(self.learner_names))
+        self.predicted_by_bin = array("q", [0] * BINS)
+        self.scored_by_bin = array("q", [0] * BINS)
+        self.right_by_bin = array("q", [0] * BINS)
+        self.predicted_confidence_by_bin = array("d", [0] * BINS)
+        self.confidence_by_bin = array("d", [0] * BINS)
+
+    cdef void count_prediction(self, double confidence, bint is_withheld) noexcept:
+        self.examples += 1
+        self.abstentions += is_withheld
+        self.confidence_sum += confidence
+        self.predicted_by_bin[bin_of(confidence)] += 1
+        self.predicted_confidence_by_bin[bin_of(confidence)] += confidence
+
+    cdef void score_learner(self, Py_ssize_t learner, bint is_right) noexcept:
+        if learner < self.learner_scored.shape[0]:
+            self.learner_scored[learner] += 1
+            self.learner_mistakes[learner] += not is_right
+
+    cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
+        cdef int index = bin_of(confidence)
+        self.scored += 1
+        self.scored_by_bin[index] += 1
+        self.confidence_by_bin[index] += confidence
+        if predicted == actual:
+            self.right_by_bin[index] += 1
+            self.right_by_label[actual] = self.right_by_label.get(actual, 0) + 1
+        else:
+            self.mistakes += 1
+            row = self.confusions.get(actual) or self.confusions.setdefault(actual, {})
+            row[predicted] = row.get(predicted, 0) + 1
+        self.last_time = time
+        if self.scored & (self.stride - 1) == 0:
+            self.pass_milestone()
+        return 0
+
+    cdef int pass_milestone(self) except -1:
+        self.milestones.append((self.last_time, self.scored, self.mistakes))
+        if len(self.milestones) == MAX_MILESTONES:
+            self.milestones = self.milestones[1::2]
+            self.stride *= 2
+        return 0
+
+    def timeline(self):
+        is_between = self.scored % self.stride != 0
+        return self.milestones + [(self.last_time, self.scored, self.mistakes)] * is_between
+
+    def tally(self):
+        label_mistakes = Counter({label: sum(row.values()) for label, row in self.confusions.items()})
+        totals = Counter(
+            examples=self.examples,
+            learned=self.learned,
+            scored=self.scored,
+            mistakes=self.mistakes,
+            abstentions=self.abstentions,
+        )
+        return Tally(
+            totals=totals + self.events,
+            rejected=self.rejected.copy(),
+            late_labels=self.late_labels.copy(),
+            label_scored=Counter(self.right_by_label) + label_mistakes,
+            label_mistakes=label_mistakes,
+            learner_scored=counter(self.learner_names, self.learner_scored),
+            learner_mistakes=counter(self.learner_names, self.learner_mistakes),
+            predicted_by_bin=counter(range(BINS), self.predicted_by_bin),
+            predicted_confidence_by_bin=counter(range(BINS), self.predicted_confidence_by_bin),
+            scored_by_bin=counter(range(BINS), self.scored_by_bin),
+            right_by_bin=counter(range(BINS), self.right_by_bin),
+            confidence_by_bin=counter(range(BINS), self.confidence_by_bin),
+        )
+
+    def _arrays(self):
+        return [
+            self.learner_scored.base,
+            self.learner_mistakes.base,
+            self.predicted_by_bin.base,
+            self.predicted_confidence_by_bin.base,
+            self.scored_by_bin.base,
+            self.right_by_bin.base,
+            self.confidence_by_bin.base,
+        ]
+
+    def dump(self):
+        return {
+            "totals": (self.examples, self.learned, self.scored, self.mistakes, self.abstentions),
+            "confidence_sum": self.confidence_sum,
+            "counters": (self.events, self.rejected, self.late_labels),
+            "labels": (self.right_by_label, self.confusions),
+            "timeline": (self.milestones, self.stride, self.last_time),
+            "arrays": [list(values) for values in self._arrays()],
+            "recent": list(self.recent),
+        }
+
+    def restore(self, state):
+        self.examples, self.learned, self.scored, self.mistakes, self.abstentions = state["totals"]
+        self.confidence_sum = state["confidence_sum"]
+        self.events, self.rejected, self.late_labels = map(Counter, state["counters"])
+        self.right_by_label, self.confusions = state["labels"]
+        milestones, self.stride, self.last_time = state["timeline"]
+        self.milestones = list(milestones)
+        if self.stride < 1:
+            raise ValueError("the timeline has no stride")
+        for values, stored in zip(self._arrays(), state["arrays"], strict=True):
+            memoryview(values)[:] = array(values.typecode, stored)
+        self.recent.extend(state["recent"])
+
+
+cdef inline int bin_of(double confidence) noexcept:
+    return <int>(confidence * BINS) if 0 <= confidence < 1 else BINS - 1
+
+
+cdef counter(keys, values):
+    return Counter({key: value for key, value in zip(keys, values) if value})

@@ -1,0 +1,78 @@
+"""A scoreboard's counters at one moment, which add up over shards and subtract over time."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import Any, TypedDict
+
+# Confidences are counted by the percent, from which coarser bins are made.
+CONFIDENCE_BINS = 100
+CALIBRATION_BINS = 10
+
+LATE_LABEL_OUTCOMES = ("joined", "early", "duplicate", "corrected", "orphan")
+
+
+class Counts(TypedDict):
+    examples: int
+    learned: int
+    scored: int
+    mistakes: int
+    rejected: int
+    accuracy: float
+    calibration_error: float
+
+
+@dataclass(frozen=True)
+class Tally:
+    totals: Counter[str] = field(default_factory=Counter)
+    """examples, learned, scored, mistakes, abstentions, tombstones, excluded, expired, dropped."""
+    rejected: Counter[str] = field(default_factory=Counter)
+    """By the kind of reason."""
+    late_labels: Counter[str] = field(default_factory=Counter)
+    """By outcome."""
+    label_scored: Counter[str] = field(default_factory=Counter)
+    label_mistakes: Counter[str] = field(default_factory=Counter)
+    learner_scored: Counter[str] = field(default_factory=Counter)
+    """A learner that had no answer, as when a message lacks a vector, is not scored."""
+    learner_mistakes: Counter[str] = field(default_factory=Counter)
+    predicted_by_bin: Counter[int] = field(default_factory=Counter)
+    """All predictions, by their confidence. The other bins hold only scored ones."""
+    predicted_confidence_by_bin: Counter[int] = field(default_factory=Counter)
+    scored_by_bin: Counter[int] = field(default_factory=Counter)
+    right_by_bin: Counter[int] = field(default_factory=Counter)
+    confidence_by_bin: Counter[int] = field(default_factory=Counter)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(a + b for a, b in zip(self._counters(), other._counters(), strict=True)))
+
+    def __sub__(self, other: "Tally") -> "Tally":
+        return Tally(*(a - b for a, b in zip(self._counters(), other._counters(), strict=True)))
+
+    def _counters(self) -> list[Counter[Any]]:
+        return [getattr(self, counter.name) for counter in fields(self)]
+
+    @property
+    def accuracy(self) -> float:
+        scored = self.totals["scored"]
+        return (scored - self.totals["mistakes"]) / scored if scored else 0.0
+
+    @property
+    def calibration_error(self) -> float:
+        """The expected gap between confidence and accuracy, over ten bins."""
+        gaps = zip(coarsen(self.right_by_bin), coarsen(self.confidence_by_bin), strict=True)
+        return sum(abs(right - sure) for right, sure in gaps) / max(self.totals["scored"], 1)
+
+    def counts(self) -> Counts:
+        return Counts(
+            examples=self.totals["examples"],
+            learned=self.totals["learned"],
+            scored=self.totals["scored"],
+            mistakes=self.totals["mistakes"],
+            rejected=self.rejected.total(),
+            accuracy=self.accuracy,
+            calibration_error=self.calibration_error,
+        )
+
+
+def coarsen(by_bin: Counter[int], bins: int = CALIBRATION_BINS) -> list[float]:
+    width = CONFIDENCE_BINS // bins
+    return [sum(by_bin[index * width + fine] for fine in range(width)) for index in range(bins)]

@@ -1,0 +1,85 @@
+"""A model's folder of snapshots: their names, their order, and which of them stay."""
+
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from snowstream.config.schema import KeepSettings
+from snowstream.snapshots.atomic import UNFINISHED_SUFFIX, write_atomically
+
+_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-shard(\d+)-entry(\d+)\.snapshot")
+
+# Replicas may share a folder, so a temporary file counts as left behind only after this long.
+ABANDONED_AFTER_SECONDS = 600
+
+
+class Snapshot(NamedTuple):
+    entries: int
+    """How many journal entries lie behind it."""
+    saved_at: datetime
+    shard: int
+    path: Path
+
+
+class SnapshotFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def snapshots(self, shard: int | None = None) -> list[Snapshot]:
+        """The newest first."""
+        found = filter(None, map(parse_name, self.path.glob("*.snapshot")))
+        return sorted((each for each in found if shard in (None, each.shard)), reverse=True)
+
+    def place(self, shard: int, entries: int, now: datetime) -> Snapshot:
+        now = now.astimezone(UTC).replace(microsecond=0)
+        name = f"{now:{_TIME_FORMAT}}-shard{shard}-entry{entries}.snapshot"
+        return Snapshot(entries, now, shard, self.path / name)
+
+    def save(self, snapshot: Snapshot, blocks: Iterable[bytes], keep: KeepSettings) -> None:
+        """A failed write prunes nothing."""
+        self._remove_abandoned()
+        write_atomically(snapshot.path, blocks)
+        present = self.snapshots(snapshot.shard)
+        for surplus in set(present) - _to_keep(present, keep) - {snapshot}:
+            surplus.path.unlink(missing_ok=True)
+
+    def delete(self) -> int:
+        """Remove the snapshots, and the folder unless it holds anything else."""
+        snapshots = self.snapshots()
+        for path in [*(each.path for each in snapshots), *self._unfinished()]:
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.path.rmdir()
+        return len(snapshots)
+
+    def _unfinished(self) -> list[Path]:
+        return list(self.path.glob(f".*.snapshot.*{UNFINISHED_SUFFIX}"))
+
+    def _remove_abandoned(self) -> None:
+        for path in self._unfinished():
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                    path.unlink()
+
+
+def parse_name(path: Path) -> Snapshot | None:
+    match = _NAME.fullmatch(path.name)
+    try:
+        return match and Snapshot(
+            int(match[3]), datetime.fromisoformat(match[1]), int(match[2]), path
+        )
+    except ValueError:
+        return None
+
+
+def _to_keep(newest_first: list[Snapshot], keep: KeepSettings) -> set[Snapshot]:
+    kept = set(newest_first[: keep.recent])
+    for period_format, count in (("%Y%m%d%H", keep.hourly), ("%Y%m%d", keep.daily)):
+        first_of_period = {each.saved_at.strftime(period_format): each for each in newest_first}
+        kept.update(list(first_of_period.values())[:count])
+    return kept

@@ -1,0 +1,72 @@
+"""Records that have been fetched and not yet folded, for each input partition."""
+
+from bisect import bisect_left
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from snowstream.brokers.interface import Broker, Partition, Record
+
+# A batch must commit well within the transaction timeout. The rest waits.
+MAX_BATCH_RECORDS = 20_000
+MAX_BATCH_BYTES = 16 << 20
+
+# Shared among the partitions; one that has its share is not fetched.
+MAX_BUFFERED_BYTES = 128 << 20
+RECORD_OVERHEAD_BYTES = 200
+
+
+@dataclass
+class Buffer:
+    """All the committed records from `start` up to `position`."""
+
+    topic_id: str
+    start: int
+    position: int
+    records: list[Record] = field(default_factory=list)
+    size: int = 0
+    at_end: bool = False
+
+    def count_below(self, offset: int) -> int:
+        return bisect_left(self.records, offset, key=attrgetter("offset"))
+
+    def take(self, count: int) -> list[Record]:
+        """Moves `start` past the records, and past any markers that follow them."""
+        taken = self.records[:count]
+        del self.records[:count]
+        self.size = self.size - _size_of(taken) if self.records else 0
+        self.start = self.records[0].offset if self.records else self.position
+        return taken
+
+
+class Buffers(dict[Partition, Buffer]):
+    def __init__(self, broker: Broker) -> None:
+        self._reader = broker.reader()
+
+    def seek(self, partition: Partition, topic_id: str, offset: int) -> None:
+        self._reader.seek({partition: offset})
+        self[partition] = Buffer(topic_id, offset, offset)
+
+    def is_full(self, buffer: Buffer) -> bool:
+        return buffer.size >= min(MAX_BUFFERED_BYTES // len(self), MAX_BATCH_BYTES)
+
+    def poll(self, timeout: float, needed: Collection[Partition] = ()) -> Collection[Partition]:
+        """Returns the partitions that moved. The needed ones are fetched even when full."""
+        self._reader.pause(
+            [key for key, buffer in self.items() if key not in needed and self.is_full(buffer)]
+        )
+        fetches = self._reader.poll(timeout)
+        for partition, fetched in fetches.items():
+            buffer = self[partition]
+            buffer.records += fetched.records
+            buffer.size += _size_of(fetched.records)
+            buffer.position, buffer.at_end = fetched.position, fetched.at_end
+        return fetches.keys()
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+def _size_of(records: list[Record]) -> int:
+    values = filter(None, map(attrgetter("value"), records))
+    return sum(map(len, values)) + RECORD_OVERHEAD_BYTES * len(records)
