@@ -6,6 +6,7 @@ import msgpack
 import pytest
 
 from snowstream.errors import Rejected
+from snowstream.messages.files import read_file
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
@@ -38,3 +39,13 @@ def rejection(value, **settings):
     with pytest.raises(Rejected) as caught:
         read(value if isinstance(value, bytes) else as_json(value), **settings)
     return caught.value
+
+
+def read_rows(path, data, **settings):
+    """Writes a file and reads it back: its messages and its bad rows, each by line."""
+    path.write_bytes(data)
+    values, bad = {}, {}
+    for rows in read_file(str(path), InputSettings(**settings)):
+        values.update(zip(rows.lines, rows.values, strict=True))
+        bad.update(rows.bad)
+    return values, bad

@@ -50,6 +50,17 @@ def choose_converters(
     return converters
 
 
+def is_units_row(columns: dict[str, list[str]]) -> bool:
+    """Whether all that the first row has is text over columns of numbers."""
+    filled = [texts for texts in columns.values() if texts and texts[0]]
+    return bool(filled) and all(
+        not any(map(str.isdigit, texts[0]))
+        and texts[0].lower() not in _NOT_NUMBERS
+        and _decimal_marks([text for text in texts[1:] if text])
+        for texts in filled
+    )
+
+
 def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Converter | None:
     """The converter that the settings call for, if any."""
     reading = settings.fields.get(name)

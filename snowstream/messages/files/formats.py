@@ -33,7 +33,7 @@ _FORMAT_OF_SUFFIX = {
     ".snow": "snow",
 }
 _FORMAT_OF_START = {
-    re.compile(rb"\s*(\{|\[\s*[\]{])"): "json",
+    re.compile(rb'\s*(\{|\[\s*[\]{])|(.*\n){1,3}\{"'): "json",
     re.compile(rb"\s*\d[-+\d.eE(),; \t]*(:[ \t]*([\r\n]|\Z)|(?<=.{1000})\Z)"): "snow",
     re.compile(rb"\s*(#.*\n\s*)*+[-+\d.]*+[ \t]++(qid|\d++):[-+\d.]"): "libsvm",
 }

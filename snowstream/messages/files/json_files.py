@@ -1,9 +1,10 @@
 """JSON Lines, and JSON that spreads its objects over lines. Both pass messages on as written."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
-from io import BufferedReader, TextIOWrapper
+from io import BufferedReader
 
 from snowstream.messages.files.lines import line_blocks
 from snowstream.messages.files.rows import TOO_LONG, DamagedFile, Row, Rows, as_chunk
@@ -35,7 +36,7 @@ def read_json_lines(stream: BufferedReader) -> Iterator[Rows]:
 
 def read_json_items(stream: BufferedReader) -> Iterator[Row]:
     """The items of arrays, or indented objects one after another, as jq writes them."""
-    window = _Window(TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape"))
+    window = _Window(stream)
     in_array = False
     while first := window.skip_separators():
         if first == ("]" if in_array else "["):
@@ -52,8 +53,9 @@ def read_json_items(stream: BufferedReader) -> Iterator[Row]:
 class _Window:
     """The text ahead, of which there is always enough for the largest message."""
 
-    def __init__(self, source: TextIOWrapper) -> None:
-        self._source = source
+    def __init__(self, stream: BufferedReader) -> None:
+        self._stream = stream
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="surrogateescape")
         self._text = ""
         self._is_last = False
         self.at = 0
@@ -63,8 +65,11 @@ class _Window:
         """Returns the next character, or nothing at the end."""
         while True:
             if not self._is_last and len(self._text) - self.at <= MAX_MESSAGE_BYTES:
-                more = self._source.read(2 * MAX_MESSAGE_BYTES)
-                self._text, self.at, self._is_last = self._text[self.at :] + more, 0, not more
+                more = self._stream.read(MAX_MESSAGE_BYTES)
+                self._is_last = not more
+                self._text = self._text[self.at :] + self._decoder.decode(more, self._is_last)
+                self.at = 0
+                continue
             separators = _SEPARATORS.match(self._text, self.at)
             assert separators is not None
             if not self.take(separators.end()):

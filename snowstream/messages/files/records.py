@@ -32,7 +32,7 @@ def split_records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
                 cells = next(reader)
             except csv.Error:
                 cells = None
-            if cells is None or (separator == "\t" and _are_rows(text, feed.continued)):
+            if cells is None or (separator == "\t" and _are_rows(cells, text, feed.continued)):
                 feed.take_back()
                 # Many programs write tab-separated text with no quoting at all.
                 yield number, text.split(separator) if separator == "\t" else _BAD_QUOTE
@@ -40,10 +40,10 @@ def split_records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
                 yield number, cells
 
 
-def _are_rows(first: str, continued: list[Line]) -> bool:
+def _are_rows(cells: list[str], first: str, continued: list[Line]) -> bool:
     """Whether what quotes joined into one row is whole rows, between two stray quotes."""
     tabs = {(text or "").count("\t") for _, text in continued}
-    return tabs == {first.count("\t")} != {0}
+    return tabs == {first.count("\t")} and any("\t" in cell for cell in cells)
 
 
 class _Feed:

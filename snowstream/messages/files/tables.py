@@ -1,24 +1,20 @@
 """CSV and TSV: finds the separator and the header, and makes a message of each row."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
 from itertools import chain, islice
-from typing import NamedTuple
 
-from snowstream.messages.files.cells import Converter, choose_converters
+from snowstream.messages.files.cells import Converter, choose_converters, is_units_row
+from snowstream.messages.files.header import find_layout, header_cells, name_columns
 from snowstream.messages.files.lines import text_lines
 from snowstream.messages.files.records import Line, Record, split_records
-from snowstream.messages.files.rows import NOT_UTF8, DamagedFile, Row, encode
+from snowstream.messages.files.rows import NOT_UTF8, Row, encode
 from snowstream.messages.settings import InputSettings
 
 # The start of a table shows its separator, its header and how it spells numbers and dates.
 SAMPLE_LINES = 1000
 SAMPLE_CHARACTERS = 1_000_000
-
-# A title or an export's details take fewer rows than this.
-MAX_ROWS_ABOVE_HEADER = 30
 
 _SEPARATORS = ",\t;|"
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -26,36 +22,24 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 log = logging.getLogger(__name__)
 
 
-class _Layout(NamedTuple):
-    """One way to read the table's start. A better way compares as greater."""
-
-    names_known_column: bool
-    rows_that_fit: int
-    width: int
-    header_index: int
-
-
 def read_table(stream: BufferedReader, settings: InputSettings) -> Iterator[Row]:
     lines = text_lines(stream)
     start = _take_sample(lines)
     known = [*settings.reserved.values(), *settings.label_when, *settings.only, *settings.fields]
     samples = {mark: list(_filled(split_records(start, mark))) for mark in _SEPARATORS}
-    layouts = {mark: _find_layout(sample, known) for mark, sample in samples.items()}
+    layouts = {mark: find_layout(sample, known) for mark, sample in samples.items()}
     separator = max(layouts, key=layouts.__getitem__)
-    header_index = layouts[separator].header_index
     records = _filled(split_records(chain(start, lines), separator))
-    above = list(islice(records, header_index + 1))
-    if not above:
+    top = list(islice(records, layouts[separator].header_index + 1))
+    if not top:
         return
-    line, header = above.pop()
-    if above:
-        log.warning("Line %d is taken for the header, and what is above it is left out.", line)
-    columns = _name_columns(line, header, known)
-    sample = [cells for _, cells in samples[separator][header_index + 1 :]]
-    texts = {
-        name: [cells[index] for cells in sample if isinstance(cells, list) and index < len(cells)]
-        for name, index in columns.items()
-    }
+    if len(top) > 1:
+        log.warning("Line %d is taken for the header; what is above it is left out.", top[-1][0])
+    header = header_cells(top[-1])
+    columns = name_columns(top[-1][0], header, known)
+    texts = _texts_by_column(samples[separator][len(top) :], columns)
+    if is_units_row(texts):
+        yield next(records)[0], "it is a row of units, not an example"
     converters = choose_converters(texts, separator, settings)
     plan = [(name, index, converters[name]) for name, index in columns.items()]
     for line, cells in _without_totals(records):
@@ -84,39 +68,12 @@ def _filled(records: Iterable[Record]) -> Iterator[Record]:
             yield line, cells
 
 
-def _find_layout(sample: list[Record], known: list[str]) -> _Layout:
+def _texts_by_column(sample: list[Record], columns: dict[str, int]) -> dict[str, list[str]]:
     rows = [cells if isinstance(cells, list) else [] for _, cells in sample]
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    width, rows_that_fit = widths.most_common(1)[0] if widths else (1, 0)
-    names = {path.casefold() for path in known}
-    top = list(enumerate(rows[:MAX_ROWS_ABOVE_HEADER]))
-    wide = [index for index, cells in top if 2 * sum(map(bool, cells)) > width]
-    named = [index for index, cells in top if names & {cell.casefold() for cell in cells}]
-    # A full row is the header or data, so no title can come after it.
-    full = next((index for index, cells in top if sum(map(bool, cells)) >= width > 2), len(top))
-    named = [index for index in named if index <= full]
-    header_index = next(iter([index for index in named if index in wide] or named or wide), 0)
-    return _Layout(bool(named), rows_that_fit, width, header_index)
-
-
-def _name_columns(line: int, header: list[str] | str, known: list[str]) -> dict[str, int]:
-    """Each named column's place. One that the settings name takes their letter case."""
-    if isinstance(header, str):
-        raise DamagedFile(f"line {line}, the header: {header}.")
-    if any("\udc80" <= character <= "\udcff" for name in header for character in name):
-        raise DamagedFile(f"line {line}, the header: {NOT_UTF8}.")
-    spellings = {path.casefold(): path for path in set(known) - set(header)}
-    columns: dict[str, int] = {}
-    for index, written in enumerate(header):
-        name = spellings.get(written.casefold(), written)
-        if name in columns:
-            raise DamagedFile(
-                f"line {line}, the header: two columns are named {name!r}. "
-                "Rename one, or add a header if the table has none."
-            )
-        if name:
-            columns[name] = index
-    return columns
+    return {
+        name: [cells[index] if index < len(cells) else "" for cells in rows]
+        for name, index in columns.items()
+    }
 
 
 def _without_totals(records: Iterator[Record]) -> Iterator[Record]:
@@ -140,3 +97,5 @@ def _message(cells: list[str], plan: list[tuple[str, int, Converter]], width: in
         return encode(fields)
     except UnicodeEncodeError:
         return NOT_UTF8
+    except RecursionError:
+        return "a cell's lists are nested too deeply"

@@ -1,0 +1,144 @@
+import csv
+import io
+import json
+import random
+
+import pytest
+
+from tests.messages.reading import read_rows
+from tests.messages.test_parsers import ROUNDS
+
+CLEAN = """\
+id,label,text,amount,day,urgent
+007,1,"Win, now",1234.5,2024-01-31,true
+008,2,,-3,2024-02-01,false
+"""
+EXPECTED = [
+    {
+        "id": "007",
+        "label": "1",
+        "text": "Win, now",
+        "amount": 1234.5,
+        "day": "2024-01-31",
+        "urgent": True,
+    },
+    {"id": "008", "label": "2", "text": None, "amount": -3, "day": "2024-02-01", "urgent": False},
+]
+SEMICOLONS = CLEAN.replace(",", ";").replace("Win;", "Win,")
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text, **settings):
+        data = text if isinstance(text, bytes) else text.encode()
+        values, bad = read_rows(tmp_path / "table.csv", data, **settings)
+        return [json.loads(value) for value in values.values()], bad
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        SEMICOLONS.replace(";", "|"),
+        SEMICOLONS.replace(";", ", "),
+        SEMICOLONS.replace("1234.5", "1234,5"),
+        SEMICOLONS.replace("1234.5", "1.234,5"),
+        SEMICOLONS.replace("1234.5", "1\u00a0234,5"),
+        "sep=;\n" + SEMICOLONS,
+        CLEAN.replace("1234.5", '"1,234.5"').replace("-3,", "(3),"),
+        CLEAN.replace("1234.5", "1.2345E+03").replace(",1,", ",1.0,"),
+        CLEAN.replace("id,label", "ID, Label "),
+        CLEAN.replace("true", "TRUE").replace("false", "False"),
+        CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
+        CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
+        CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", "1 Feb 2024"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n  \n,,,,,\n"),
+        "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+        "Tickets, by label,,,,\nExported,2024\n\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("008", CLEAN.splitlines()[0] + "\n008"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(table, text):
+    assert table(text) == (EXPECTED, {})
+
+
+def test_a_title_is_passed_over_though_no_column_is_known(table):
+    assert table("Readings\n\na,b\n1,2\n") == ([{"a": 1, "b": 2}], {})
+
+
+def test_a_cell_that_spells_a_reserved_key_is_no_header(table):
+    rows, _ = table("word,tag,n\nthe,DT,1\nlabel,NN,2\n")
+    assert [row["word"] for row in rows] == ["the", "label"]
+
+
+def test_one_column_is_a_table_too(table):
+    assert table("text\nsome words\n") == ([{"text": "some words"}], {})
+
+
+def test_rows_of_units_and_totals_are_named(table):
+    rows, bad = table(CLEAN.replace("007", ",,,EUR,,\n007") + "Total,,,1231.5,,\n")
+    assert rows == EXPECTED
+    assert ("units" in bad[2], "totals" in bad[5]) == (True, True)
+
+
+def test_a_bad_row_is_named_and_costs_no_other(table):
+    data = b'label,text\na,"two\nlines"\nb\nc,d,e\nd,"open\ne,plain\nf,"x, y"\ng,caf\xe9\nh,"end'
+    rows, bad = table(data)
+    assert [row["label"] for row in rows] == ["a", "e", "f"]
+    assert list(bad) == [4, 5, 6, 9, 10]
+    assert ("3 cells" in bad[5], "quote" in bad[6], "UTF-8" in bad[9]) == (True, True, True)
+
+
+def test_stray_quotes_in_tab_separated_text_stay_text(table):
+    texts = ['"Hi" he said', '"never closed', "plain", 'closed"', '"open']
+    rows, bad = table("label\ttext\n" + "".join(f"a\t{text}\n" for text in texts))
+    assert ([row["text"] for row in rows], bad) == (texts, {})
+
+
+def test_settings_decide_what_stays_text(table):
+    text = 'Ref,Y,ZIP,n,candidates,v\n01,007,01234,01234,a; 1.0,"[0.5, 1]"\n'
+    rows, _ = table(text, id="ref", label="y", fields={"zip": "category"})
+    assert rows == [
+        {
+            "ref": "01",
+            "y": "007",
+            "zip": "01234",
+            "n": 1234,
+            "candidates": ["a", "1"],
+            "v": [0.5, 1],
+        }
+    ]
+
+
+def test_a_missing_number_is_null_but_the_same_word_in_a_text_is_not(table):
+    rows, _ = table("n,name\n1,Ann\nNaN,Nan\nn/a,None\n")
+    assert rows[1:] == [{"n": None, "name": "Nan"}, {"n": None, "name": "None"}]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "cause"),
+    [("01/02/2024", "01/02/2024", "month"), ("$5", "$5", "unit"), ("1,234", 1234, "thousands")],
+)
+def test_an_ambiguous_column_is_named(table, caplog, cell, value, cause):
+    assert table(f"label;x\na;{cell}\n") == ([{"label": "a", "x": value}], {})
+    assert "'x'" in caplog.text
+    assert cause in caplog.text
+
+
+def test_whatever_the_csv_module_writes_is_read_back(table):
+    rng = random.Random(7)
+    for _ in range(200 * ROUNDS):
+        separator, out = rng.choice(",;\t|"), io.StringIO()
+        pieces = [*'a ,;|"\né\0', *([] if separator == "\t" else ["\t"])]
+        rows = [[f"x{''.join(rng.choices(pieces, k=4))}x" for _ in "123"] for _ in "12345"]
+        csv.writer(out, delimiter=separator).writerows([["label", "a", "b"], *rows])
+        read, bad = table(out.getvalue())
+        assert ([list(row.values()) for row in read], bad) == (rows, {})
