@@ -16,15 +16,17 @@ def connect(settings: BrokerSettings) -> Broker:
         from snowstream.brokers.embedded import EmbeddedBroker
 
         return EmbeddedBroker(settings)
-    if settings.client == "kafka-python":
-        from snowstream.brokers.kafka_python import KafkaPythonBroker
+    from snowstream.brokers.kafka import KafkaBroker
 
-        return KafkaPythonBroker(settings)
+    if settings.client == "kafka-python":
+        from snowstream.brokers.kafka_python import KafkaPythonClient
+
+        return KafkaBroker(settings, KafkaPythonClient)
     if find_spec("confluent_kafka") is None:
         raise UsageError(
             "broker.client is confluent, but confluent-kafka is not installed. "
             "Install snowstream[confluent], or set broker.client to kafka-python."
         )
-    from snowstream.brokers.confluent import ConfluentBroker
+    from snowstream.brokers.confluent import ConfluentClient
 
-    return ConfluentBroker(settings)
+    return KafkaBroker(settings, ConfluentClient)

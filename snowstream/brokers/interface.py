@@ -11,6 +11,7 @@ NO_TIMESTAMP = -1
 
 # Seconds that a call waits for a broker that gives no sign of progress. A leader election fits.
 DEADLINE = 10.0
+HURRIED_DEADLINE = 1.5
 
 
 class BrokerError(SnowstreamError):
@@ -93,7 +94,8 @@ class Reader(Protocol):
         """Return, as soon as there are any, the partitions whose position or `at_end` changed.
 
         The first answer after a seek counts as a change. One call returns a bounded number of
-        bytes. While the broker is away it may return nothing.
+        bytes. While the broker is away it returns nothing or raises, and goes on afterwards. After
+        `OffsetGone` it raises again, until that partition is sought or paused.
         """
 
     def close(self) -> None: ...
@@ -120,7 +122,10 @@ class Membership(Protocol):
     """A place in a group that shares out a topic's partitions. A newcomer takes only a surplus."""
 
     def assigned(self) -> frozenset[int]:
-        """The partitions held now. It never blocks, and is empty once the session may be over."""
+        """The partitions held now. It never blocks, and is empty once the session may be over.
+
+        Raises `Refused` once the group has turned this member away for good.
+        """
 
     def leave(self) -> None:
         """Hand the partitions to the other members at once."""
@@ -160,5 +165,8 @@ class Broker(Protocol):
 
     def join(self, group: str, topic: str) -> Membership:
         """Start to join, and return without waiting for an assignment."""
+
+    def hurry(self) -> None:
+        """Give up soon on a silent broker, also in calls under way. Safe in a signal handler."""
 
     def close(self) -> None: ...

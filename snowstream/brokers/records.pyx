@@ -1,12 +1,27 @@
-"""The work that is done for each record on its way out: its partition and its size."""
+"""The work that is done for each record: its making, its partition and its size."""
 
 from libc.stdint cimport uint32_t
+
+from snowstream.brokers.interface import Record
+
+
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void*)
+
+cdef object new_tuple = tuple.__new__
 
 # The most that Kafka's format adds to a record's own bytes: for a batch, a record and a header.
 cdef enum:
     BATCH_OVERHEAD = 61
     RECORD_OVERHEAD = 36
     HEADER_OVERHEAD = 10
+
+
+cdef object new_record(offset, timestamp, key, value, tuple headers):
+    record = new_tuple(Record, (offset, timestamp, key, value, headers))
+    # It can be part of no cycle, and the collector would walk every one of a backlog many times.
+    PyObject_GC_UnTrack(<void*>record)
+    return record
 
 
 cdef uint32_t murmur2(const unsigned char* data, Py_ssize_t length) noexcept:

@@ -9,7 +9,14 @@ from snowstream.brokers.embedded import log
 from snowstream.brokers.embedded.database import Database
 from snowstream.brokers.embedded.membership import EmbeddedMembership
 from snowstream.brokers.embedded.reader import EmbeddedReader
-from snowstream.brokers.interface import Fenced, Outgoing, Partition, Topic, TopicPolicy
+from snowstream.brokers.interface import (
+    HURRIED_DEADLINE,
+    Fenced,
+    Outgoing,
+    Partition,
+    Topic,
+    TopicPolicy,
+)
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.brokers.topics import check_name, spell_id
 
@@ -121,6 +128,9 @@ class EmbeddedBroker:
         membership = EmbeddedMembership(settings.path, group, topic, settings.session_timeout)
         self._memberships.add(membership)
         return membership
+
+    def hurry(self) -> None:
+        self._database.patience = HURRIED_DEADLINE
 
     def close(self) -> None:
         for membership in list(self._memberships):

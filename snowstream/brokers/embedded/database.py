@@ -47,6 +47,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.patience = DEADLINE
         self._turn = threading.Lock()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -72,14 +73,14 @@ class Database:
         """See the file as of one moment."""
         with self._connection() as sql, sql:
             sql.execute("BEGIN")
-            self._execute_when_unlocked("PRAGMA user_version", DEADLINE)
+            self._execute_when_unlocked("PRAGMA user_version")
             yield sql
 
     @contextmanager
-    def writing(self, patience: float = DEADLINE) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
         """Change the file, all or nothing. The change is on disk when the block ends."""
         with self._connection() as sql, sql:
-            self._execute_when_unlocked("BEGIN IMMEDIATE", patience)
+            self._execute_when_unlocked("BEGIN IMMEDIATE", wait=wait)
             yield sql
 
     def close(self) -> None:
@@ -94,14 +95,15 @@ class Database:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
-    def _execute_when_unlocked(self, statement: str, patience: float) -> None:
-        give_up_at = time.monotonic() + patience
+    def _execute_when_unlocked(self, statement: str, *, wait: bool = True) -> None:
+        began_at = time.monotonic()
         while True:
             try:
                 self._sql.execute(statement).fetchall()
                 return
             except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= give_up_at:
+                has_time = wait and time.monotonic() < began_at + self.patience
+                if _code(error) != sqlite3.SQLITE_BUSY or not has_time:
                     raise
                 time.sleep(0.001)
 
@@ -109,7 +111,7 @@ class Database:
         with self.reading():
             is_new = self._is_new()
         with self._connection() as sql:
-            self._execute_when_unlocked("PRAGMA journal_mode = WAL", DEADLINE)
+            self._execute_when_unlocked("PRAGMA journal_mode = WAL")
             sql.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
             # Snapshots are synced, and must not be found ahead of the journal after a power cut.
             sql.execute("PRAGMA synchronous = FULL")

@@ -82,7 +82,7 @@ class EmbeddedMembership:
             owners = self._owners(sql)
             if owners == self._fair_owners(sql):
                 return owners
-        with suppress(BrokerError), self._database.writing(patience=0) as sql:
+        with suppress(BrokerError), self._database.writing(wait=False) as sql:
             owners = self._fair_owners(sql)
             sql.execute("DELETE FROM owners WHERE group_name = ?", (self._group,))
             rows = [(self._group, *owner) for owner in owners.items()]

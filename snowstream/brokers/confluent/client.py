@@ -1,0 +1,162 @@
+"""confluent-kafka's settings."""
+
+import logging
+import time
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError
+from confluent_kafka.admin import AdminClient
+
+from snowstream.brokers.confluent.admin import ConfluentAdmin
+from snowstream.brokers.confluent.consumer import ConfluentConsumer
+from snowstream.brokers.confluent.faults import fault_of
+from snowstream.brokers.confluent.member import ConfluentMember
+from snowstream.brokers.confluent.producer import ConfluentProducer
+from snowstream.brokers.interface import DEADLINE
+from snowstream.brokers.kafka.client import (
+    HEARTBEAT_INTERVAL_MS,
+    MAX_BATCH_BYTES,
+    MAX_RECONNECT_BACKOFF_MS,
+    TRANSACTION_RETRY_BACKOFF_MS,
+)
+from snowstream.brokers.kafka.failures import Fault
+from snowstream.brokers.kafka.security import Credentials
+from snowstream.brokers.kafka.watch import Watch
+from snowstream.brokers.settings import BrokerSettings
+
+DEFAULTS = {
+    "client.id": "snowstream",
+    "socket.timeout.ms": int(DEADLINE * 1000),
+    "socket.connection.setup.timeout.ms": int(DEADLINE * 1000),
+    "socket.nagle.disable": True,
+    "socket.keepalive.enable": True,
+    "reconnect.backoff.max.ms": MAX_RECONNECT_BACKOFF_MS,
+    "topic.metadata.refresh.interval.ms": 30_000,
+    # By default it takes a deleted topic for a new one for half a minute.
+    "topic.metadata.propagation.max.ms": 1000,
+    "enable.metrics.push": False,
+}
+
+PRODUCER_DEFAULTS = {
+    "retry.backoff.ms": TRANSACTION_RETRY_BACKOFF_MS,
+    "linger.ms": 50,  # Every write ends with a flush, which does not wait for this.
+    "message.max.bytes": 100 << 20,  # The topic's limit is the one that counts.
+}
+
+READER_DEFAULTS = {
+    # The end of a partition shows only after this wait, and a seek may have to wait it out.
+    "fetch.wait.max.ms": 25,
+    "fetch.queue.backoff.ms": 10,
+    "fetch.error.backoff.ms": 100,
+    "max.partition.fetch.bytes": 2 << 20,
+    "fetch.max.bytes": 8 << 20,
+    "queued.max.messages.kbytes": 16 << 10,
+}
+
+PRODUCER_FIXED = {
+    "enable.idempotence": True,
+    "acks": "all",
+    "partitioner": "murmur2_random",
+    "delivery.report.only.error": True,
+    "batch.size": MAX_BATCH_BYTES,
+    "queue.buffering.max.messages": 0,  # No limit: the producer here keeps one of its own.
+}
+
+CONSUMER_FIXED = {
+    "isolation.level": "read_committed",
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "auto.offset.reset": "error",
+    "enable.partition.eof": True,
+    "check.crcs": True,
+    "group.protocol": "classic",
+}
+
+_RESERVED = {
+    *PRODUCER_FIXED,
+    *CONSUMER_FIXED,
+    *("bootstrap.servers", "metadata.broker.list", "allow.auto.create.topics", "transactional.id"),
+    *("request.required.acks", "retries", "message.send.max.retries", "auto.commit.enable"),
+    *("group.id", "group.instance.id", "partition.assignment.strategy", "session.timeout.ms"),
+    *("debug", "log_level", "log.queue", "log.thread.name", "logger", "error_cb", "on_delivery"),
+}
+RESERVED = _RESERVED | {f"topic.{key}" for key in _RESERVED}
+
+
+class ConfluentClient:
+    def __init__(self, settings: BrokerSettings, credentials: Credentials) -> None:
+        credentials.refuse_options(RESERVED)
+        self._settings, self._credentials = settings, credentials
+        security = settings.security
+        connection = {
+            "bootstrap.servers": settings.servers,
+            "security.protocol": security.protocol,
+            "ssl.ca.location": security.ca_file,
+            "ssl.certificate.location": security.cert_file,
+            "ssl.key.location": security.key_file,
+            "ssl.key.password": credentials.key_password,
+            "sasl.mechanism": security.mechanism,
+            "sasl.username": security.username,
+            "sasl.password": credentials.password,
+        }
+        self._connection = {key: str(value) for key, value in connection.items() if value}
+
+    def admin(self, watch: Watch) -> ConfluentAdmin:
+        return ConfluentAdmin(AdminClient(self._config(watch)))
+
+    def producer(
+        self, watch: Watch, transactional_id: str | None, group: str | None
+    ) -> ConfluentProducer:
+        config = self._config(watch, PRODUCER_DEFAULTS) | PRODUCER_FIXED
+        if transactional_id:
+            config["transactional.id"] = transactional_id
+        return ConfluentProducer(config, watch, _group_metadata(group) if group else None)
+
+    def consumer(self, watch: Watch, *, headers: bool) -> ConfluentConsumer:
+        # It must name a group, though it neither joins it nor keeps offsets there.
+        config = self._config(watch, READER_DEFAULTS) | CONSUMER_FIXED | {"group.id": "snowstream"}
+        return ConfluentConsumer(Consumer(config), watch, headers=headers)
+
+    def member(self, watch: Watch, group: str, topic: str) -> ConfluentMember:
+        session_ms = int(self._settings.session_timeout * 1000)
+        timing = {
+            "heartbeat.interval.ms": HEARTBEAT_INTERVAL_MS,
+            "session.timeout.ms": session_ms,
+            "max.poll.interval.ms": 2 * session_ms,
+        }
+        config = self._config(watch, timing) | CONSUMER_FIXED
+        config |= {"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
+        return ConfluentMember(Consumer(config), watch, topic, self._settings.session_timeout)
+
+    def fault_of(self, error: BaseException) -> Fault:
+        return fault_of(error)
+
+    def _config(self, watch: Watch, defaults: dict[str, int] | None = None) -> dict[str, Any]:
+        def note(error: KafkaError) -> None:
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:  # The error before it says why.
+                watch.note(fault_of(error))
+
+        config: dict[str, Any] = DEFAULTS | (defaults or {}) | self._connection
+        config |= self._credentials.options
+        config |= {"allow.auto.create.topics": False, "error_cb": note, "logger": _silent_logger()}
+        if self._settings.security.token_provider:
+            config["oauth_cb"] = self._token
+        return config
+
+    def _token(self, _: str) -> tuple[str, float]:
+        token, lifetime = self._credentials.token()
+        return token, time.time() + lifetime
+
+
+def _silent_logger() -> logging.Logger:
+    """Without one, librdkafka writes each retry to stderr. Failures come as errors anyway."""
+    return logging.Logger("librdkafka", logging.CRITICAL + 1)
+
+
+def _group_metadata(group: str) -> object:
+    """Offsets for a group without members need the word of a consumer that never joined it."""
+    consumer = Consumer({"group.id": group, "logger": _silent_logger()})
+    try:
+        return consumer.consumer_group_metadata()
+    finally:
+        consumer.close()

@@ -1,0 +1,119 @@
+"""Writing through confluent-kafka."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
+
+from snowstream.brokers.confluent.faults import fault_of
+from snowstream.brokers.confluent.messages import produce_all
+from snowstream.brokers.interface import Partition
+from snowstream.brokers.kafka.client import MAX_BATCH_BYTES, Load
+from snowstream.brokers.kafka.watch import Watch
+from snowstream.brokers.records import split_by_size
+
+# The client copies each record, so a large transaction is handed over only as it goes out.
+MAX_PENDING_BYTES = 32 << 20
+
+# How often a wait looks whether the producer has been closed.
+WAIT_TURN = 0.1
+
+
+class _CoordinatorLog:
+    """Only its log tells that the client lost the coordinator, and so sent a request again."""
+
+    def __init__(self) -> None:
+        self.has_failed = False
+
+    def log(self, _level: int, _format: str, facility: str, _name: str, line: str) -> None:
+        if facility in ("FAIL", "REQTMOUT") and "TxnCoordinator" in line:
+            self.has_failed = True
+
+
+class ConfluentProducer:
+    def __init__(self, config: dict[str, Any], watch: Watch, group_metadata: object) -> None:
+        self._watch, self._group_metadata = watch, group_metadata
+        self._log = _CoordinatorLog()
+        self._errors: list[KafkaError] = []
+        self._known_topics: set[str] = set()
+        self._is_closed = False
+        self._in_use = threading.Lock()
+        errors = self._errors
+        own = {
+            # Without `debug`, a failure that repeats an earlier one is not logged.
+            "debug": "broker",
+            "logger": self._log,
+            "on_delivery": lambda error, _: errors.append(error),
+        }
+        self._producer = Producer(config | own)
+
+    def send(self, load: Load) -> None:
+        with self._in_use:
+            self._hand_over([load])
+            self._flush()
+
+    def take_id(self) -> None:
+        with self._in_use:
+            self._finish(self._producer.init_transactions)
+
+    def commit(self, loads: Sequence[Load], offsets: Mapping[Partition, int]) -> bool:
+        with self._in_use:
+            self._producer.begin_transaction()
+            self._hand_over(loads)
+            self._flush()
+            if offsets:
+                positions = [TopicPartition(*key, offset) for key, offset in offsets.items()]
+                store = self._producer.send_offsets_to_transaction
+                self._finish(lambda timeout: store(positions, self._group_metadata, timeout))
+            self._log.has_failed = False
+            self._finish(self._producer.commit_transaction)
+            return self._log.has_failed
+
+    def close(self) -> None:
+        self._is_closed = True
+        with self._in_use:
+            self._producer.purge()
+            del self._producer
+
+    def _hand_over(self, loads: Sequence[Load]) -> None:
+        for topic, records, max_batch_bytes in loads:
+            # Its batches have one size for all topics, so only a flush can keep them smaller.
+            is_tight = max_batch_bytes < MAX_BATCH_BYTES
+            runs = split_by_size(records, max_batch_bytes if is_tight else MAX_PENDING_BYTES)
+            for index, run in enumerate(runs):
+                if index:
+                    self._flush()
+                produce_all(self._producer.produce, topic, run)
+
+    def _flush(self) -> None:
+        pending = len(self._producer)
+        while left := self._producer.flush(WAIT_TURN):
+            self._check()
+            if left < pending:
+                self._watch.progress()
+            pending = left
+        self._check()
+        self._watch.progress()
+
+    def _finish(self, call: Callable[[float], None]) -> None:
+        """A call that has timed out goes on where it was when it is made again."""
+        while True:
+            try:
+                call(WAIT_TURN)
+            except KafkaException as error:
+                if not error.args[0].retriable():
+                    raise
+                self._producer.poll(0)
+                self._check()
+            else:
+                self._producer.poll(0)
+                self._watch.progress()
+                return
+
+    def _check(self) -> None:
+        if self._errors:
+            # Those after the first failure are purged, and their errors say only that.
+            raise KafkaException(max(self._errors, key=lambda error: fault_of(error).code))
+        if self._is_closed:
+            raise KafkaException(KafkaError(KafkaError._DESTROY))

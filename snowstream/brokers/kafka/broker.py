@@ -1,0 +1,159 @@
+"""The Broker interface on Kafka, over either client."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent import futures
+from weakref import WeakSet
+
+from snowstream.brokers.interface import (
+    HURRIED_DEADLINE,
+    BrokerError,
+    Outgoing,
+    Partition,
+    Refused,
+    Topic,
+    TopicPolicy,
+)
+from snowstream.brokers.kafka.admin import KafkaAdmin
+from snowstream.brokers.kafka.client import (
+    EARLIEST,
+    LATEST,
+    MAX_BATCH_BYTES,
+    Admin,
+    Client,
+    Load,
+    Producer,
+)
+from snowstream.brokers.kafka.cluster import Cluster, Handle
+from snowstream.brokers.kafka.membership import KafkaMembership
+from snowstream.brokers.kafka.reader import KafkaReader
+from snowstream.brokers.kafka.security import Credentials
+from snowstream.brokers.kafka.writer import KafkaWriter
+from snowstream.brokers.settings import BrokerSettings
+from snowstream.brokers.topics import check_name, read_policy
+
+# How long closing waits for clients to say goodbye.
+CLOSING_TIME = 0.5
+
+
+class KafkaBroker:
+    def __init__(
+        self, settings: BrokerSettings, make_client: Callable[[BrokerSettings, Credentials], Client]
+    ) -> None:
+        credentials = Credentials(settings)
+        self._cluster = Cluster(settings, credentials, make_client(settings, credentials))
+        self._admin = KafkaAdmin(self._cluster)
+        self._sender: Handle[Producer] | None = None
+        self._sender_target: tuple[Topic, int] | None = None
+        self._sender_turn = threading.Lock()
+        self._parts: WeakSet[KafkaReader | KafkaWriter | KafkaMembership] = WeakSet()
+
+    def topics(self, names: Collection[str]) -> dict[str, Topic]:
+        for name in names:
+            check_name(name)
+        doing = f"describe {', '.join(names)}"
+        return self._admin.ask(doing, lambda admin: admin.describe(names)) if names else {}
+
+    def policy(self, topic: str) -> TopicPolicy:
+        doing = f"describe the settings of {topic}"
+        return read_policy(self._admin.ask(doing, lambda admin: admin.settings_of(topic)))
+
+    def create_topic(
+        self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
+    ) -> None:
+        doing = f"create the topic {name}"
+        # Asked first, so that a topic which exists needs no permission to create it.
+        if name not in self.topics([name]):
+            self._admin.ask(
+                doing, lambda admin: admin.create(name, partition_count, settings or {})
+            )
+
+        def reach_leaders(admin: Admin) -> None:
+            topic = admin.describe([name]).get(name)
+            numbers = range(topic.partition_count if topic else partition_count)
+            admin.offsets([Partition(name, n) for n in numbers], LATEST, committed=False)
+
+        self._admin.ask(doing, reach_leaders, propagation_time=self._cluster.patience)
+
+    def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, EARLIEST, committed=False)
+
+    def end_offsets(
+        self, partitions: Collection[Partition], *, committed: bool = True
+    ) -> dict[Partition, int]:
+        return self._offsets(partitions, LATEST, committed=committed)
+
+    def offsets_at(self, partitions: Collection[Partition], timestamp: int) -> dict[Partition, int]:
+        # The ends come first, or a record written between the two questions would be skipped.
+        ends = self.end_offsets(partitions)
+        found = self._offsets(partitions, max(timestamp, 0), committed=True)
+        return ends | {partition: offset for partition, offset in found.items() if offset >= 0}
+
+    def group_offsets(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
+        doing = f"read the offsets of the group {group}"
+        found = (
+            self._admin.ask(doing, lambda a: a.group_offsets(group, partitions))
+            if partitions
+            else {}
+        )
+        return {partition: offset for partition, offset in found.items() if offset >= 0}
+
+    def send(self, topic: str, records: Sequence[Outgoing]) -> None:
+        if not records:
+            return
+        with self._sender_turn:
+            sender, max_batch_bytes = self._sender_for(topic)
+            load = Load(topic, records, max_batch_bytes)
+            self._cluster.call(sender, f"write to {topic}", lambda producer: producer.send(load))
+
+    def reader(self, *, headers: bool = False) -> KafkaReader:
+        self._parts.add(reader := KafkaReader(self._cluster, self.topics, headers=headers))
+        return reader
+
+    def writer(self, transactional_id: str, group: str | None = None) -> KafkaWriter:
+        writer = KafkaWriter(self._cluster, transactional_id, group, self._max_batch_bytes)
+        self._parts.add(writer)
+        return writer
+
+    def join(self, group: str, topic: str) -> KafkaMembership:
+        self._parts.add(membership := KafkaMembership(self._cluster, group, topic))
+        return membership
+
+    def hurry(self) -> None:
+        self._cluster.patience = HURRIED_DEADLINE
+
+    def close(self) -> None:
+        closing = [self._admin.release(), *(part.release() for part in self._parts)]
+        if self._sender:
+            closing.append(self._sender.close())
+        futures.wait(closing, CLOSING_TIME)
+
+    def _offsets(
+        self, partitions: Collection[Partition], timestamp: int, *, committed: bool
+    ) -> dict[Partition, int]:
+        if not partitions:
+            return {}
+        doing = f"look up offsets in {', '.join(sorted({p.topic for p in partitions}))}"
+        return self._admin.ask(
+            doing, lambda a: a.offsets(partitions, timestamp, committed=committed)
+        )
+
+    def _max_batch_bytes(self, topic: str) -> int:
+        """A batch counts against the topic's limit as a whole."""
+        try:
+            return min(MAX_BATCH_BYTES, self.policy(topic).max_message_bytes)
+        except Refused:
+            return MAX_BATCH_BYTES  # Who may write to a topic need not be shown its settings.
+
+    def _sender_for(self, name: str) -> tuple[Handle[Producer], int]:
+        """A producer is kept only for one topic as it was: it would miss added partitions."""
+        topic = self.topics([name]).get(name)
+        if topic is None:
+            raise BrokerError(f"The topic {name} does not exist.")
+        target = (topic, self._max_batch_bytes(name))
+        if self._sender and target != self._sender_target:
+            self._sender.close()
+        if self._sender is None or self._sender.is_closed:
+            self._sender = Handle(lambda watch: self._cluster.client.producer(watch, None, None))
+            self._sender_target = target
+        return self._sender, target[1]

@@ -1,0 +1,85 @@
+"""Calls on a client, each under a deadline, and their failures in the user's terms."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from snowstream.brokers.interface import DEADLINE, BrokerError
+from snowstream.brokers.kafka.client import Client, Closable
+from snowstream.brokers.kafka.failures import Code, Fault, explain
+from snowstream.brokers.kafka.security import Credentials
+from snowstream.brokers.kafka.watch import Watch, in_background, is_done_within
+from snowstream.brokers.settings import BrokerSettings
+from snowstream.errors import SnowstreamError
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Closable)
+
+# How often a wait looks at its watch and its deadline.
+WAIT_TURN = 0.05
+
+
+class Handle(Generic[C]):
+    """One instance of a client, which opens and closes in the background since either can hang."""
+
+    def __init__(self, open_with: Callable[[Watch], C]) -> None:
+        self.watch = watch = Watch()
+        self.opened = in_background(lambda: open_with(watch))
+        self._closed: Future[None] | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed is not None
+
+    def close(self) -> Future[None]:
+        if self._closed is None:
+            self._closed = in_background(lambda: self.opened.result().close())
+        return self._closed
+
+
+class Cluster:
+    def __init__(self, settings: BrokerSettings, credentials: Credentials, client: Client) -> None:
+        self.settings = settings
+        self.credentials = credentials
+        self.client = client
+        self.patience = DEADLINE
+
+    def call(self, handle: Handle[C], doing: str, work: Callable[[C], T]) -> T:
+        """Do the work on another thread, for as long as it makes progress. Or close the handle."""
+        try:
+            self._wait(handle.opened, handle.watch, doing, since := time.monotonic())
+            client = handle.opened.result()
+            return self._wait(in_background(lambda: work(client)), handle.watch, doing, since)
+        except BaseException:
+            handle.close()
+            raise
+
+    def failure(self, cause: Fault | BaseException, doing: str) -> SnowstreamError:
+        if isinstance(cause, SnowstreamError):
+            return cause
+        code, text = cause if isinstance(cause, Fault) else self.client.fault_of(cause)
+        fault = Fault(code, self.credentials.scrub(text))
+        return explain(fault, f"Cannot {doing} on {self.settings.location}")
+
+    def _wait(self, future: Future[T], watch: Watch, doing: str, since: float) -> T:
+        while not is_done_within(future, WAIT_TURN):
+            if watch.refusal:
+                raise self.failure(watch.refusal, doing)
+            if min(watch.silence, time.monotonic() - since) > self.patience:
+                raise self._no_answer(watch, doing)
+        error = future.exception()
+        if error is None:
+            return future.result()
+        if watch.trouble and not watch.refusal and self.client.fault_of(error).code == Code.OTHER:
+            raise self._no_answer(watch, doing)
+        # The client's own error is not chained: a traceback would print its text unscrubbed.
+        raise self.failure(watch.refusal or error, doing)
+
+    def _no_answer(self, watch: Watch, doing: str) -> BrokerError:
+        trouble = watch.trouble
+        cause = f" ({self.credentials.scrub(trouble.text)})" if trouble else ""
+        return BrokerError(
+            f"Cannot {doing} on {self.settings.location}: it does not answer{cause}. Check that "
+            "it runs, and that broker.servers and the addresses that it advertises can be reached."
+        )

@@ -1,0 +1,111 @@
+"""Passwords, keys, tokens and the user's options: loaded once, and kept out of all text."""
+
+import pkgutil
+import re
+import ssl
+from collections import deque
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from snowstream.brokers.interface import BrokerError, Refused
+from snowstream.brokers.settings import BrokerSettings, SecuritySettings
+
+# Each connection asks for a token. Only recent ones can still turn up in an error.
+MAX_REMEMBERED_TOKENS = 64
+
+
+class Credentials:
+    def __init__(self, settings: BrokerSettings) -> None:
+        security = settings.security
+        self.options = {key: value.get_secret_value() for key, value in settings.options.items()}
+        self.password = (
+            security.password.get_secret_value()
+            if security.password
+            else _read_secret("password_file", security.password_file)
+        )
+        self.key_password = _read_secret("key_password_file", security.key_password_file)
+        self.tls = _load_tls(security, self.key_password) if security.uses_tls else None
+        self._tokens: deque[str] = deque(maxlen=MAX_REMEMBERED_TOKENS)
+        self._provider_name = security.token_provider
+        if security.token_provider:
+            self._provider = _load_provider(security.token_provider)
+            self.token()
+
+    def token(self) -> tuple[str, float]:
+        """A bearer token, and its lifetime in seconds."""
+        name = f"The token provider {self._provider_name}"
+        try:
+            answer = self._provider()
+        except Exception as error:
+            # Its text may quote a request to the identity provider, secrets and all.
+            raise BrokerError(f"{name} raised {type(error).__name__}.") from None
+        match answer:
+            case (str(token), int() | float() as lifetime) if token and lifetime > 0:
+                self._tokens.append(token)
+                return token, lifetime
+        raise Refused(f"{name} must return a token and its lifetime in seconds, as a pair.")
+
+    def scrub(self, text: str) -> str:
+        known = [self.password, self.key_password, *self._tokens, *self.options.values()]
+        # An option of a digit or two is no secret, and hiding it would garble addresses.
+        secrets = {str(v) for v in known if v and (isinstance(v, str) or len(str(v)) > 3)}
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return text
+
+    def refuse_options(self, reserved: Collection[str]) -> None:
+        for key in self.options:
+            if key in reserved:
+                raise Refused(
+                    f"broker.options cannot set {key}: snowstream sets it, and its guarantees "
+                    "rest on that. Leave it out."
+                )
+
+
+def _read_secret(key: str, file: Path | None) -> str | None:
+    if file is None:
+        return None
+    try:
+        secret = file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise Refused(f"Cannot read broker.security.{key}, {file}: {cause}.") from None
+    if not secret:
+        raise Refused(f"broker.security.{key}, {file}, is empty.")
+    return secret
+
+
+def _load_tls(security: SecuritySettings, key_password: str | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if security.ca_file:
+            context.load_verify_locations(security.ca_file)
+        else:
+            context.load_default_certs()
+    except OSError as error:
+        raise Refused(
+            f"Cannot load broker.security.ca_file, {security.ca_file}: {error.strerror}. "
+            "It must hold certificates in PEM."
+        ) from None
+    try:
+        if security.cert_file:
+            # Without any password, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(security.cert_file, security.key_file, key_password or "")
+    except OSError as error:
+        raise Refused(
+            f"Cannot load broker.security.cert_file, {security.cert_file}, with key_file, "
+            f"{security.key_file}: {error.strerror}. They must be a pair in PEM, and an encrypted "
+            "key needs its password in key_password_file."
+        ) from None
+    return context
+
+
+def _load_provider(name: str) -> Callable[[], object]:
+    try:
+        provider: Callable[[], object] = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise Refused(
+            f"Cannot load broker.security.token_provider, {name}: {error}. "
+            "Its module must be installed, or on PYTHONPATH."
+        ) from None
+    return provider

@@ -1,0 +1,51 @@
+"""Transactions on Kafka."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import cache
+
+from snowstream.brokers.interface import BrokerError, Outgoing, Partition
+from snowstream.brokers.kafka.client import Load
+from snowstream.brokers.kafka.cluster import Cluster, Handle
+
+
+class KafkaWriter:
+    def __init__(
+        self,
+        cluster: Cluster,
+        transactional_id: str,
+        group: str | None,
+        max_batch_bytes: Callable[[str], int],
+    ) -> None:
+        self._cluster, self._id, self._group = cluster, transactional_id, group
+        self._max_batch_bytes = cache(max_batch_bytes)
+        self.is_spent = False
+        self._handle = Handle(lambda watch: cluster.client.producer(watch, transactional_id, group))
+        doing = f"take the transactional id {transactional_id}"
+        cluster.call(self._handle, doing, lambda producer: producer.take_id())
+
+    def commit(
+        self,
+        records: Mapping[str, Sequence[Outgoing]],
+        offsets: Mapping[Partition, int] | None = None,
+    ) -> None:
+        if offsets and self._group is None:
+            raise ValueError("a writer without a group cannot commit offsets")
+        if self.is_spent or self._handle.is_closed:
+            raise BrokerError(f"This writer cannot use the transactional id {self._id} again.")
+        loads = [
+            Load(topic, outgoing, self._max_batch_bytes(topic))
+            for topic, outgoing in records.items()
+            if outgoing
+        ]
+        targets = [load.topic for load in loads] + [f"the group {self._group}"] * bool(offsets)
+        doing = f"commit as {self._id} to {', '.join(targets)}"
+        self.is_spent = self._cluster.call(
+            self._handle, doing, lambda producer: producer.commit(loads, offsets or {})
+        )
+
+    def close(self) -> None:
+        self.release()
+
+    def release(self) -> Future[None]:
+        return self._handle.close()

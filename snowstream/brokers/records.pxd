@@ -1,0 +1,1 @@
+cdef object new_record(offset, timestamp, key, value, tuple headers)

@@ -1,0 +1,80 @@
+"""Memberships, on every broker."""
+
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from tests.brokers.helpers import new_topic
+from tests.support.admin import wait_until
+from tests.support.kafka import unique_name
+
+MEMBER = """
+import sys, time
+from snowstream.brokers import BrokerSettings, connect
+
+membership = connect(BrokerSettings.model_validate_json(sys.argv[1])).join(*sys.argv[2:])
+shown = frozenset()
+while True:
+    if (held := membership.assigned()) != shown:
+        print(sorted(shown := held), flush=True)
+    time.sleep(0.01)
+"""
+
+
+@contextmanager
+def member_process(settings, group, topic):
+    command = [sys.executable, "-c", MEMBER, settings.model_dump_json(), group, topic]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stays(condition, seconds):
+    give_up_at = time.monotonic() + seconds
+    while time.monotonic() < give_up_at:
+        assert condition()
+        time.sleep(0.01)
+
+
+def test_a_newcomer_waits_until_the_owner_leaves(broker):
+    [(topic, _)], group = new_topic(broker), unique_name()
+    owner = broker.join(group, topic)
+    wait_until(owner.assigned)
+    newcomer = broker.join(group, topic)
+    stays(lambda: owner.assigned() == {0} and not newcomer.assigned(), 1.5)
+    owner.leave()
+    assert not owner.assigned()
+    assert wait_until(newcomer.assigned, timeout=5) == {0}  # Sooner than a session runs out.
+
+
+def test_a_newcomer_takes_only_the_surplus(broker):
+    topic, group = new_topic(broker, 4)[0].topic, unique_name()
+    first = broker.join(group, topic)
+    wait_until(lambda: first.assigned() == {0, 1, 2, 3})
+    second = broker.join(group, topic)
+
+    def is_shared():
+        taken, kept = second.assigned(), first.assigned()
+        assert len(kept) >= 2 and not kept & taken
+        return len(taken) == 2
+
+    wait_until(is_shared)
+
+
+def test_a_frozen_owner_loses_its_partition_and_does_not_take_it_back(broker, broker_settings):
+    [(topic, _)], group = new_topic(broker), unique_name()
+    with member_process(broker_settings, group, topic) as owner:
+        assert owner.stdout.readline() == "[0]\n"
+        owner.send_signal(signal.SIGSTOP)
+        standby = broker.join(group, topic)
+        stays(lambda: not standby.assigned(), 1)
+        wait_until(standby.assigned)
+        owner.send_signal(signal.SIGCONT)
+        assert owner.stdout.readline() == "[]\n"
+        stays(lambda: standby.assigned() == {0}, 2)
+        standby.leave()
+        assert owner.stdout.readline() == "[0]\n"
