@@ -1,0 +1,1 @@
+"""Measurements of snowstream beside its peers. Run each as `python -m benchmarks...`."""

@@ -1,0 +1,1 @@
+"""Prequential accuracy: each example is predicted, and then learned. See docs/accuracy.md."""
