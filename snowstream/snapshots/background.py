@@ -36,7 +36,6 @@ def _run_and_exit(save: Callable[[], None]) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         # If the parent is killed, its port, locks and connections must not live on in here.
         os.closerange(0, os.sysconf("SC_OPEN_MAX"))
-        os.nice(10)
         save()
         code = 0
     except OSError as error:

@@ -24,6 +24,9 @@ MIN_BATCH_LIMIT = 2_000
 IDLE_ENTRY_SECONDS = 300
 MARKER_ENTRY_SECONDS = 0.5
 
+# The entry, and its transaction's marker.
+OFFSETS_PER_ENTRY = 2
+
 # A reject fits Kafka's default limits with its key, its headers and the batch's framing.
 MAX_REJECT_BYTES = 1_000_000
 MAX_REJECT_KEY_BYTES = 4096
@@ -38,12 +41,13 @@ class Owner:
         model: Model,
         writer: Writer,
         intake: Intake,
+        journal_end: int,
         clock: Callable[[], float],
     ) -> None:
         self._names = names = pipeline.config.topic_names
         self._model, self._writer, self._intake, self._clock = model, writer, intake, clock
         self._journal = pipeline.journal(model.bookmark.shard)
-        self._journal_offset = model.bookmark.journal_offset
+        self._journal_offset = self._own_end = journal_end
         self._predictions = PredictionWriter(pipeline.config.output, model.name)
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
         self._reject_limit = min(topic_limit, MAX_REJECT_BYTES) - REJECT_FRAMING_BYTES
@@ -64,7 +68,8 @@ class Owner:
             self._adapt(batch.entry.records, self._clock() - began)
             return True
         pause = MARKER_ENTRY_SECONDS if self._intake.has_passed_markers else IDLE_ENTRY_SECONDS
-        if self._clock() - self._committed_at >= pause:
+        # If another has written to the journal, only a commit shows that this owner is fenced.
+        if self._clock() - self._committed_at >= pause or self._journal_offset > self._own_end:
             self.commit(self._intake.cut(0))
         return False
 
@@ -80,6 +85,7 @@ class Owner:
         }
         self._writer.commit(records, batch.offsets)
         model.pass_entry(entry, self._journal_offset)
+        self._own_end = max(self._own_end, self._journal_offset) + OFFSETS_PER_ENTRY
         self._committed_at = self._clock()
         self._log_rejections(answers.rejections)
 

@@ -177,7 +177,7 @@ class Shard:
             accept_gap=self._accept_gap,
             clock=self._clock,
         )
-        owner = Owner(pipeline, model, writer, self._intake, self._clock)
+        owner = Owner(pipeline, model, writer, self._intake, self._true_end, self._clock)
         owner.commit(self._intake.cut(0))
         follower, self._follower, self._owner = self._follower, None, owner
         if follower:
