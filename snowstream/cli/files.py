@@ -1,0 +1,115 @@
+"""`train` and `test`: a model and a file, with no broker."""
+
+import logging
+from collections import deque
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowstream.cli.common import (
+    AsJson,
+    Assignments,
+    BadRows,
+    ConfigFile,
+    configure,
+    console,
+    print_json,
+    progress_bar,
+)
+from snowstream.config.loading import DEFAULT_FILE
+from snowstream.messages.display import printable
+from snowstream.offline.leaks import find_leaks
+from snowstream.offline.models import load_one, refuse_other_settings
+from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.offline.passes import FilePass
+from snowstream.offline.predictions import write_predictions, writer_for
+from snowstream.reports.summary import Summary
+from snowstream.reports.tables import counted
+from snowstream.reports.terminal import print_summary
+from snowstream.stream.fold import Fold
+from snowstream.stream.model import Model, result_of
+
+log = logging.getLogger(__name__)
+
+ExamplesFile = Annotated[
+    str, typer.Argument(metavar="FILE", help="A file of examples; - is stdin.")
+]
+SavedModel = Annotated[
+    Path, typer.Argument(metavar="PATH", help="A saved model, or a model's folder of snapshots.")
+]
+ModelOut = Annotated[Path, typer.Option("--out", metavar="PATH", help="Where to save the model.")]
+
+
+def train(
+    file: ExamplesFile,
+    out: ModelOut,
+    rounds: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Passes over the file. The first is scored.")
+    ] = 1,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict each row of a file and then learn it, as the service would, and save the model."""
+    config = configure(config_file, assignments)
+    check_outputs({"--out": out}, [file, config_file or DEFAULT_FILE])
+    model = Model(Fold(config.model_settings), config.model)
+    with progress_bar() as show:
+        run = FilePass(model.fold, file, BadRows(file).add, show)
+        run.train(rounds)
+        show("Saving", None)
+        write_output(out, model.encode())
+    summary = Summary.of([model], find_leaks(run.sample.values, config.input))
+    _conclude(model, summary, f"Saved the model as {out}.", as_json)
+
+
+def test(
+    path: SavedModel,
+    file: ExamplesFile,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Learn each row once it is scored. PATH stays as it is.")
+    ] = False,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write them here: JSON Lines, .csv, .tsv or .msgpack."),
+    ] = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a saved model on a file."""
+    config = configure(config_file, assignments)
+    check_outputs({"--predictions": predictions}, [path, file, config_file or DEFAULT_FILE])
+    saved = load_one(path)
+    refuse_other_settings(config, [saved], path)
+    model = Model(Fold(saved.settings, saved.fold.core), saved.name)
+    model.fold.is_learning, model.fold.core.updates_cloud_confidences = learn, False
+    with progress_bar() as show:
+        run = FilePass(model.fold, file, BadRows(file).add, show)
+        if predictions:
+            writer = writer_for(predictions, config.output, model.name)
+            write_predictions(predictions, run.test(writer))
+            log.info("Wrote the predictions to %s.", predictions)
+        else:
+            deque(run.test(None), maxlen=0)
+    run.check_labelled()
+    summary = Summary.of([model], find_leaks(run.sample.values, model.settings.input))
+    _conclude(model, summary, "", as_json)
+
+
+def _conclude(model: Model, summary: Summary, last_words: str, as_json: bool) -> None:
+    if as_json:
+        for caution in summary.cautions():
+            log.warning("%s", caution)
+        print_json(result_of([model]) | summary.as_json())
+        return
+    print_summary(console, summary, was_learning=model.fold.is_learning)
+    counts = summary.scores.tally.counts()
+    unscored = {
+        "bad row": counts["rejected"],
+        "unlabelled row": counts["examples"] - counts["scored"],
+    }
+    left_out = " and ".join(counted(count, noun) for noun, count in unscored.items() if count)
+    if closing := f"{f'Left out {left_out}. ' if left_out else ''}{last_words}".strip():
+        console.print(f"\n{printable(closing)}", soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Models and files, with no broker: training, testing, and SNoW's network files."""

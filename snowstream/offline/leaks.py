@@ -1,0 +1,127 @@
+"""Finds fields that give the label away, such as a copy of it or a note written after the fact.
+
+A rule is learned from each field alone on half of a sample, and tried on the other half. So
+a field of unique values, which fits any half perfectly, is never taken for a leak.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from itertools import chain
+from random import Random
+from typing import NamedTuple
+
+from snowstream.errors import Rejected
+from snowstream.learner.hashing import STRENGTHS_PATH
+from snowstream.messages.reader import MessageReader
+from snowstream.messages.settings import InputSettings
+
+# A label's marks are the features that this share of its messages have, out of at least so many.
+MARK_SHARE = 0.75
+MIN_MESSAGES_OF_LABEL = 3
+
+# A rule is judged against always guessing the commonest label, if that errs at least this often.
+MIN_GUESSING_MISTAKES = 10
+
+# The share of those mistakes that a leak leaves. An honest category can come close to deciding
+# the label, so a table of values is held to more than marks are.
+MISTAKES_LEFT_BY_MARKS = 0.12
+MISTAKES_LEFT_BY_TABLE = 0.01
+
+# A field with more values than this for each label is no recoding of it.
+MAX_VALUES_PER_LABEL = 10
+
+_Features = frozenset[Hashable]
+_Case = tuple[_Features, str]
+_Rule = Callable[[_Features], str | None]
+_NO_FEATURES: _Features = frozenset()
+
+
+class Leak(NamedTuple):
+    path: str
+    share: float
+    """How often this field alone gave the label."""
+
+    @property
+    def advice(self) -> str:
+        return (
+            f"The field {self.path!r} looks like a leak: it alone gives the label of "
+            f"{self.share:.0%} of the messages tried. If it is not known when a prediction is "
+            "needed, accuracy is too good to be true: set it to `ignore` in input.fields."
+        )
+
+
+def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
+    """The leaks among a sample of messages, of which a thousand or two are enough."""
+    messages = _read_labelled(values, settings)
+    Random(0).shuffle(messages)
+    occurrences = Counter(chain.from_iterable(fields for fields, _ in messages))
+    leaks = []
+    for path, count in sorted(occurrences.items()):
+        if path == STRENGTHS_PATH or count < 2 * MIN_GUESSING_MISTAKES:
+            continue
+        cases = [(fields.get(path, _NO_FEATURES), label) for fields, label in messages]
+        share = _share_given_away(cases)
+        if share is None and count < len(cases):  # It may leak wherever it is filled in.
+            share = _share_given_away([case for case in cases if case[0]])
+        if share is not None:
+            leaks.append(Leak(path, share))
+    return leaks
+
+
+def _read_labelled(
+    values: Iterable[bytes], settings: InputSettings
+) -> list[tuple[dict[str, _Features], str]]:
+    reader, messages = MessageReader(settings), []
+    for value in values:
+        with suppress(Rejected):
+            message = reader.read(value)
+            if message.label is not None and not message.is_bare_label:
+                # Neighbouring codes such as 101 and 102 share their bins, so the number counts too.
+                fields: dict[str, _Features] = {
+                    field["path"]: frozenset([*field["keys"], field["number"]])
+                    for field in message.contents()
+                }
+                messages.append((fields, message.label))
+    return messages
+
+
+def _share_given_away(cases: list[_Case]) -> float | None:
+    by_label: dict[str, list[_Features]] = defaultdict(list)
+    for features, label in cases[::2]:
+        by_label[label].append(features)
+    known = {label: seen for label, seen in by_label.items() if len(seen) >= MIN_MESSAGES_OF_LABEL}
+    trials = [case for case in cases[1::2] if case[1] in known]
+    guessing = len(trials) - max(Counter(label for _, label in trials).values(), default=0)
+    if guessing < MIN_GUESSING_MISTAKES:
+        return None
+    by_marks = _accuracy(_marks_rule(known), trials, MISTAKES_LEFT_BY_MARKS * guessing)
+    return by_marks or _accuracy(_table_rule(known), trials, MISTAKES_LEFT_BY_TABLE * guessing)
+
+
+def _marks_rule(by_label: dict[str, list[_Features]]) -> _Rule:
+    """Answers the label with the most marks, of those whose marks are all there."""
+    labels: dict[_Features, str | None] = {}
+    for label, seen in by_label.items():
+        counts, needed = Counter(chain.from_iterable(seen)), MARK_SHARE * len(seen)
+        marks = frozenset([feature for feature, count in counts.items() if count >= needed])
+        labels[marks] = None if marks in labels else label
+    longest_first = sorted(labels, key=len, reverse=True)
+    return lambda features: next(
+        (labels[marks] for marks in longest_first if marks <= features), None
+    )
+
+
+def _table_rule(by_label: dict[str, list[_Features]]) -> _Rule:
+    """Answers the label that came with this very value."""
+    table = {features: label for label, seen in by_label.items() for features in seen}
+    return table.get if len(table) <= MAX_VALUES_PER_LABEL * len(by_label) else lambda _: None
+
+
+def _accuracy(rule: _Rule, trials: list[_Case], allowed_mistakes: float) -> float | None:
+    mistakes = 0
+    for features, label in trials:
+        mistakes += rule(features) != label
+        if mistakes > allowed_mistakes:
+            return None
+    return 1 - mistakes / len(trials)

@@ -1,0 +1,1 @@
+"""How well a model did, for a terminal and as a page."""

@@ -1,0 +1,125 @@
+"""What scoreboards say of a model, added up over its shards."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from snowstream.monitoring.scoreboard import Scoreboard
+from snowstream.monitoring.tally import CONFIDENCE_BINS, Tally
+
+_SPACING = re.compile(r"[\s_]+|(?<=\D)-(?=\D)")
+
+
+class LabelScore(NamedTuple):
+    label: str
+    examples: int
+    precision: float | None
+    """None if it was never predicted."""
+    recall: float
+
+
+class Confusion(NamedTuple):
+    actual: str
+    predicted: str
+    examples: int
+
+
+class Stretch(NamedTuple):
+    """Consecutive scored examples."""
+
+    time: int
+    """Of the last of them; 0 in a file."""
+    scored: int
+    mistakes: int
+
+
+class Cutoff(NamedTuple):
+    """What a value of `output.min_confidence` would have given."""
+
+    min_confidence: float
+    answered: float
+    accuracy: float | None
+    """Of the answers given; None without any."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    tally: Tally
+    confusions: list[Confusion]
+    """The commonest first."""
+    stretches: list[Stretch]
+
+    @staticmethod
+    def of(boards: Sequence[Scoreboard]) -> "Scores":
+        pairs: Counter[tuple[str, str]] = Counter()
+        stretches = []
+        for board in boards:
+            for actual, row in board.confusions.items():
+                pairs.update({(actual, other): n for other, n in row.items() if other is not None})
+            stretches += [
+                Stretch(time, scored - before[1], mistakes - before[2])
+                for before, (time, scored, mistakes) in pairwise([(0, 0, 0), *board.timeline()])
+            ]
+        if len(boards) > 1:
+            stretches.sort(key=lambda stretch: stretch.time)
+        confusions = [Confusion(*pair, count) for pair, count in pairs.most_common()]
+        return Scores(sum((board.tally() for board in boards), Tally()), confusions, stretches)
+
+    @cached_property
+    def labels(self) -> list[LabelScore]:
+        """The commonest first."""
+        wrongly_given: Counter[str] = Counter()
+        for confusion in self.confusions:
+            wrongly_given[confusion.predicted] += confusion.examples
+        scores = []
+        for label, examples in self.tally.label_scored.most_common():
+            right = examples - self.tally.label_mistakes[label]
+            given = right + wrongly_given[label]
+            precision = right / given if given else None
+            scores.append(LabelScore(label, examples, precision, right / examples))
+        return scores
+
+    @property
+    def commonest_share(self) -> float:
+        """The accuracy of always answering the commonest label."""
+        return self.labels[0].examples / self.tally.totals["scored"] if self.labels else 0.0
+
+    def learner_accuracies(self) -> dict[str, float]:
+        tally = self.tally
+        return {
+            name: 1 - tally.learner_mistakes[name] / n for name, n in tally.learner_scored.items()
+        }
+
+    def cutoff(self, percent: int) -> Cutoff:
+        bins = range(percent * CONFIDENCE_BINS // 100, CONFIDENCE_BINS)
+        answered = sum(self.tally.scored_by_bin[index] for index in bins)
+        right = sum(self.tally.right_by_bin[index] for index in bins)
+        share = answered / max(self.tally.totals["scored"], 1)
+        return Cutoff(percent / 100, share, right / answered if answered else None)
+
+    def windows(self, count: int) -> list[Stretch]:
+        """The stream in at most `count` stretches of about equal length."""
+        total, passed = self.tally.totals["scored"], 0
+        merged: dict[int, Stretch] = {}
+        for time, scored, mistakes in self.stretches:
+            passed += scored
+            place = (passed - 1) * count // total
+            before = merged.get(place, Stretch(0, 0, 0))
+            merged[place] = Stretch(time, before.scored + scored, before.mistakes + mistakes)
+        return list(merged.values())
+
+
+def lookalike_labels(labels: Iterable[str]) -> list[list[str]]:
+    """Groups of labels that differ only by case or spacing, and are separate classes all the same.
+
+    >>> lookalike_labels(["Spam", "ham", "spam ", "not spam", "not-spam", "1", "-1", "C", "C++"])
+    [['Spam', 'spam '], ['not spam', 'not-spam']]
+    """
+    groups = defaultdict(list)
+    for label in dict.fromkeys(labels):
+        groups[_SPACING.sub("", label.casefold()).rstrip(".")].append(label)
+    return [group for group in groups.values() if len(group) > 1]

@@ -1,0 +1,79 @@
+"""All that is said of one model's scores, whether as text, as JSON or on a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from snowstream.learner.core import FieldGate
+from snowstream.learner.hashing import STRENGTHS_PATH
+from snowstream.offline.leaks import Leak
+from snowstream.reports.scores import Scores, lookalike_labels
+from snowstream.stream.model import Model
+
+MAX_LISTED_CONFUSIONS = 100
+MAX_NAMED_LOOKALIKES = 5
+MAX_NAMED_LEAKS = 10
+
+
+@dataclass(frozen=True)
+class Summary:
+    scores: Scores
+    vote_shares: dict[str, float]
+    """Each learner's share of the learned vote. Empty under SNoW's."""
+    gates: list[FieldGate]
+    """The most telling field first. Empty if the gate is off."""
+    lookalikes: list[list[str]]
+    leaks: Sequence[Leak]
+
+    @staticmethod
+    def of(models: Sequence[Model], leaks: Sequence[Leak] = ()) -> "Summary":
+        scores = Scores.of([model.fold.scoreboard for model in models])
+        known = [label for model in models for label in model.fold.core.labels]
+        lookalikes = lookalike_labels([*known, *scores.tally.label_scored])
+        return Summary(scores, _vote_shares(models), _gates(models), lookalikes, leaks)
+
+    def cautions(self) -> list[str]:
+        cautions = [leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS]]
+        if self.lookalikes:
+            named = self.lookalikes[:MAX_NAMED_LOOKALIKES]
+            groups = "; ".join(" and ".join(map(repr, group[:4])) for group in named)
+            if more := len(self.lookalikes) - len(named):
+                groups += f"; and {more:,} more"
+            cautions.append(
+                f"These labels differ only by case or spacing, and count as separate: {groups}. "
+                "If they mean the same, spell them alike."
+            )
+        return cautions
+
+    def as_json(self) -> dict[str, Any]:
+        scores = self.scores
+        return {
+            "by_label": [score._asdict() for score in scores.labels],
+            "confusions": [each._asdict() for each in scores.confusions[:MAX_LISTED_CONFUSIONS]],
+            "learner_accuracy": scores.learner_accuracies(),
+            "fields_kept": [gate.path for gate in self.gates if gate.is_open],
+            "fields_left_out": [gate.path for gate in self.gates if not gate.is_open],
+            "lookalike_labels": self.lookalikes,
+            "leaks": [leak.path for leak in self.leaks],
+        }
+
+
+def _vote_shares(models: Sequence[Model]) -> dict[str, float]:
+    if models[0].settings.network.vote != "learned":
+        return {}
+    cores = [model.fold.core for model in models]
+    voters = {name for model in models for name in model.fold.scoreboard.tally().learner_scored}
+    weights = {name: sum(core.vote_weights()[name] for core in cores) for name in sorted(voters)}
+    return {name: weight / (sum(weights.values()) or 1) for name, weight in weights.items()}
+
+
+def _gates(models: Sequence[Model]) -> list[FieldGate]:
+    """Over several shards, a field is as it is where it tells most."""
+    network = models[0].settings.network
+    if not network.gate or network.vote != "learned":
+        return []
+    gates = [gate for model in models for gate in model.fold.core.field_gates()]
+    best: dict[str, FieldGate] = {}
+    for gate in sorted(gates, key=lambda gate: -gate.z):
+        best.setdefault(gate.path, gate)
+    return [gate for gate in best.values() if gate.path != STRENGTHS_PATH]

@@ -1,0 +1,102 @@
+"""The words and tables that the terminal and the page share. Users' text is printable here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from snowstream.messages.display import printable
+from snowstream.reports.scores import Scores
+from snowstream.reports.summary import Summary
+
+MAX_NAME_CHARACTERS = 48
+MAX_NAMED_FIELDS = 20
+
+
+class Table(NamedTuple):
+    """Its first `text_columns` hold names, and the others numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+
+
+def percent(share: float | None) -> str:
+    """
+    >>> percent(0.8256), percent(1), percent(0.99996), percent(None)
+    ('82.6%', '100.0%', '99.9%', '-')
+    """
+    return "-" if share is None else f"{share if share >= 1 else min(share, 0.999):.1%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short(name: str, limit: int = MAX_NAME_CHARACTERS) -> str:
+    """A user's name for something, safe to show. A long one loses its middle.
+
+    >>> short("billing/refunds/overseas", 12), short("spam ")
+    ('billin…rseas', "'spam '")
+    """
+    text = printable(name if name == name.strip() else f"'{name}'")
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+
+
+def some(names: Sequence[str], limit: int) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(short, names[:limit])) + more
+
+
+def label_tables(scores: Scores, limit: int) -> list[Table]:
+    """All labels or, of many, the commonest and those that are missed most often."""
+    labels = scores.labels
+    parts = {"Each label": labels}
+    if len(labels) > limit:
+        missed = sorted(labels[limit // 2 :], key=lambda x: (x.recall - 1) * x.examples)
+        parts = {
+            f"The commonest of {len(labels):,} labels": labels[: limit // 2],
+            "Of the others, those missed most": missed[: limit // 2],
+        }
+    return [
+        Table(
+            title,
+            ("label", "examples", "precision", "recall"),
+            [
+                (short(x.label), f"{x.examples:,}", percent(x.precision), percent(x.recall))
+                for x in part
+            ],
+        )
+        for title, part in parts.items()
+    ]
+
+
+def confusion_table(scores: Scores, limit: int) -> Table:
+    rows = [(short(a), short(b), f"{count:,}") for a, b, count in scores.confusions[:limit]]
+    return Table("The commonest confusions", ("label", "taken for", "times"), rows, 2)
+
+
+def learner_table(summary: Summary) -> Table:
+    shares = summary.vote_shares
+    rows = [
+        [short(name), percent(accuracy), *([percent(shares[name])] if shares else [])]
+        for name, accuracy in summary.scores.learner_accuracies().items()
+    ]
+    header = ["learner", "accuracy", *(["share of the vote"] if shares else [])]
+    return Table("Each learner alone", header, rows)
+
+
+def cutoff_table(scores: Scores, percents: Sequence[int]) -> Table:
+    rows = [
+        (f"{cutoff.min_confidence:g}", percent(cutoff.answered), percent(cutoff.accuracy))
+        for cutoff in map(scores.cutoff, percents)
+    ]
+    return Table(
+        "What output.min_confidence buys", ("at least", "answered", "of those, right"), rows
+    )
+
+
+def gate_sentences(summary: Summary) -> list[str]:
+    kept = [gate.path for gate in summary.gates if gate.is_open]
+    left_out = [gate.path for gate in summary.gates if not gate.is_open]
+    parts = {"Fields that the gate keeps": kept, "Left out, as they say too little": left_out}
+    return [f"{what}: {some(paths, MAX_NAMED_FIELDS)}." for what, paths in parts.items() if paths]
