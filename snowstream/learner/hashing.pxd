@@ -2,7 +2,6 @@
 # within a version of the fold, and are the same on every CPU. No key is 0.
 
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
 
 
 cdef extern from *:
@@ -43,24 +42,34 @@ cdef inline uint64_t _finish(uint64_t state, size_t length) noexcept nogil:
     return state + (state == 0)
 
 
-cdef inline uint64_t hash_token(uint64_t field_key, const char* token, size_t length) noexcept nogil:
+cdef inline uint64_t hash_token(
+    uint64_t field_key, const char* token, size_t length
+) noexcept nogil:
     """The key of a feature."""
-    cdef char last[HASH_BLOCK]
     cdef uint64_t state = field_key
     cdef size_t rest = length
     while rest > HASH_BLOCK:
         state = _absorb(state, load_little_endian(token), load_little_endian(token + 8))
         token += HASH_BLOCK
         rest -= HASH_BLOCK
-    memset(last, 0, HASH_BLOCK)
-    memcpy(last, token, rest)
-    return _finish(_absorb(state, load_little_endian(last), load_little_endian(last + 8)), length)
+    if rest <= 8:
+        return _finish(_absorb(state, _load_few(token, rest), 0), length)
+    cdef uint64_t high = load_little_endian(token + rest - 8) >> 8 * (HASH_BLOCK - rest)
+    return _finish(_absorb(state, load_little_endian(token), high), length)
+
+
+cdef inline uint64_t _load_few(const char* text, size_t count) noexcept nogil:
+    cdef uint64_t word = 0
+    cdef size_t i
+    for i in range(count):
+        word |= <uint64_t><unsigned char>text[i] << 8 * i
+    return word
 
 
 cdef inline uint64_t hash_padded_token(
     uint64_t field_key, const char* token, size_t length
 ) noexcept nogil:
-    """The same as hash_token, but faster. HASH_BLOCK bytes past the token must be readable."""
+    """The same key with fewer branches, where HASH_BLOCK bytes past the token can be read."""
     cdef uint64_t state = field_key
     cdef size_t rest = length
     while rest > HASH_BLOCK:
@@ -81,10 +90,6 @@ cdef inline uint64_t _byte_mask(size_t count) noexcept nogil:
 cdef inline uint64_t hash_path(const char* path, size_t length) noexcept nogil:
     """The key of a field."""
     return hash_token(0xA54FF53A5F1D36F1ULL, path, length)
-
-
-cdef inline uint64_t hash_padded_path(const char* path, size_t length) noexcept nogil:
-    return hash_padded_token(0xA54FF53A5F1D36F1ULL, path, length)
 
 
 cdef inline uint64_t hash_strengths() noexcept nogil:

@@ -6,7 +6,7 @@ ends every bytes object stops each scan, since no rule accepts it.
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy, strchr, strlen, strncmp
+from libc.string cimport memcpy, strlen, strncmp
 
 from snowstream.learner.hashing cimport load_little_endian
 from snowstream.messages.decimals cimport parse_number
@@ -20,8 +20,10 @@ from snowstream.errors import Rejected
 
 ctypedef const char* Place
 
-cdef const char* ESCAPES = '"\\/bfnrt'
-cdef const char* ESCAPED = '"\\/\b\f\n\r\t'
+_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'))
+
+# What each byte stands for after a backslash; 0 if nothing.
+cdef char[256] ESCAPED = [_ESCAPES.get(byte, 0) for byte in range(256)]
 
 
 cdef int parse_json(Tape tape, size_t start) except -1:
@@ -160,10 +162,9 @@ cdef Place _rest_of_string(Tape tape, Place at, Place end, Node* node) except NU
 cdef inline Place _escape(Tape tape, Place at, char** out) except NULL:
     if at[0] == c'u':
         return _unicode_escape(tape, at + 1, out)
-    cdef Place known = strchr(ESCAPES, at[0])
-    if known == NULL or at[0] == 0:
+    out[0][0] = ESCAPED[<unsigned char>at[0]]
+    if out[0][0] == 0:
         _expected(tape, at, "an escape such as \\n or \\u00e9")
-    out[0][0] = ESCAPED[known - ESCAPES]
     out[0] += 1
     return at + 1
 

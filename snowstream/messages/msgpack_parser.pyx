@@ -10,7 +10,7 @@ from snowstream.messages.limits cimport MAX_DEPTH
 from snowstream.messages.tape cimport (
     BINARY, BOOLEAN, INTEGER, LIST, MAP, NULL_VALUE, REAL, STRING, Kind, Node, describe
 )
-from snowstream.messages.utf8 cimport is_utf8, write_decimal, write_hex
+from snowstream.messages.utf8 cimport is_ascii, is_utf8, write_decimal, write_hex
 
 import msgpack
 
@@ -151,10 +151,7 @@ cdef inline void _take_scratch(Tape tape, Node* node, Kind kind, size_t length) 
 
 
 cdef inline bint _is_text(Tape tape, Place at, size_t length) noexcept:
-    cdef unsigned char byte, all_bits = 0
-    for byte in at[:length]:
-        all_bits |= byte
-    if all_bits < 0x80:
+    if is_ascii(<const char*>at, length):
         return True
     tape.is_ascii = False
     return is_utf8(<const char*>at, length)

@@ -68,9 +68,10 @@ cdef int add_vector(Message message, const Leaf* leaves, size_t count) except -1
     if squares == 0:
         return 0
     cdef double scale = 1 / sqrt(squares)
-    reserve(&message.vectors, &message.vector_capacity, message.vectors_used + length, sizeof(float))
+    cdef size_t start = message.vectors_used
+    reserve(&message.vectors, &message.vector_capacity, start + length, sizeof(float))
     for i in range(length):
-        message.vectors[message.vectors_used + i] = <float>(total[i] * scale)
+        message.vectors[start + i] = <float>(total[i] * scale)
     message.vectors_used += length
     message.fields[message.field_count].vector_length = length
     return 0

@@ -87,8 +87,8 @@ cdef class MessageReader:
             set_id(message, nodes[<int>ID])
         if not self.tape.is_ascii:
             self.tape.compose_accents()  # After the id, which is echoed as it came.
-        cdef bint label_counts = len(self.walker.conditions_met) == len(self.walker.rules.conditions)
-        if nodes[<int>LABEL] and label_counts:
+        cdef Py_ssize_t condition_count = len(self.walker.rules.conditions)
+        if nodes[<int>LABEL] and len(self.walker.conditions_met) == condition_count:
             message.label = read_label(nodes[<int>LABEL])
             message.is_bare_label = message.has_id and not self.walker.has_more
         if nodes[<int>CANDIDATES]:

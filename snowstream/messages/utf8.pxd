@@ -46,6 +46,19 @@ cdef inline size_t valid_character_length(const char* text, size_t available) no
     return length
 
 
+cdef inline bint is_ascii(const char* text, size_t length) noexcept nogil:
+    cdef uint64_t all_bits = 0
+    cdef size_t at = 0
+    if length < 8:
+        for at in range(length):
+            all_bits |= <unsigned char>text[at]
+        return all_bits < 0x80
+    while at + 8 < length:
+        all_bits |= load_little_endian(text + at)
+        at += 8
+    return not (all_bits | load_little_endian(text + length - 8)) & 0x8080808080808080ULL
+
+
 cdef inline bint is_utf8(const char* text, size_t length) noexcept nogil:
     cdef size_t step, at = 0
     while at < length:

@@ -1,7 +1,6 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
-from snowstream.learner.hashing cimport HASH_BLOCK
 from snowstream.messages.limits cimport MAX_PATH_BYTES
 from snowstream.messages.message cimport Message
 from snowstream.messages.rules cimport ROLE_COUNT, PathRules, Reading, Role, Rule
@@ -36,7 +35,7 @@ cdef struct Scope:
 cdef class Walker:
     cdef PathRules rules
     cdef Message message
-    cdef char[MAX_PATH_BYTES + 1 + HASH_BLOCK] path
+    cdef char[MAX_PATH_BYTES + 1] path
 
     cdef Leaves fields, strengths
     cdef const Node* reserved[ROLE_COUNT]  # By role; NULL where the message has none.
@@ -48,7 +47,7 @@ cdef class Walker:
     cdef int _visit_entry(
         self, Span name, const Node* value, size_t prefix_length, Scope scope
     ) except -1
-    cdef Rule* _apply_rule(self, Scope* scope, size_t path_length) noexcept
+    cdef Rule* _apply_rule(self, Scope* scope, const char* path, size_t length) noexcept
     cdef int _visit_value(self, const Node* value, Scope scope) except -1
     cdef int _visit_list(self, const Node* node, Scope scope) except -1
     cdef int _visit_positions(self, const Node* node, Scope scope) except -1

@@ -6,7 +6,7 @@ from libc.math cimport floor
 from libc.string cimport memset
 
 from snowstream.learner.example cimport Feature
-from snowstream.learner.hashing cimport hash_padded_path, hash_strengths
+from snowstream.learner.hashing cimport hash_path, hash_strengths
 from snowstream.messages.buffers cimport reserve
 from snowstream.messages.limits cimport MAX_FIELDS, MAX_STRENGTH, MAX_VECTOR_LENGTH
 from snowstream.messages.rules cimport (
@@ -69,15 +69,17 @@ cdef class Walker:
         for at in range(name.length):
             self.path[prefix_length + at] = name.start[at]
             if name.start[at] == c'.' and scope.has_rules:
-                role = self._apply_rule(&scope, prefix_length + at).role
+                role = self._apply_rule(&scope, self.path, prefix_length + at).role
                 if role != NO_ROLE:
                     self.has_more = True
                     name = Span(name.start + at + 1, name.length - at - 1)
                     return self._add_strength(name, value) if role == STRENGTHS else 0
+        # The CPU is slow to read back bytes that it has only just written.
+        cdef const char* path = <const char*>self.path if prefix_length else name.start
         if not scope.has_rules:
-            scope.key, scope.path_length = hash_padded_path(self.path, length), length
+            scope.key, scope.path_length = hash_path(path, length), length
         else:
-            rule = self._apply_rule(&scope, length)
+            rule = self._apply_rule(&scope, path, length)
             if rule.key and rule.condition >= 0:
                 self._test_condition(rule.condition, value)
             if rule.role != NO_ROLE:
@@ -85,8 +87,8 @@ cdef class Walker:
         self.has_more |= not (scope.has_rules and value.kind == MAP)
         return self._visit_value(value, scope)
 
-    cdef Rule* _apply_rule(self, Scope* scope, size_t path_length) noexcept:
-        scope.key, scope.path_length = hash_padded_path(self.path, path_length), path_length
+    cdef Rule* _apply_rule(self, Scope* scope, const char* path, size_t length) noexcept:
+        scope.key, scope.path_length = hash_path(path, length), length
         cdef Rule* rule = self.rules.find(scope.key)
         scope.has_rules = rule.key != 0
         scope.is_listed |= rule.is_listed
@@ -150,7 +152,8 @@ cdef class Walker:
                 f"of up to {<int>MAX_VECTOR_LENGTH:,} numbers. Mend it, or see input.fields.",
             )
         start = self.message.add_text(self.path, scope.path_length)
-        return _append(&self.fields, Leaf(scope.key, value, start, scope.path_length, scope.reading))
+        leaf = Leaf(scope.key, value, start, scope.path_length, scope.reading)
+        return _append(&self.fields, leaf)
 
     cdef int _take_reserved(self, Role role, const Node* value, Scope scope) except -1:
         if is_missing(value):
@@ -182,13 +185,14 @@ cdef class Walker:
         if not (is_number(value) and abs(value.number) <= MAX_STRENGTH):
             raise Rejected(
                 "bad_strengths",
-                f"strength {name.start[:min(name.length, <size_t>64)].decode('utf-8', 'replace')!r}: "
+                f"strength {name.start[:name.length].decode()!r:.64}: "
                 f"expected a number within ±{<int>MAX_STRENGTH:,}, "
                 f"got {value.number if is_number(value) else describe(value)}.",
             )
         start = self.message.add_text(name.start, name.length)
         cdef Feature feature = self.message.feature(hash_strengths(), start, name.length)
-        return _append(&self.strengths, Leaf(feature.key, value, start, feature.token_length, BY_TYPE))
+        leaf = Leaf(feature.key, value, start, feature.token_length, BY_TYPE)
+        return _append(&self.strengths, leaf)
 
     cdef int _test_condition(self, int condition, const Node* value) except -1:
         if not (is_container(value) or value.kind == NULL_VALUE):

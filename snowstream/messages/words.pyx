@@ -54,9 +54,10 @@ cdef int add_folded_whole(Message message, Span text) except -1:
         if byte < 0x80:
             out[0] = byte | (c'A' <= byte <= c'Z') << 5
             out += 1
+            at += 1
         else:
             out = _put(_character(text.start + at), out)
-        at += character_length(byte)
+            at += character_length(byte)
     message.reserve_features(1)
     message.add_token(message.text_used, out - start)
     message.text_used += out - start
@@ -89,13 +90,14 @@ cdef size_t _fold_unicode(Span text, char* start) except? 0:
         if <uint8_t>at[0] < 0x80:
             out[0] = _fold_byte(at[0])
             out += 1
+            at += 1
+            continue
+        character = _character(at)
+        if character.kind == UNSPACED_LETTER:
+            out = _put_pairs(&at, end, out)
         else:
-            character = _character(at)
-            if character.kind == UNSPACED_LETTER:
-                out = _put_pairs(&at, end, out)
-                continue
             out = _put_separator(out) if character.kind == SEPARATOR else _put(character, out)
-        at += character_length(at[0])
+            at += character_length(at[0])
     return out - start
 
 
