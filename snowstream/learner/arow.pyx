@@ -1,27 +1,22 @@
 # cython: cdivision=True
-"""AROW (Crammer, Kulesza and Dredze, 2009): the Perceptron with a step size for each weight."""
+"""Perceptrons that want the true label to lead by 1, and size each step by what is missing."""
 
 from libc.math cimport sqrt
 
-from snowstream.learner.activity cimport Links
 from snowstream.learner.arithmetic cimport ABSENT, float_max
-from snowstream.learner.voter cimport MAX_RIVALS, Learner
+from snowstream.learner.voter cimport MARGIN_STRETCH, MAX_RIVALS
 
 from snowstream.learner.layout import MIN_VARIANCE
 
+cdef float VARIANCE_FLOOR = MIN_VARIANCE
 
-cdef class Arow(Learner):
-    cdef size_t variance_word
-    cdef size_t rivals
-    cdef float regularization
-    cdef float min_variance
 
-    def __init__(self, settings, place, *rest):
-        super().__init__(settings, place, *rest)
-        self.variance_word = place.variance
-        self.rivals = settings.rivals
+cdef class MarginLearner(Learner):
+    def __init__(self, settings, *rest):
+        super().__init__(settings, *rest)
+        self.rivals = 1
         self.regularization = settings.regularization
-        self.min_variance = MIN_VARIANCE
+        self.stretch = MARGIN_STRETCH
 
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(square_total) if square_total else 0
@@ -43,31 +38,56 @@ cdef class Arow(Learner):
 
     cdef float separate(self, Links* rival, float loss) noexcept:
         """Moves the true label's weights up and the rival's down. Returns the former's gain."""
+        return 0
+
+
+cdef class PassiveAggressive(MarginLearner):
+    """PA-II (Crammer and others, 2006). Its steps never shrink, so it follows a change at once."""
+
+    cdef float separate(self, Links* rival, float loss) noexcept:
+        cdef size_t i
         cdef Links* truth = &self.activity.truth
-        cdef float scale = self.factor
-        cdef float own = self.uncertainty(truth, scale)
-        cdef float shrink = 1 / (own + self.uncertainty(rival, scale) + self.regularization)
-        self.step(truth, scale, loss * shrink, shrink)
-        self.step(rival, scale, -loss * shrink, shrink)
+        cdef float* weights = self.activity.table.words + self.lane
+        cdef float size = loss / (2 + self.regularization)
+        cdef float step = size * self.factor
+        for i in range(truth.count):
+            weights[truth.cells[i]] += step * truth.strengths[i]
+            weights[rival.cells[i]] -= step * truth.strengths[i]
+        return size
+
+
+cdef class Arow(MarginLearner):
+    """AROW (Crammer, Kulesza and Dredze, 2009), with a step size for each weight."""
+
+    def __init__(self, settings, place, *rest):
+        super().__init__(settings, place, *rest)
+        self.variance_word = place.variance
+        self.rivals = settings.rivals
+
+    cdef float separate(self, Links* rival, float loss) noexcept:
+        cdef float own = self.uncertainty(&self.activity.truth)
+        cdef float shrink = 1 / (own + self.uncertainty(rival) + self.regularization)
+        self.step(&self.activity.truth, loss * shrink, shrink)
+        self.step(rival, -loss * shrink, shrink)
         return loss * shrink * own
 
-    cdef float uncertainty(self, Links* links, float scale) noexcept:
+    cdef float uncertainty(self, Links* links) noexcept:
         cdef size_t i
-        cdef float x, total = 0
+        cdef float x, total = 0, factor = self.factor
         cdef float* variances = self.activity.table.words + self.variance_word
         for i in range(links.count):
-            x = links.strengths[i] * scale
+            x = links.strengths[i] * factor
             total += x * x * variances[links.cells[i]]
         return total
 
-    cdef void step(self, Links* links, float scale, float size, float shrink) noexcept:
+    cdef void step(self, Links* links, float size, float shrink) noexcept:
         cdef size_t i, cell
-        cdef float reach, variance, min_variance = self.min_variance
+        cdef float reach, variance, factor = self.factor, floor = VARIANCE_FLOOR
         cdef float* weights = self.activity.table.words + self.lane
         cdef float* variances = self.activity.table.words + self.variance_word
         for i in range(links.count):
             cell = links.cells[i]
             variance = variances[cell]
-            reach = variance * (links.strengths[i] * scale)
+            reach = variance * (links.strengths[i] * factor)
             weights[cell] += size * reach
-            variances[cell] = float_max(variance - shrink * reach * reach, min_variance)
+            variances[cell] = float_max(variance - shrink * reach * reach, floor)

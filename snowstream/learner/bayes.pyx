@@ -1,81 +1,77 @@
 # cython: cdivision=True
-"""The two rules that only count. A link's lane holds the logarithm that its count adds."""
+"""The two rules that only count. They keep no weights: they score from the links' counts."""
 
 from libc.math cimport sqrt
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memset
 
-from snowstream.learner.activity cimport Links, lane_sums
 from snowstream.learner.arithmetic cimport (
-    ABSENT, Quad, double_log, float_log, quad_column, quad_from_doubles, quad_log, quad_max,
-    quad_of, quad_store, quad_where_positive,
+    ABSENT, Quad, double_log, float_log, quad_from_doubles, quad_load, quad_log, quad_max, quad_of,
+    quad_store, quad_where_positive,
 )
 from snowstream.learner.arrays cimport Counts
-from snowstream.learner.table cimport find_cell, row_at
+from snowstream.learner.table cimport NO_LABEL, Row, find_cell, row_at, row_cells, row_labels
+from snowstream.learner.voter cimport Learner
 
 # SNoW's weight for a feature that a node has not seen.
 cdef double UNSEEN = -15
 
 cdef enum:
-    # Most counts are small, so their logarithms are looked up.
-    TABULATED_COUNTS = 1024
+    # Logarithms are looked up by the exponent and the leading mantissa bits of count + 1 as a
+    # float. That is exact below 1024, and rounds larger counts down by at most 0.2%.
+    MANTISSA_BITS = 9
+    FIRST_BIN = 127 << MANTISSA_BITS
+    BINS = 33 << MANTISSA_BITS
+
+
+cdef union Word:
+    float number
+    uint32_t bits
 
 
 cdef class NaiveBayes(Learner):
-    """w = ln(count / positives). One lane holds ln(count); the next is 1, to mark the link."""
+    """w = ln(count / positives)."""
 
     cdef void score(self) noexcept:
-        cdef size_t k
-        cdef double log_positives, seen
-        cdef float* log_counts = lane_sums(self.activity, self.lane)
-        cdef float* marks = lane_sums(self.activity, self.lane + 1)
+        cdef size_t i, k, position, width = self.activity.table.width
+        cdef double* positives = self.labels.positives
+        cdef Row* row
         for k in range(self.label_count):
             self.scores[k] = ABSENT
-            if self.labels.positives[k] >= 1:
-                log_positives = double_log(self.labels.positives[k])
-                seen = marks[4 * k]
-                self.scores[k] = (
-                    log_positives - double_log(max(self.labels.contests[k], 1.0))
-                    + log_counts[4 * k] - seen * log_positives
-                    + (self.activity.total - seen) * UNSEEN
-                )
+            if positives[k] >= 1:
+                self.scores[k] = double_log(positives[k] / max(self.labels.contests[k], 1.0))
+                self.scores[k] += UNSEEN * self.activity.total
+        for i in range(self.activity.count):
+            row = row_at(self.activity.table.words, self.activity.rows[i])
+            for position in range(row.capacity):
+                k = row_labels(row)[position]
+                if k != NO_LABEL:
+                    self.scores[k] += self.activity.strengths[i] * self.weight(
+                        row_cells(row) + position * width, k
+                    )
 
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        cdef size_t i
-        if is_counted and self.ceilings[truth] > 0:
-            for i in range(self.activity.counted):
-                self.refresh(self.activity.truth.cells[i])
-        return 0
-
-    cdef void refresh(self, size_t cell) noexcept:
-        cdef float* words = self.activity.table.words
-        cdef uint32_t count = (<uint32_t*>words)[cell + self.count_word]
-        words[cell + self.lane] = double_log(count) if count else 0
-        words[cell + self.lane + 1] = count != 0
-
-    cdef double part(self, size_t feature, size_t label) noexcept:
-        cdef float* words = self.activity.table.words
-        cdef size_t width = self.activity.table.width
-        cdef size_t cell = find_cell(words, self.activity.rows[feature], label, width)
-        cdef double weight = UNSEEN
-        if cell and words[cell + self.lane + 1]:
-            weight = words[cell + self.lane] - double_log(self.labels.positives[label])
-        return weight * self.activity.strengths[feature]
+    cdef double weight(self, float* cell, size_t label) noexcept:
+        cdef uint32_t count = (<uint32_t*>cell)[self.count_word]
+        return double_log(count / max(self.labels.positives[label], 1.0)) - UNSEEN if count else 0
 
 
 cdef class MultinomialBayes(Learner):
-    """The lane holds ln(1 + count / smoothing), so only links that exist need be summed."""
+    """A link adds ln(1 + count / smoothing), so only links that exist need be summed."""
 
     cdef float smoothing
-    cdef float logarithms[TABULATED_COUNTS]
+    cdef float logarithms[BINS]
     cdef double* masses  # N: for each label, the features counted.
     cdef Counts _masses
 
     def __init__(self, settings, *rest):
+        cdef int i
+        cdef Word lowest
         super().__init__(settings, *rest)
         self.smoothing = settings.smoothing
         self._masses = Counts()
-        for count in range(TABULATED_COUNTS):
-            self.logarithms[count] = float_log(1 + count / self.smoothing)
+        for i in range(BINS):
+            lowest.bits = (FIRST_BIN + i) << (23 - MANTISSA_BITS)
+            self.logarithms[i] = float_log(1 + (lowest.number - 1) / self.smoothing)
 
     def arrays(self):
         return [*super().arrays(), self._masses]
@@ -90,13 +86,11 @@ cdef class MultinomialBayes(Learner):
 
     cdef void score(self) noexcept:
         cdef size_t k
-        cdef float* sums = lane_sums(self.activity, self.lane)
-        cdef Quad scale = quad_of(self.factor), known = quad_of(self.activity.known_count)
-        cdef Quad positives, score
+        cdef Quad positives, score, known = quad_of(self.add_logarithms())
         for k in range(0, self.label_count, 4):
             positives = quad_from_doubles(self.labels.positives + k)
-            score = quad_column(sums + 4 * k) - known * self.log_mass(k)
-            score = (score + quad_log(quad_max(positives, quad_of(1)))) * scale
+            score = quad_load(self.scores + k) - known * self.log_masses(k)
+            score = (score + quad_log(quad_max(positives, quad_of(1)))) * quad_of(self.factor)
             # A label without examples has no prior.
             quad_store(
                 self.scores + k,
@@ -104,7 +98,27 @@ cdef class MultinomialBayes(Learner):
                 + quad_where_positive(quad_of(1) - positives, quad_of(ABSENT)),
             )
 
-    cdef inline Quad log_mass(self, size_t k) noexcept:
+    cdef inline size_t add_logarithms(self) noexcept:
+        """Sums the links into the scores, and returns how many features are known."""
+        cdef size_t i, position, known = 0, width = self.activity.table.width
+        cdef float* logarithms = self.logarithms
+        cdef float* sums = <float*>memset(self.scores, 0, self.labels.padded_count * sizeof(float))
+        cdef uint32_t* counts
+        cdef uint16_t* labels
+        cdef Row* row
+        for i in range(self.activity.count):
+            row = row_at(self.activity.table.words, self.activity.rows[i])
+            counts, labels = <uint32_t*>row_cells(row) + self.count_word, row_labels(row)
+            known += row.seen != 0
+            if row.is_dense:
+                for position in range(row.capacity):
+                    sums[position] += logarithms[bin_of(counts[position * width])]
+            else:
+                for position in range(row.size):
+                    sums[labels[position]] += logarithms[bin_of(counts[position * width])]
+        return known
+
+    cdef inline Quad log_masses(self, size_t k) noexcept:
         """ln(N / smoothing + V), for four labels."""
         cdef Quad vocabulary = quad_of(max(self.activity.table.open_count, <size_t>1))
         return quad_log(
@@ -112,22 +126,12 @@ cdef class MultinomialBayes(Learner):
         )
 
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        cdef size_t i
-        cdef uint32_t count
-        cdef Links* links = &self.activity.truth
-        cdef float* words = self.activity.table.words
-        if not is_counted or self.ceilings[truth] < 0:
-            return 0
-        self.masses[truth] += links.count
-        # Closed features too: when their field opens, all labels must be equally up to date.
-        for i in range(self.activity.counted):
-            count = (<uint32_t*>words)[links.cells[i] + self.count_word]
-            words[links.cells[i] + self.lane] = (
-                self.logarithms[count]
-                if count < TABULATED_COUNTS
-                else float_log(1 + count / self.smoothing)
-            )
+        if is_counted:
+            self.masses[truth] += self.activity.count
         return 0
+
+    cdef double weight(self, float* cell, size_t label) noexcept:
+        return self.logarithms[bin_of((<uint32_t*>cell)[self.count_word])]
 
     cdef double part(self, size_t feature, size_t label) noexcept:
         cdef float* words = self.activity.table.words
@@ -136,5 +140,12 @@ cdef class MultinomialBayes(Learner):
         cdef float log_masses[4]
         if not row_at(words, address).seen:
             return 0
-        quad_store(log_masses, self.log_mass(label & ~(<size_t>3)))
-        return ((words[cell + self.lane] if cell else 0) - log_masses[label & 3]) * self.factor
+        quad_store(log_masses, self.log_masses(label & ~(<size_t>3)))
+        cdef double weight = self.weight(words + cell, label) if cell else 0
+        return (weight - log_masses[label & 3]) * self.factor
+
+
+cdef inline size_t bin_of(uint32_t count) noexcept:
+    cdef Word word
+    word.number = <long long>count + 1
+    return <size_t>(word.bits >> (23 - MANTISSA_BITS)) - FIRST_BIN

@@ -1,9 +1,10 @@
 from libc.stdint cimport uint64_t
 
-from snowstream.learner.activity cimport Activity
 from snowstream.learner.example cimport Example
+from snowstream.learner.features cimport Features
 from snowstream.learner.gate cimport Gate
 from snowstream.learner.labels cimport Labels
+from snowstream.learner.numeric cimport NumericArow
 from snowstream.learner.table cimport Table
 from snowstream.learner.vectors cimport Vectors
 from snowstream.learner.vote cimport Prediction
@@ -19,12 +20,13 @@ cdef class Core:
 
     cdef Labels label_set
     cdef Gate gate
-    cdef Activity activity
-    cdef Table table
+    cdef Features features
+    cdef Table table  # That of the features.
+    cdef list tables  # All of them.
+    cdef list learners  # Those that see the features.
+    cdef NumericArow numbers  # Or None.
     cdef Vectors vectors
-    cdef list learners
-    cdef list voters  # The learners, and then those of the present example's vectors.
-    cdef size_t max_links
+    cdef list voters  # The learners, and then those of the present example's numbers and vectors.
     cdef bint vote_is_learned
 
     # `predict` fills the first. `learn` has its own, so that it never changes what a caller holds.

@@ -1,6 +1,8 @@
 # cython: boundscheck=False, wraparound=False
 """The network: it predicts an example, and learns its label."""
 
+from libc.stdint cimport uint32_t
+
 from snowstream.learner.forgetting cimport tidy
 from snowstream.learner.table cimport find_slot
 from snowstream.learner.vote cimport decide_as_snow, decide_by_softmax, hear, learn_weights
@@ -20,11 +22,17 @@ globals()["Prediction"] = vote.Prediction  # A cimported name is not visible fro
 
 FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
+# A map with ever new keys makes ever new fields. Beyond this, the longest unseen are forgotten.
+MAX_FIELDS = 250_000
+# The same for the pairs of a numeric field and a label, unless max_links is lower.
+MAX_NUMERIC_LINKS = 2_000_000
+
 RULES = {
     "winnow": threshold.Winnow,
     "perceptron": threshold.Perceptron,
     "naive_bayes": bayes.NaiveBayes,
     "arow": arow.Arow,
+    "passive_aggressive": arow.PassiveAggressive,
     "multinomial_bayes": bayes.MultinomialBayes,
 }
 
@@ -33,24 +41,15 @@ cdef class Core:
     """All that a network has learned. core.pyi describes its methods."""
 
     def __init__(self, settings, first_labels=None):
-        layout = Layout(settings.learners)
         self.settings = settings
-        self.max_links = settings.max_links
         self.vote_is_learned = settings.vote == "learned"
         self.is_first_round = self.updates_cloud_confidences = True
         self.label_set = Labels(settings)
         self.labels = self.label_set.names
+        self.learner_names = [*[learner.name for learner in settings.learners], *DENSE_LEARNER_NAMES]
         self.gate = Gate(settings.gate and self.vote_is_learned)
-        self.activity = Activity(layout, self.label_set, self.gate, settings.bias)
-        self.table = self.activity.table
-        weight = 1 / len(settings.learners)
-        self.learners = [
-            RULES[learner.rule](learner, layout.places[seat], seat, self.activity, weight)
-            for seat, learner in enumerate(settings.learners)
-        ]
-        self.voters = list(self.learners)
-        self.vectors = Vectors(self.label_set, len(self.learners))
-        self.learner_names = [*[learner.name for learner in self.learners], *DENSE_LEARNER_NAMES]
+        seat_learners(self, settings)
+        list_tables(self, settings.max_links)
         self._prediction = Prediction(len(self.learner_names))
         self._own_prediction = Prediction(len(self.learner_names))
         for label in settings.labels if first_labels is None else first_labels:
@@ -77,16 +76,17 @@ cdef class Core:
         cdef Learner learner
         cdef bint is_counted = self.is_first_round
         cdef size_t truth = self._prepare(example, label)
-        self.activity.link_truth(example, truth, is_counted)
+        self.features.link_truth(example, truth, is_counted)
         if is_counted:
             self.gate.learn(example)
             self.label_set.count_example(truth)
         for learner in self.learners:
             learner.learn(truth, is_counted, self.updates_cloud_confidences)
+        if self.numbers is not None:
+            self.numbers.learn_example(example, truth, is_counted, self.updates_cloud_confidences)
         self.vectors.learn(truth, self.learned, is_counted, self.updates_cloud_confidences)
         self.learned += 1
-        self.table.clock += 1
-        tidy(self.table, self.max_links)
+        tick(self)
         return truth
 
     cdef Py_ssize_t _prepare(self, Example example, str label) except -1:
@@ -113,20 +113,22 @@ cdef class Core:
 
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1:
         cdef Learner learner
-        cdef Activity activity = self.activity
         if example is None:
             raise TypeError("expected an Example, got None")
         self._scored = None
         self.label_set.admit(example.candidates, truth)
-        activity.look_up(example)
-        activity.add_up()
-        for learner in self.learners:
-            learner.factor = learner.scale(
-                activity.count, activity.absolute_total, activity.square_total
-            )
-            learner.score()
+        self.features.look_up(example)
         if len(self.voters) > len(self.learners):
             del self.voters[len(self.learners):]
+        if self.numbers is not None and self.numbers.look_up(example):
+            self.voters.append(self.numbers)
+        for learner in self.voters:
+            learner.factor = learner.scale(
+                learner.activity.count,
+                learner.activity.absolute_total,
+                learner.activity.square_total,
+            )
+            learner.score()
         self.vectors.score(example, self.voters)
         hear(self.voters, self.label_set, prediction)
         if self.vote_is_learned:
@@ -175,7 +177,8 @@ cdef class Core:
         digest = blake2b(outline(self).encode(), digest_size=16)
         for array in all_arrays(self):
             digest.update(array.dump())
-        digest.update(hash_rows(self.gate.table) + hash_rows(self.table))
+        for table in self.tables:
+            digest.update(hash_rows(table))
         return digest.hexdigest()
 
     def dump(self):
@@ -189,8 +192,47 @@ cdef class Core:
             raise ValueError(f"The stored network cannot be used: {error}.") from None
 
 
+cdef int seat_learners(Core core, settings) except -1:
+    seats = {seat: x for seat, x in enumerate(settings.learners) if x.rule in RULES}
+    layout, weight = Layout(list(seats.values())), 1 / max(len(seats), 1)
+    core.features = Features(layout, core.label_set, core.gate, settings.bias)
+    core.learners = [
+        RULES[learner.rule](learner, place, seat, core.features, weight)
+        for (seat, learner), place in zip(seats.items(), layout.places)
+    ]
+    core.voters = list(core.learners)
+    for seat, learner in enumerate(settings.learners):
+        if learner.rule == "numeric_arow":
+            core.numbers = NumericArow(learner, seat, core.label_set)
+    core.vectors = Vectors(core.label_set, len(settings.learners), weight)
+    return 0
+
+
+cdef int list_tables(Core core, max_links) except -1:
+    cdef Table table
+    core.table = core.features.table
+    limits = {core.table: max_links, core.gate.table: MAX_FIELDS}
+    if core.numbers is not None:
+        limits[core.numbers.activity.table] = min(max_links, MAX_NUMERIC_LINKS)
+        limits[core.numbers.scales] = MAX_FIELDS
+    for table, limit in limits.items():
+        table.max_links = limit
+    core.tables = list(limits)
+    return 0
+
+
+cdef int tick(Core core) except -1:
+    """Sets the tables' clocks to the number of examples learned, and keeps them in their limits."""
+    cdef Table table
+    for table in core.tables:
+        table.clock = <uint32_t>core.learned
+        tidy(table)
+    return 0
+
+
 cdef list all_voters(Core core):
-    return core.learners + [voter for field in core.vectors.fields for voter in field.learners]
+    numbers = [] if core.numbers is None else [core.numbers]
+    return core.learners + numbers + [x for field in core.vectors.fields for x in field.learners]
 
 
 cdef list all_arrays(Core core):
@@ -202,7 +244,6 @@ cdef object outline(Core core):
         learned=core.learned,
         labels=core.labels,
         vectors=[(x.path, x.key, x.length, x.stamp) for x in core.vectors.fields],
-        clocks=(core.gate.table.clock, core.table.clock),
     )
 
 
@@ -211,7 +252,7 @@ def dump_sections(Core core):
     yield outline(core).encode()
     for array in all_arrays(core):
         yield array.dump()
-    for table in (core.gate.table, core.table):
+    for table in core.tables:
         yield from dump_rows(table)
         yield b""
 
@@ -226,12 +267,11 @@ cdef Core load_sections(settings, reader):
 
     cdef Core core = Core(settings, stored.labels)
     core.learned = stored.learned
-    core.gate.table.clock, core.table.clock = stored.clocks
     for vector in stored.vectors:
         core.vectors.add(*vector)
     for array in all_arrays(core):
         array.load(reader.read())
-    for table in (core.gate.table, core.table):
+    for table in core.tables:
         while chunk := reader.read():
             load_rows(table, chunk)
     if reader.rest:
@@ -242,5 +282,5 @@ cdef Core load_sections(settings, reader):
             if len(core.labels) == MAX_LABELS:
                 raise ValueError(f"with those of network.labels it has over {MAX_LABELS} labels")
             core.add_label(label)
-    tidy(core.table, core.max_links)
+    tick(core)
     return core

@@ -1,3 +1,3 @@
 from snowstream.learner.table cimport Table
 
-cdef int tidy(Table table, size_t max_links) except -1
+cdef int tidy(Table table) except -1

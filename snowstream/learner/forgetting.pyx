@@ -23,12 +23,12 @@ cdef enum:
     MAX_AGE = 1 << 30
 
 
-cdef int tidy(Table table, size_t max_links) except -1:
+cdef int tidy(Table table) except -1:
     """Call it after each tick of the table's clock. Rows may move."""
     if table.clock % MAX_AGE == 0:
         cap_ages(table)
-    if table.link_count > max_links:
-        forget_from(table, find_cutoff(table, max_links))
+    if table.link_count > table.max_links:
+        forget_from(table, find_cutoff(table, table.max_links))
         table.compact()
     elif table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
         table.compact()

@@ -5,18 +5,14 @@ from libc.math cimport sqrtf
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport float_max, float_min
-from snowstream.learner.forgetting cimport tidy
 from snowstream.learner.table cimport Row, find_slot, next_row, row_at, row_cells, row_name
 
 from snowstream.learner.layout import BIAS_PATH
 
-# A map with ever new keys makes ever new fields. Beyond this, the longest unseen are forgotten.
-cdef size_t MAX_FIELDS = 250_000
-
 cdef float DECAY = 0.9999
 # Until some field's z reaches this, there is no telling fields apart.
 cdef float CONVINCING_Z = 5
-cdef float PASSING_Z = 2.5
+cdef float PASSING_Z = 3.5
 cdef float PASSING_SHARE = 0.25
 
 
@@ -65,8 +61,7 @@ cdef class Gate:
             row_at(self.table.words, verdict.row).stamp = self.table.clock
             if self.is_on:
                 weigh(evidence_at(self.table, verdict.row), verdict)
-        self.table.clock += 1
-        return tidy(self.table, MAX_FIELDS)
+        return 0
 
     cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0:
         cdef uint32_t address = self.table.add_row(key, 1, length)

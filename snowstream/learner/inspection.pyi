@@ -11,15 +11,15 @@ class StrongFeature(NamedTuple):
 
 class Part(NamedTuple):
     path: str  # layout.BIAS_PATH for the bias.
-    token: str  # Empty for the bias and for a vector.
-    status: Literal["known", "new", "closed", "vector"]
+    token: str  # Empty for the bias, a number and a vector.
+    status: Literal["known", "new", "closed", "number", "vector"]  # "number": a field's value.
     value: float  # Positive for the predicted label, negative for its rival.
     by_learner: dict[str, float]
 
 class Explanation(NamedTuple):
     """Under the learned vote, the parts and the rest sum to ln(p(label) / p(rival)).
 
-    Under SNoW's they sum to the label's lead in activation, averaged over the learners.
+    Under SNoW's they sum to the label's lead in the same squashed gaps, with all learners alike.
     """
 
     label: str

@@ -1,17 +1,17 @@
 # cython: cdivision=True
 """What a network has learned, and why it predicts as it does. inspection.pyi describes it."""
 
+from libc.math cimport isnan
 from libc.stdint cimport uint32_t
 
 from snowstream.learner.activity cimport BIAS_KEY
 from snowstream.learner.arithmetic cimport ABSENT
-from snowstream.learner.arrays cimport Array
 from snowstream.learner.core cimport Core
 from snowstream.learner.example cimport Example, Feature, Field
-from snowstream.learner.names cimport feature_name, field_tag
+from snowstream.learner.features cimport feature_name, field_tag
 from snowstream.learner.table cimport NO_LABEL, Row, next_row, row_at, row_cells, row_labels
 from snowstream.learner.vectors cimport VectorField
-from snowstream.learner.vote cimport Prediction
+from snowstream.learner.vote cimport MAX_SEATS, Prediction
 from snowstream.learner.voter cimport Learner, Voter
 
 import heapq
@@ -31,8 +31,7 @@ def strongest_features(Core core, Py_ssize_t count):
     cdef size_t label
     cdef double strength
     cdef Row* row
-    cdef Array memory = Array()
-    cdef double* factors = <double*>memory.fit(len(core.learners) * sizeof(double))
+    cdef double factors[MAX_SEATS]
     cdef uint32_t examples, address = next_row(core.table, 0)
     cdef set closed = {key & 0xFFFFFFFF for key, _, _, is_open in core.gate.fields() if not is_open}
     cdef list heap, heaps = [[] for _ in core.labels]
@@ -67,7 +66,9 @@ cdef void find_typical_factors(Core core, double* factors) noexcept:
         address = next_row(core.table, address)
     cdef double length = max(1.0, features / max(1.0, core.label_set.total[0]))
     for learner in core.learners:
-        factors[learner.seat] = learner.say.weight * learner.scale(length, length, length)
+        factors[learner.seat] = (
+            learner.say.weight * learner.stretch * learner.scale(length, length, length)
+        )
 
 
 cdef double favoured_label(
@@ -85,11 +86,11 @@ cdef double favoured_label(
         cell = row_cells(row) + position * core.table.width
         value = 0
         for learner in core.learners:
-            value += factors[learner.seat] * cell[learner.lane]
+            value += factors[learner.seat] * learner.weight(cell, row_labels(row)[position])
         second = max(second, min(best, value))
         if value > best:
             best, label[0] = value, row_labels(row)[position]
-            examples[0] = (<uint32_t*>cell)[core.activity.count_word]
+            examples[0] = (<uint32_t*>cell)[core.features.count_word]
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
@@ -100,7 +101,7 @@ def explain(Core core, Example example not None):
     if not top:
         return None
     cdef Contest contest = Contest(core, top[0], top[1] if len(top) > 1 else -1)
-    parts = [*feature_parts(contest, example), *vector_parts(contest)]
+    parts = [*feature_parts(contest, example), *number_parts(contest, example), *vector_parts(contest)]
     parts.sort(key=lambda part: -abs(part.value))
     total = sum([contest.lead(voter) for voter in core.voters])
     return Explanation(
@@ -127,16 +128,16 @@ cdef class Contest:
         return voter.say.weight * (voter.gaps[self.winner] - voter.gaps[self.rival])
 
     cdef double share(self, Learner learner, size_t feature):
-        """The feature's share of the learner's lead, which the vote may have capped."""
+        """The feature's share of the learner's lead, which the vote has squashed."""
         if self.rival < 0 or min(learner.scores[self.winner], learner.scores[self.rival]) <= ABSENT:
             return 0
-        cdef double uncapped = learner.scores[self.winner] - learner.scores[self.rival]
+        cdef double raw = learner.scores[self.winner] - learner.scores[self.rival]
         cdef double part = learner.part(feature, self.winner) - learner.part(feature, self.rival)
-        return part * (self.lead(learner) / uncapped if uncapped else learner.say.weight)
+        return part * (self.lead(learner) / raw if raw else learner.say.weight * learner.stretch)
 
     cdef object part(self, str path, str token, size_t feature):
         by_learner = {learner.name: self.share(learner, feature) for learner in self.core.learners}
-        status = "known" if self.core.activity.rows[feature] else "new"
+        status = "known" if self.core.features.rows[feature] else "new"
         return Part(path, token, status, sum(by_learner.values()), by_learner)
 
 
@@ -160,8 +161,22 @@ cdef list feature_parts(Contest contest, Example example):
                 position += 1
             else:
                 parts.append(Part(path, token, "closed", 0.0, {}))
-    if contest.core.activity.has_bias:
+    if contest.core.features.has_bias:
         parts.append(contest.part(BIAS_PATH, "", position))
+    return parts
+
+
+cdef list number_parts(Contest contest, Example example):
+    cdef size_t f
+    cdef Field* field
+    cdef Learner learner = contest.core.numbers
+    parts = []
+    for f in range(example.field_count):
+        field = example.fields + f
+        if learner is not None and not isnan(field.number):
+            value = contest.share(learner, len(parts))
+            path = text_of(example, field.path_start, field.path_length)
+            parts.append(Part(path, "", "number", value, {learner.name: value}))
     return parts
 
 

@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-from snowstream.learner.settings import Arow, Learner, NaiveBayes, Perceptron, Winnow
+from snowstream.learner.settings import (
+    Arow,
+    Learner,
+    MultinomialBayes,
+    NaiveBayes,
+    NumericArow,
+    Perceptron,
+    Winnow,
+)
 
 # A Winnow weight that reached 0 could never recover. With the largest strengths and messages,
 # an activation still stays far below the range of a float.
@@ -18,57 +26,57 @@ MAX_NAME_BYTES = 512
 # What listings give as the bias's path.
 BIAS_PATH = "$bias"
 
+# Those that SNoW has.
+TEXTBOOK_RULES = ("winnow", "perceptron", "naive_bayes")
+
 # A float's first, lowest and highest value; None for a count.
 Column = tuple[float, float, float] | None
 
 
 class Place(NamedTuple):
-    """One learner's words. 0 stands for a word that it does not have, but for `lane`."""
+    """One learner's words. It leaves those that it has no use for at 0."""
 
-    lane: int  # Its weight. Naive Bayes also has the next lane.
+    lane: int  # Its weight.
     variance: int
     counter: int
     updates: int
 
 
 class Layout:
-    """A cell starts with the lanes, which are summed four at a time. The other words follow.
+    """A cell starts with the lanes: weights, which are summed four at a time. Other words follow.
 
     >>> from snowstream.learner.settings import DEFAULT_CLOUD
-    >>> 4 * len(Layout(DEFAULT_CLOUD).columns)
+    >>> 4 * len(Layout([x for x in DEFAULT_CLOUD if x.rule != "numeric_arow"]).columns)
     24
     """
 
     def __init__(self, learners: list[Learner]) -> None:
         self.columns: list[Column] = []
-        self.takes_strength: list[bool] = []
-        lanes = [self._add_lanes(learner) for learner in learners]
+        lanes = [self._add_lane(learner) for learner in learners]
         while len(self.columns) % 4:
-            self.columns.append((0, 0, 0))
-            self.takes_strength.append(False)
+            self._add((0, 0, 0))
+        self.lane_count = len(self.columns)
         self.count_word = self._add(None)
         # Only SNoW's network files show how often a link was updated.
-        self.is_textbook = all(isinstance(x, Winnow | Perceptron | NaiveBayes) for x in learners)
+        self._counts_updates = all(learner.rule in TEXTBOOK_RULES for learner in learners)
         self.places = list(map(self._place, learners, lanes))
 
     def _add(self, column: Column) -> int:
         self.columns.append(column)
         return len(self.columns) - 1
 
-    def _add_lanes(self, learner: Learner) -> int:
-        first = len(self.columns)
-        for _ in range(2 if isinstance(learner, NaiveBayes) else 1):
-            self._add((0, 0 if isinstance(learner, Winnow) else -MAX_WEIGHT, MAX_WEIGHT))
-            self.takes_strength.append(learner.rule != "multinomial_bayes")
-        return first
+    def _add_lane(self, learner: Learner) -> int:
+        if isinstance(learner, NaiveBayes | MultinomialBayes):
+            return 0
+        return self._add((0, 0 if isinstance(learner, Winnow) else -MAX_WEIGHT, MAX_WEIGHT))
 
     def _place(self, learner: Learner, lane: int) -> Place:
-        variance, count, updates = 0, self.count_word, 0
-        if isinstance(learner, Arow):
+        variance, counter, updates = 0, self.count_word, 0
+        if isinstance(learner, Arow | NumericArow):
             variance = self._add((1, MIN_VARIANCE, 1))
         if isinstance(learner, Winnow | Perceptron):
             if learner.links == "full":
-                count = self._add(None)
-            if self.is_textbook:
+                counter = self._add(None)
+            if self._counts_updates:
                 updates = self._add(None)
-        return Place(lane, variance, count, updates)
+        return Place(lane, variance, counter, updates)

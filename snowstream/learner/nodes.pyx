@@ -5,9 +5,8 @@ from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
 
 from snowstream.learner.activity cimport BIAS_KEY
 from snowstream.learner.arithmetic cimport double_log
-from snowstream.learner.bayes cimport NaiveBayes
 from snowstream.learner.core cimport Core
-from snowstream.learner.names cimport feature_name
+from snowstream.learner.features cimport feature_name
 from snowstream.learner.table cimport (
     NO_LABEL, Row, find_cell, find_slot, next_row, row_at, row_cells, row_labels,
 )
@@ -19,7 +18,7 @@ from math import isfinite
 
 from snowstream.errors import UsageError
 from snowstream.learner.hashing import feature_key, field_key
-from snowstream.learner.layout import BIAS_PATH, MAX_NAME_BYTES
+from snowstream.learner.layout import BIAS_PATH, MAX_NAME_BYTES, TEXTBOOK_RULES
 
 Node = namedtuple("Node", ["label", "learner", "cloud_confidence", "positives", "negatives"])
 Link = namedtuple("Link", ["label", "learner", "path", "token", "examples", "updates", "weight"])
@@ -31,9 +30,9 @@ MAX_EXAMPLES = 2**53
 
 cdef int check_textbook(Core core) except -1:
     foreign = [
-        f"the learner {settings.name!r} has the rule {settings.rule}"
-        for settings, learner in zip(core.settings.learners, core.learners)
-        if not isinstance(learner, (ThresholdLearner, NaiveBayes))
+        f"the learner {learner.name!r} has the rule {learner.rule}"
+        for learner in core.settings.learners
+        if learner.rule not in TEXTBOOK_RULES
     ] + [f"the field {field.path!r} is a vector" for field in core.vectors.fields]
     if foreign:
         raise UsageError(
@@ -88,8 +87,8 @@ cdef list row_links(Core core, Row* row, dict paths):
 cdef tuple read_link(Learner learner, float* cell, size_t label):
     cdef uint32_t* counts = <uint32_t*>cell
     cdef uint32_t count = counts[learner.count_word]
-    if isinstance(learner, NaiveBayes):
-        if cell[learner.lane + 1] and count:
+    if not learner.has_threshold:
+        if count and learner.ceilings[label] > 0:
             return count, 0, double_log(count / max(learner.labels.positives[label], 1.0))
     elif counts[learner.lane]:
         return count, counts[(<ThresholdLearner>learner).updates_word], cell[learner.lane] + 0.0
@@ -136,12 +135,10 @@ def set_link(Core core, link):
         cell = core.table.add_cell(&address, label)
     cdef uint32_t* counts = <uint32_t*>core.table.words + cell
     cdef Row* row = row_at(core.table.words, address)
-    if learner.count_word == core.activity.count_word:
+    if learner.count_word == core.features.count_word:
         row.seen = max(0, min(link.examples + row.seen - counts[learner.count_word], UINT32_MAX))
     counts[learner.count_word] = link.examples
-    if isinstance(learner, NaiveBayes):
-        (<NaiveBayes>learner).refresh(cell)
-    else:
+    if learner.has_threshold:
         counts[(<ThresholdLearner>learner).updates_word] = link.updates
         core.table.words[cell + learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
 
@@ -152,11 +149,11 @@ cdef uint32_t find_or_add_feature(Core core, str path, str token) except 0:
     if address:
         return address
     if path == BIAS_PATH:
-        return core.activity.add_feature(key, 0, "", 0)
+        return core.features.add_feature(key, 0, "", 0)
     cdef bytes path_bytes = path.encode(), token_bytes = token.encode()
     if max(len(path_bytes), len(token_bytes)) > MAX_NAME_BYTES:
         raise ValueError(f"a feature's path or token is longer than {MAX_NAME_BYTES} bytes")
     cdef uint64_t field = field_key(path)
     if not find_slot(core.gate.table, field).row:
         core.gate.add_field(field, path_bytes, len(path_bytes))
-    return core.activity.add_feature(key, field, token_bytes, len(token_bytes))
+    return core.features.add_feature(key, field, token_bytes, len(token_bytes))

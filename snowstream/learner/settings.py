@@ -50,6 +50,7 @@ Label = Annotated[str, Field(min_length=1), BeforeValidator(_as_label)]
 Labels = Annotated[list[Label], AfterValidator(_distinct)]
 Number = Annotated[float, Field(ge=-MAX_PARAMETER, le=MAX_PARAMETER)]
 Positive = Annotated[float, Field(ge=1 / MAX_PARAMETER, le=MAX_PARAMETER)]
+Rivals = Annotated[int, Field(ge=1, le=16)]
 Thickness = Annotated[float, Field(ge=0, le=MAX_PARAMETER)]
 
 
@@ -117,7 +118,27 @@ class Arow(_Learner):
     """The learning rule."""
     regularization: Positive = 0.3
     """Larger values make smaller steps."""
-    rivals: int = Field(default=3, ge=1, le=16)
+    rivals: Rivals = 3
+    """How many of the strongest wrong labels an example is learned against."""
+
+
+class PassiveAggressive(_Learner):
+    """The Perceptron whose step is as large as its error, so it never settles."""
+
+    rule: Literal["passive_aggressive"] = "passive_aggressive"
+    """The learning rule."""
+    regularization: Positive = 0.5
+    """Larger values make smaller steps."""
+
+
+class NumericArow(_Learner):
+    """AROW over the standardised values of the numeric fields, and over nothing else."""
+
+    rule: Literal["numeric_arow"] = "numeric_arow"
+    """The learning rule."""
+    regularization: Positive = 3.0
+    """Larger values make smaller steps."""
+    rivals: Rivals = 3
     """How many of the strongest wrong labels an example is learned against."""
 
 
@@ -131,21 +152,20 @@ class MultinomialBayes(_Learner):
 
 
 Learner = Annotated[
-    Winnow | Perceptron | NaiveBayes | Arow | MultinomialBayes, Field(discriminator="rule")
+    Winnow | Perceptron | NaiveBayes | Arow | PassiveAggressive | NumericArow | MultinomialBayes,
+    Field(discriminator="rule"),
 ]
 
-_DEFAULT_WINNOW: dict[str, Any] = {
-    "alpha": 1.2,
-    "beta": 0.85,
-    "initial_weight": 6.0,
-    "eligibility": 1,
-    "normalize": True,
-}
+_WINNOW: dict[str, Any] = {"initial_weight": 6.0, "eligibility": 1, "normalize": True}
 DEFAULT_CLOUD: list[Learner] = [
-    Winnow(name="steady", margin=(1.5, 1.5), **_DEFAULT_WINNOW),
-    Winnow(name="quick", margin=(0.5, 0.5), threshold_relative=True, **_DEFAULT_WINNOW),
+    Winnow(name="steady", alpha=1.3, beta=0.8, margin=(1.5, 1.5), **_WINNOW),
+    Winnow(
+        name="quick", alpha=1.2, beta=0.85, margin=(0.5, 0.5), threshold_relative=True, **_WINNOW
+    ),
     Arow(name="perceptron"),
-    MultinomialBayes(name="bayes"),
+    PassiveAggressive(name="nimble"),
+    MultinomialBayes(name="bayes", smoothing=0.05),
+    NumericArow(name="numbers"),
 ]
 
 
@@ -171,6 +191,8 @@ class NetworkSettings(Section):
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
         rules = [learner.rule for learner in learners]
+        if rules.count("numeric_arow") > 1:
+            raise ValueError("only one learner may have the rule numeric_arow")
         named = []
         for index, learner in enumerate(learners):
             rule = learner.rule

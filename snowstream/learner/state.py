@@ -32,7 +32,6 @@ class Outline(BaseModel):
     learned: Whole
     labels: list[str] = Field(max_length=MAX_LABELS)
     vectors: list[tuple[str, Whole, VectorLength, Whole]]  # Path, key, length and stamp.
-    clocks: tuple[Annotated[int, Field(ge=0, lt=2**32)], Annotated[int, Field(ge=0, lt=2**32)]]
 
     def encode(self) -> bytes:
         return json.dumps([getattr(self, key) for key in Outline.model_fields]).encode()

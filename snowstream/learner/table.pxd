@@ -1,5 +1,7 @@
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
+from snowstream.learner.arithmetic cimport prefetch
+
 
 cdef extern from "snowstream/learner/row.h" nogil:
     enum:
@@ -27,6 +29,8 @@ cdef enum:
     FIRST_ROW = 8
     # Rows that were given up are used again up to this many units; larger ones await compaction.
     REUSED_UNITS = 256
+    # A walk over all rows cannot know where the next one starts, so it fetches blindly.
+    READ_AHEAD_UNITS = 256
     # Enough for the most learners, at three words each.
     MAX_CELL_WORDS = 64
 
@@ -49,6 +53,7 @@ cdef class Table:
     cdef float blank[MAX_CELL_WORDS]  # A new cell.
     cdef list bounds  # The lowest and highest value of each word that is a float, else None.
     cdef size_t label_count
+    cdef size_t max_links
     cdef uint32_t clock  # It wraps around.
     cdef size_t row_count
     cdef size_t link_count
@@ -107,8 +112,20 @@ cdef inline Slot* find_slot(Table table, uint64_t key) noexcept:
     return slot
 
 
+cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept:
+    """The first row whose key has the same high half, or 0. It reads no row."""
+    cdef uint32_t tag = key >> 32
+    cdef Slot* slot = table.slots + home_slot(tag, table.slot_count)
+    while (slot.row != 0) & (slot.tag != tag):
+        slot += 1
+        if slot == table.slots + table.slot_count:
+            slot = table.slots
+    return slot.row
+
+
 cdef inline uint32_t next_row(Table table, size_t address) noexcept:
     """The row after this one in memory, or 0. The first row follows 0."""
+    prefetch(row_at(table.words, address + READ_AHEAD_UNITS))
     if address:
         address += row_units(row_at(table.words, address), table.width)
     else:

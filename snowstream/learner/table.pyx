@@ -4,11 +4,17 @@
 Where a row lies, and in which order its cells do, never affects a result.
 """
 
-from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcpy, memmove, memset
 
+cdef extern from "snowstream/learner/pages.h":
+    void* pages_take(size_t size)
+    void* pages_grow(void* block, size_t size, size_t new_size)
+    void pages_release(void* block, size_t size)
+
 cdef enum:
-    FIRST_SLOTS = 256
+    # Compaction indexes this many rows at a time, so that their cache misses overlap.
+    PLACED_AT_ONCE = 64
+    FIRST_SLOTS = 512
     FIRST_UNITS = 1024
     # Shorter rows are searched in one step anyway, so holes in them would buy nothing.
     MIN_DENSE_CELLS = 8
@@ -25,7 +31,7 @@ cdef class Table:
         self.bounds = [column and column[1:] for column in columns]
         for word, column in enumerate(columns):
             self.blank[word] = column[0] if column else 0
-        self.words = <float*>calloc(FIRST_UNITS, 8)
+        self.words = <float*>pages_take(8 * FIRST_UNITS)
         if not self.words:
             raise MemoryError
         self.allocated = FIRST_UNITS
@@ -33,8 +39,8 @@ cdef class Table:
         self.resize_index(FIRST_SLOTS)
 
     def __dealloc__(self):
-        free(self.words)
-        free(self.slots)
+        pages_release(self.words, 8 * self.allocated)
+        pages_release(self.slots, self.slot_count * sizeof(Slot))
 
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
         """A row for a new key, with room for that many cells. The caller writes the name."""
@@ -65,31 +71,39 @@ cdef class Table:
 
     cdef int compact(self) except -1:
         """Closes the gaps between rows, and indexes them anew."""
-        cdef size_t units, source = FIRST_ROW, target = FIRST_ROW
+        cdef size_t units, i, waiting = 0, source = FIRST_ROW, target = FIRST_ROW
+        cdef Slot slots[PLACED_AT_ONCE]
         cdef Row* row
         memset(self.slots, 0, self.slot_count * sizeof(Slot))
         while source < self.end:
+            prefetch(row_at(self.words, source + READ_AHEAD_UNITS))
             row = row_at(self.words, source)
             units = row_units(row, self.width)
             if row.key:
-                place(self.slots, self.slot_count, Slot(row.key >> 32, target))
+                slots[waiting] = Slot(row.key >> 32, target)
+                prefetch(self.slots + home_slot(row.key >> 32, self.slot_count))
+                waiting += 1
                 memmove(row_at(self.words, target), row, 8 * units)
                 target += units
             source += units
+            if waiting == PLACED_AT_ONCE or source == self.end:
+                for i in range(waiting):
+                    place(self.slots, self.slot_count, slots[i])
+                waiting = 0
         self.end = target
         self.wasted = 0
         memset(self.reusable, 0, sizeof(self.reusable))
         return 0
 
     cdef int resize_index(self, size_t slot_count) except -1:
-        cdef Slot* slots = <Slot*>calloc(slot_count, sizeof(Slot))
+        cdef Slot* slots = <Slot*>pages_take(slot_count * sizeof(Slot))
         cdef size_t i
         if not slots:
             raise MemoryError
         for i in range(self.slot_count):
             if self.slots[i].row:
                 place(slots, slot_count, self.slots[i])
-        free(self.slots)
+        pages_release(self.slots, self.slot_count * sizeof(Slot))
         self.slots = slots
         self.slot_count = slot_count
         return 0
@@ -148,7 +162,7 @@ cdef class Table:
 
 
 cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept:
-    cdef size_t word, position = label if row.is_dense else row.size
+    cdef size_t position = label if row.is_dense else row.size
     cdef float* cell = row_cells(row) + position * width
     row_labels(row)[position] = label
     row.size += 1
@@ -168,9 +182,8 @@ cdef inline int reserve(Table table, size_t units) except -1:
         return 0
     if units > MAX_UNITS:
         raise MemoryError("The links fill 32 GB, the most they can. Lower network.max_links.")
-    # Pages that are not yet written take no memory, and realloc moves large blocks without a copy.
-    units = min(2 * units, MAX_UNITS)
-    cdef float* words = <float*>realloc(table.words, 8 * units)
+    units = min(max(units, 2 * table.allocated), MAX_UNITS)
+    cdef float* words = <float*>pages_grow(table.words, 8 * table.allocated, 8 * units)
     if not words:
         raise MemoryError
     table.words = words

@@ -26,6 +26,7 @@ cdef class VectorField:
 cdef class Vectors:
     cdef Labels labels
     cdef size_t first_seat
+    cdef double first_weight
     cdef readonly list fields
     cdef list present  # The fields that the present example has.
     cdef bint has_strangers  # It also has vectors that are not among `fields`.

@@ -8,7 +8,7 @@ from snowstream.learner.arithmetic cimport (
     Quad, quad_load, quad_max, quad_of, quad_store, quad_sum,
 )
 from snowstream.learner.example cimport Field
-from snowstream.learner.voter cimport MAX_RIVALS
+from snowstream.learner.voter cimport MARGIN_STRETCH, MAX_RIVALS
 
 from snowstream.learner.layout import MAX_WEIGHT, MIN_VARIANCE
 from snowstream.learner.settings import DENSE_LEARNER_NAMES
@@ -23,7 +23,7 @@ cdef enum:
     STRIDE = 16
     RIVALS = 3
 
-cdef float REGULARIZATION = 0.3
+cdef float REGULARIZATION = 3
 # Cosines differ little, so they are stretched to the size of the other learners' scores.
 cdef float COSINE_SCALE = 10
 cdef float VARIANCE_FLOOR = MIN_VARIANCE
@@ -59,7 +59,9 @@ cdef class DenseArow(DenseLearner):
     cdef float* variances
     cdef Floats _weights, _variances
 
-    def __cinit__(self):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.stretch = MARGIN_STRETCH
         self._weights = Floats(-MAX_WEIGHT, MAX_WEIGHT)
         self._variances = Floats(MIN_VARIANCE, 1)
 
@@ -123,7 +125,8 @@ cdef class NearestMean(DenseLearner):
     cdef float* scales  # and what turns a product with that sum into a score.
     cdef Floats _totals, _scales
 
-    def __cinit__(self):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self._totals = Floats(-MAX_WEIGHT, MAX_WEIGHT)
         self._scales = Floats(0, MAX_WEIGHT)
 
@@ -165,14 +168,15 @@ cdef class VectorField:
         self.learners = []
         for offset, kind in enumerate([DenseArow, NearestMean]):
             name, seat = DENSE_LEARNER_NAMES[offset], owner.first_seat + offset
-            self.learners.append(kind(name, seat, owner.labels, 1.0 / owner.first_seat, width))
+            self.learners.append(kind(name, seat, owner.labels, owner.first_weight, width))
             (<Voter>self.learners[offset]).fit_labels()
 
 
 cdef class Vectors:
-    def __init__(self, Labels labels, size_t first_seat):
+    def __init__(self, Labels labels, size_t first_seat, double first_weight):
         self.labels = labels
         self.first_seat = first_seat
+        self.first_weight = first_weight
         self.fields = []
         self.present = []
 

@@ -10,13 +10,14 @@ from snowstream.learner.arithmetic cimport (
 )
 from snowstream.learner.voter cimport Voter
 
-# No learner can veto a label by more than this.
 cdef float MAX_GAP = 30
+# Gaps level off towards 1 / SQUASH, so that no learner can veto a label on its own.
+cdef float SQUASH = 0.15
 # Above where a float's exponential underflows.
 cdef float MIN_EXPONENT = -60
 
-cdef double LEARNING_RATE = 0.05
-cdef double SQUARES_DECAY = 0.999
+cdef double LEARNING_RATE = 0.1
+cdef double SQUARES_DECAY = 0.998
 cdef double SQUARES_FLOOR = 0.001
 
 
@@ -90,12 +91,14 @@ cdef int hear(list voters, Labels labels, Prediction prediction) except -1:
     """Strikes out the scores of labels that do not compete, and finds each voter's pick and gaps."""
     cdef size_t k, size = labels.padded_count
     cdef Voter voter
-    cdef Quad score, best
+    cdef Quad score, best, gap, stretch
     cdef float top
     cdef float* scores
+    cdef float* gaps
     prediction._clear(labels)
     for voter in voters:
-        scores, best = voter.scores, quad_of(ABSENT)
+        scores, gaps = voter.scores, voter.gaps
+        best, stretch = quad_of(ABSENT), quad_of(voter.stretch)
         for k in range(0, size, 4):
             score = quad_min(quad_load(labels.ceilings + k), quad_load(voter.ceilings + k))
             score = quad_min(quad_load(scores + k), score)
@@ -105,8 +108,8 @@ cdef int hear(list voters, Labels labels, Prediction prediction) except -1:
         if top > ABSENT and prediction.picks[voter.seat] < 0:
             prediction.picks[voter.seat] = first_reaching(scores, top)
         for k in range(0, size, 4):
-            score = quad_load(scores + k) - quad_of(top)
-            quad_store(voter.gaps + k, quad_max(score, quad_of(-MAX_GAP)))
+            gap = quad_max(quad_load(scores + k) - quad_of(top), quad_of(-MAX_GAP)) * stretch
+            quad_store(gaps + k, gap / (quad_of(1) - gap * quad_of(SQUASH)))
     return 0
 
 

@@ -5,6 +5,8 @@ from snowstream.learner.labels cimport Labels
 
 cdef enum:
     MAX_RIVALS = 16
+    # Learners that aim at a lead of 1 have smaller gaps than the others, by about this factor.
+    MARGIN_STRETCH = 3
 
 
 cdef struct Say:
@@ -19,6 +21,7 @@ cdef class Voter:
     cdef frozenset own_labels  # Empty: it has a node for every label.
     cdef bint has_threshold
     cdef float threshold
+    cdef float stretch  # What the learned vote multiplies its gaps by.
 
     cdef Say* say
     cdef double* mistakes  # For each node.
@@ -42,5 +45,6 @@ cdef class Learner(Voter):
 
     cdef void score(self) noexcept
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1
+    cdef double weight(self, float* cell, size_t label) noexcept
     cdef double part(self, size_t feature, size_t label) noexcept
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept

@@ -12,6 +12,7 @@ cdef class Voter:
     def __init__(self, str name, size_t seat, Labels labels, own_labels, double weight):
         self.name = name
         self.seat = seat
+        self.stretch = 1
         self.labels = labels
         self.own_labels = frozenset(own_labels)
         self._say, self._mistakes = Counts(), Counts()
@@ -82,16 +83,21 @@ cdef class Learner(Voter):
             quad_store(scores + k, quad_column(sums + 4 * k) * scale)
 
     cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        raise NotImplementedError
+        """The scores are those of this example, and the true label's links have been counted."""
+        return 0
+
+    cdef double weight(self, float* cell, size_t label) noexcept:
+        """What a link adds for each unit of strength, beyond what a missing one does."""
+        return cell[self.lane]
 
     cdef double part(self, size_t feature, size_t label) noexcept:
-        """What one of the open features adds to the label's score."""
+        """What one of the active features adds to the label's score."""
         cdef Activity activity = self.activity
         cdef float* words = activity.table.words
         cdef size_t cell = find_cell(words, activity.rows[feature], label, activity.table.width)
         if not cell:
             return 0
-        return words[cell + self.lane] * activity.strengths[feature] * self.factor
+        return self.weight(words + cell, label) * activity.strengths[feature] * self.factor
 
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         """What the sum of weights is multiplied by, for that many features and such strengths."""

@@ -21,6 +21,8 @@ NETWORKS = {
     "perceptron": {"vote": "snow", "learners": [PERCEPTRON]},
     "naive bayes": {"vote": "snow", "learners": [{"rule": "naive_bayes"}]},
     "arow": {"learners": [{"rule": "arow", "rivals": 2}]},
+    "passive-aggressive": {"learners": [{"rule": "passive_aggressive"}]},
+    "numbers first": {"learners": [{"rule": "numeric_arow", "rivals": 1}, WINNOW]},
     "multinomial bayes": {"learners": [{"rule": "multinomial_bayes"}]},
     "relative": {
         "vote": "snow",
@@ -100,10 +102,11 @@ def stream(count, seed=0, labels=4, parts=("text",)):
             "candidates": [str(label), *(str(rng.randrange(labels + 1)) for _ in range(2))],
             "vector": [rng.gauss(0.8 * (i % labels == label), 1) for i in range(20)],
             "size": rng.gauss(100 + label, 2),
+            "shape": {"width": rng.lognormvariate(label / 3, 1)} if rng.random() < 0.7 else None,
             "noise": f"n{rng.randrange(50)}",
         }
         rows.append(({part: fields[part] for part in parts}, str(label)))
     return rows
 
 
-ALL_PARTS = ("text", "strengths", "candidates", "vector", "size", "noise")
+ALL_PARTS = ("text", "strengths", "candidates", "vector", "size", "shape", "noise")

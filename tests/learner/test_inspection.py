@@ -32,13 +32,22 @@ def test_the_strongest_features_of_a_label_are_its_topic_words(settings):
         assert features == sorted(features, key=lambda feature: -feature.strength)
 
 
-def test_the_parts_of_a_prediction_sum_to_its_log_odds():
-    core = trained(stream(500, parts=ALL_PARTS))
+@pytest.mark.parametrize(
+    ("rules", "largest_rest"),
+    [
+        (["winnow", "perceptron", "arow", "passive_aggressive"], 1e-4),
+        # What is left of these is a prior or a bias, which is small: the labels are equally common.
+        (["multinomial_bayes", "naive_bayes"], 0.3),
+        (["numeric_arow"], 0.5),
+    ],
+)
+def test_the_parts_of_a_prediction_sum_to_its_log_odds(rules, largest_rest):
+    core = trained(stream(500, parts=ALL_PARTS), learners=[{"rule": rule} for rule in rules])
     for fields, _ in stream(30, seed=1, parts=set(ALL_PARTS) - {"candidates"}):
         found, told = probabilities(core, fields), explain(core, example(fields))
         assert [told.label, told.rival] == list(found)[:2]
         log_odds = math.log(found[told.label] / found[told.rival])
-        assert sum(part.value for part in told.parts) == pytest.approx(log_odds, abs=0.1)
+        assert abs(told.rest) < largest_rest
         assert sum(x.value for x in told.parts) + told.rest == pytest.approx(log_odds, abs=1e-4)
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 
 from snowstream.learner.settings import Arow as ArowSettings
-from tests.learner.twin_rules import RULES, Arow, NearestMean
+from tests.learner.twin_rules import RULES, Arow, NearestMean, NumericArow
 
 
 def softmax(scores):
@@ -28,7 +28,7 @@ class Gate:
 
     def open_fields(self, fields):
         best = max((self.z(field["path"]) for field in fields), default=0)
-        passing = min(2.5, best / 4) if best >= 5 else -math.inf
+        passing = min(3.5, best / 4) if best >= 5 else -math.inf
         return [x for x in fields if x["strengths"] or self.z(x["path"]) >= passing]
 
     def learn(self, fields, truth):
@@ -52,7 +52,8 @@ class Twin:
         self.learners = [RULES[learner.rule](learner) for learner in settings.learners]
         self.vector_learners = {}
         self.gate = Gate() if settings.gate and settings.vote == "learned" else None
-        self.says = defaultdict(lambda: 1 / len(self.learners))
+        numeric = {x: 1 for x in self.learners if isinstance(x, NumericArow)}
+        self.says = defaultdict(lambda: 1 / (len(self.learners) - len(numeric) or 1), numeric)
         self.squares = Counter()
 
     def features(self, fields):
@@ -66,9 +67,13 @@ class Twin:
     def voters(self, fields, labels):
         """Each learner, with what it sees and the labels for which it has a node."""
         x = self.features(fields)
+        numbers = {f["path"]: f["number"] for f in fields if f["number"] is not None}
         for learner in self.learners:
-            own = learner.settings.labels or labels
-            yield learner, x, [label for label in labels if label in own]
+            own = [label for label in labels if label in (learner.settings.labels or labels)]
+            if not isinstance(learner, NumericArow):
+                yield learner, x, own
+            elif numbers:
+                yield learner, numbers, own
         for field in fields:
             for learner in self.vector_learners.get(field["path"], ()):
                 yield learner, dict(enumerate(field["vector"])), labels
@@ -81,7 +86,8 @@ class Twin:
         for learner, x, own in self.voters(fields, labels):
             scores = learner.scores(x, own) or dict.fromkeys(labels, 0)
             best = max(scores.values(), default=0)
-            gaps[learner] = {k: max(scores.get(k, -math.inf) - best, -30) for k in labels}
+            u = {k: learner.stretch * max(scores.get(k, -math.inf) - best, -30) for k in labels}
+            gaps[learner] = {k: u[k] / (1 - 0.15 * u[k]) for k in labels}
         return gaps
 
     def learned_vote(self, gaps, labels):
@@ -111,8 +117,8 @@ class Twin:
         p = self.learned_vote(gaps, labels)
         for learner, d in gaps.items():
             slope = sum(p[label] * d[label] for label in labels) - d[truth]
-            self.squares[learner] = 0.999 * self.squares[learner] + slope**2
-            step = 0.05 * slope / math.sqrt(self.squares[learner] + 0.001)
+            self.squares[learner] = 0.998 * self.squares[learner] + slope**2
+            step = 0.1 * slope / math.sqrt(self.squares[learner] + 0.001)
             self.says[learner] = max(0, self.says[learner] - step)
 
     def learn(self, fields, candidates, truth):
@@ -122,7 +128,10 @@ class Twin:
             self.labels.append(truth)
         for field in fields:
             if field["vector"] and field["path"] not in self.vector_learners:
-                self.vector_learners[field["path"]] = Arow(ArowSettings()), NearestMean()
+                self.vector_learners[field["path"]] = (
+                    Arow(ArowSettings(regularization=3)),
+                    NearestMean(),
+                )
         labels = self.competing(candidates and [*candidates, truth])
         for learner, x, own in self.voters(fields, labels):
             learner.learn(x, truth, own)

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 
 class Learner:
     threshold = None
+    stretch = 1
 
     def __init__(self, settings):
         self.settings = settings
@@ -154,6 +155,8 @@ def dot(weights, x):
 
 
 class Arow(Learner):
+    stretch = 3
+
     def __init__(self, settings):
         super().__init__(settings)
         self.weights = defaultdict(dict)
@@ -168,7 +171,9 @@ class Arow(Learner):
         if truth not in labels:
             return
         scores = self.scores(x, [label for label in labels if label != truth])
-        for rival in sorted(scores, key=lambda label: -scores[label])[: self.settings.rivals]:
+        for rival in sorted(scores, key=lambda label: -scores[label])[
+            : getattr(self.settings, "rivals", 1)
+        ]:
             lead = self.score(x, truth) - self.score(x, rival)
             if lead < 1:
                 self.mistakes.update([truth, rival])
@@ -183,6 +188,52 @@ class Arow(Learner):
             for f, s in x.items():
                 weights[f] = weights.get(f, 0) + sign * loss * b * variances[f] * s
                 variances[f] -= b * (variances[f] * s) ** 2
+
+
+class PassiveAggressive(Arow):
+    def separate(self, x, truth, rival, loss):
+        for label, sign in ((truth, 1), (rival, -1)):
+            weights = self.weights[label]
+            for f, s in x.items():
+                weights[f] = weights.get(f, 0) + sign * s * loss / (
+                    2 + self.settings.regularization
+                )
+
+
+class Scale:
+    def __init__(self):
+        self.old, self.young, self.span = [], [], 8
+        self.mean = self.deviation = 0
+
+    def z(self, number):
+        return min(max((number - self.mean) / self.deviation, -4), 4) if self.deviation else 0
+
+    def observe(self, number):
+        if self.deviation:
+            number = self.mean + self.z(number) * self.deviation
+        self.old.append(number)
+        self.young.append(number)
+        if len(self.young) == self.span:
+            self.old, self.young, self.span = self.young, [], min(2 * self.span, 1024)
+        self.mean = sum(self.old) / len(self.old)
+        self.deviation = math.sqrt(sum((x - self.mean) ** 2 for x in self.old) / len(self.old))
+
+
+class NumericArow(Arow):
+    """Its example is a dict from path to number."""
+
+    def __init__(self, settings):
+        super().__init__(settings)
+        self.scales = defaultdict(Scale)
+
+    def scaled(self, x):
+        standard = {path: self.scales[path].z(number) for path, number in x.items()} | {None: 1}
+        return {path: z / math.sqrt(len(x)) for path, z in standard.items()}
+
+    def learn(self, x, truth, labels):
+        super().learn(x, truth, labels)
+        for path, number in x.items():
+            self.scales[path].observe(number)
 
 
 class NearestMean(Learner):
@@ -202,5 +253,7 @@ RULES = {
     "perceptron": Perceptron,
     "naive_bayes": NaiveBayes,
     "arow": Arow,
+    "passive_aggressive": PassiveAggressive,
+    "numeric_arow": NumericArow,
     "multinomial_bayes": MultinomialBayes,
 }

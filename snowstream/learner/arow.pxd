@@ -1,0 +1,16 @@
+from snowstream.learner.activity cimport Links
+from snowstream.learner.voter cimport Learner
+
+
+cdef class MarginLearner(Learner):
+    cdef size_t rivals
+    cdef float regularization
+
+    cdef float separate(self, Links* rival, float loss) noexcept
+
+
+cdef class Arow(MarginLearner):
+    cdef size_t variance_word
+
+    cdef float uncertainty(self, Links* links) noexcept
+    cdef void step(self, Links* links, float size, float shrink) noexcept

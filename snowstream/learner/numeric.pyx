@@ -1,0 +1,133 @@
+# cython: cdivision=True
+"""AROW over an example's numbers, each in standard deviations from its field's recent mean.
+
+Bins alone cannot tell that 100.2 lies between 100.1 and 100.3, which smooth columns need.
+"""
+
+from libc.math cimport isnan, sqrt
+from libc.stdint cimport uint32_t, uint64_t
+
+from snowstream.learner.activity cimport BIAS_KEY, Activity, link_to_truth, set_key, set_truth
+from snowstream.learner.example cimport Field
+from snowstream.learner.table cimport find_slot, row_at, row_cells
+
+from snowstream.learner.layout import Layout
+
+# So that sums of squares stay finite.
+cdef double MAX_NUMBER = 1e100
+# A number further out than this many standard deviations counts as lying there.
+cdef double MAX_DEVIATIONS = 4
+# The scale is renewed after this many numbers. The span doubles from the first to the last.
+cdef double FIRST_SPAN = 8
+cdef double LAST_SPAN = 1024
+
+
+cdef packed struct Moments:
+    double count
+    double mean
+    double squares  # Of the distances from the mean.
+
+
+# The old moments give the scale, until the young ones are of age and replace them. So an outlier
+# is soon forgotten, and a drift is followed. This is a field's one cell in `scales`.
+cdef packed struct Scale:
+    Moments old
+    Moments young
+    double span
+    double deviation
+
+
+cdef class NumericArow(Arow):
+    """It has a link table of its own, in which a field is a feature. The gate does not apply."""
+
+    def __init__(self, settings, seat, labels):
+        layout = Layout([settings])
+        super().__init__(settings, layout.places[0], seat, Activity(layout, labels), 1)
+        self.scales = Table([None] * <int>(sizeof(Scale) // 4))
+        self.scales.label_count = 1
+
+    cdef int fit_labels(self) except -1:
+        self.activity.table.label_count = self.labels.count
+        return Arow.fit_labels(self)
+
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+        return 1 / sqrt(max(count - 1, 1.0))
+
+    cdef bint look_up(self, Example example) except -1:
+        """Makes the example's numbers active, and then the bias. False if it has none."""
+        cdef size_t f, count = 0
+        cdef Field* field
+        cdef Activity activity = self.activity
+        activity.make_room(<size_t>example.field_count + 1)
+        for f in range(example.field_count):
+            field = example.fields + f
+            if not isnan(field.number):
+                set_key(activity, count, field.key)
+                activity.strengths[count] = standardise(self.scales, field.key, field.number)
+                count += 1
+        activity.keys[count], activity.strengths[count] = BIAS_KEY, 1
+        activity.weighted, activity.count = count, count + 1
+        if count:
+            activity.find_rows(0, activity.count)
+            activity.add_up()
+        return count > 0
+
+    cdef int learn_example(
+        self, Example example, size_t truth, bint is_counted, bint counts_mistakes
+    ) except -1:
+        cdef size_t i
+        cdef Activity activity = self.activity
+        if not activity.weighted:
+            return 0
+        set_truth(activity, truth)
+        for i in range(activity.count):
+            if not activity.rows[i]:
+                activity.rows[i] = activity.table.add_row(activity.keys[i], 1, 0)
+            link_to_truth(activity, i)
+        for i in range(example.field_count):
+            if is_counted and not isnan(example.fields[i].number):
+                observe(self.scales, example.fields[i].key, example.fields[i].number)
+        return self.learn(truth, is_counted, counts_mistakes)
+
+
+cdef inline double clamp(double number, double centre, double reach) noexcept:
+    """Even NaN ends up inside."""
+    number = number if number > centre - reach else centre - reach
+    return number if number < centre + reach else centre + reach
+
+
+cdef inline float standardise(Table scales, uint64_t key, double number) noexcept:
+    cdef uint32_t address = find_slot(scales, key).row
+    cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
+    if not address or not scale.deviation > 0:
+        return 0
+    number = clamp(number, 0, MAX_NUMBER)
+    return clamp((number - scale.old.mean) / scale.deviation, 0, MAX_DEVIATIONS)
+
+
+cdef inline int observe(Table scales, uint64_t key, double number) except -1:
+    cdef uint32_t address = find_slot(scales, key).row
+    if not address:
+        address = scales.add_row(key, 1, 0)
+        scales.add_cell(&address, 0)
+    row_at(scales.words, address).stamp = scales.clock
+    cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
+    number = clamp(number, 0, MAX_NUMBER)
+    if scale.deviation > 0:
+        number = clamp(number, scale.old.mean, MAX_DEVIATIONS * scale.deviation)
+    scale.old, scale.young = including(scale.old, number), including(scale.young, number)
+    cdef double span = max(scale.span, FIRST_SPAN)
+    if scale.young.count >= span:
+        scale.old, scale.young = scale.young, Moments(0, 0, 0)
+        scale.span = min(2 * span, LAST_SPAN)
+    scale.deviation = sqrt(scale.old.squares / scale.old.count)
+    return 0
+
+
+cdef inline Moments including(Moments moments, double number) noexcept:
+    """Welford's update."""
+    cdef double distance = number - moments.mean
+    moments.count += 1
+    moments.mean += distance / moments.count
+    moments.squares += distance * (number - moments.mean)
+    return moments
