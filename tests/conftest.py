@@ -8,7 +8,8 @@ import pytest
 
 from snowstream.brokers import BrokerSettings, connect
 from tests.support.admin import admin_for
-from tests.support.kafka import LIGHT_JVM, LocalKafka, missing_tools
+from tests.support.kafka import LIGHT_JVM, LocalKafka, free_port, missing_tools
+from tests.support.proxy import Proxy
 
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
 
@@ -35,6 +36,20 @@ def kafka(request):
     quick_compaction = {"log.cleaner.backoff.ms": 200}
     with request.getfixturevalue("new_kafka")(settings=quick_compaction) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def _kafka_behind_proxy(new_kafka):
+    port = free_port()
+    with Proxy(port) as proxy, new_kafka(port=port, advertised=proxy.address) as broker:
+        yield SimpleNamespace(kafka=broker, proxy=proxy, servers=proxy.address)
+
+
+@pytest.fixture
+def faulty(_kafka_behind_proxy):
+    """A second broker, `.kafka`, behind `.proxy` at `.servers`. Leave the broker running."""
+    yield _kafka_behind_proxy
+    _kafka_behind_proxy.proxy.restore()
 
 
 @pytest.fixture(params=KAFKA_CLIENTS)

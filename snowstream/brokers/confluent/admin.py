@@ -13,12 +13,16 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewTopic
 
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.interface import DEADLINE, Partition, Topic
-from snowstream.brokers.kafka.client import EARLIEST, LATEST
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.kafka.watch import is_done_within
 from snowstream.brokers.topics import spell_id
@@ -60,8 +64,7 @@ class ConfluentAdmin:
         for name, number in partitions:
             if name not in topics or number >= topics[name].partition_count:
                 raise KafkaException(KafkaError(KafkaError.UNKNOWN_TOPIC_OR_PART))
-        ends = {EARLIEST: OffsetSpec.earliest(), LATEST: OffsetSpec.latest()}
-        spec = ends.get(timestamp) or OffsetSpec.for_timestamp(timestamp)
+        spec = OffsetSpec.for_timestamp(timestamp)
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         answers = self._client.list_offsets(
             {TopicPartition(*partition): spec for partition in partitions},

@@ -36,7 +36,6 @@ class ConfluentProducer:
         self._watch, self._group_metadata = watch, group_metadata
         self._log = _CoordinatorLog()
         self._errors: list[KafkaError] = []
-        self._known_topics: set[str] = set()
         self._is_closed = False
         self._in_use = threading.Lock()
         errors = self._errors
@@ -113,7 +112,10 @@ class ConfluentProducer:
 
     def _check(self) -> None:
         if self._errors:
-            # Those after the first failure are purged, and their errors say only that.
-            raise KafkaException(max(self._errors, key=lambda error: fault_of(error).code))
+            error = max(self._errors, key=lambda error: fault_of(error).code)
+            if error.code() == KafkaError._PURGE_QUEUE and not self._is_closed:
+                # The transaction has failed, and only a transactional call tells why.
+                self._producer.begin_transaction()
+            raise KafkaException(error)
         if self._is_closed:
             raise KafkaException(KafkaError(KafkaError._DESTROY))

@@ -20,6 +20,9 @@ RETRY_PAUSE = 0.05
 # How long a broker may take to hear of a new topic.
 PROPAGATION_TIME = 1.0
 
+# Not every failed connection is reported, so after this long the cause is looked for anyway.
+USUAL_CONNECTING_TIME = 1.0
+
 
 class KafkaAdmin:
     def __init__(self, cluster: Cluster) -> None:
@@ -58,9 +61,10 @@ class KafkaAdmin:
         """Clients retry a wrong address, protocol or certificate for ever, and say little."""
         watch = self._handle.watch
         ping = in_background(lambda: self.ask("log in", lambda admin: admin.ping()))
-        while not (watch.trouble or is_done_within(ping, WAIT_TURN)):
-            pass
-        if watch.trouble:
+        suspect_at = time.monotonic() + USUAL_CONNECTING_TIME
+        while not (ping.done() or watch.trouble or time.monotonic() > suspect_at):
+            is_done_within(ping, WAIT_TURN)
+        if not ping.done() or ping.exception():
             diagnose(self._cluster.settings, self._cluster.credentials)
         ping.result()
 

@@ -79,7 +79,7 @@ class KafkaPythonClient:
         # It logs each retry as an error and, for debugging, whole requests with their passwords.
         logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
         self._settings, self._options = settings, credentials.options
-        self._connection = {
+        self._connection: dict[str, object] = {
             "bootstrap_servers": settings.servers,
             "security_protocol": settings.security.protocol,
             "ssl_context": credentials.tls,

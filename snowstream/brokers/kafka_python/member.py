@@ -44,6 +44,8 @@ class KafkaPythonMember:
         # A leader that does not know the partitions yet would assign nothing.
         if metadata.partitions_for_topic(self._topic):
             self._poll()
+        else:
+            metadata.request_update()  # One made while another is under way is lost.
         if time.monotonic() > self._heard_at + MAX_SILENT_SESSIONS * self._session_timeout:
             raise KafkaTimeoutError("the group does not answer")
         # No heartbeats are sent while it rejoins, and the group may wait a session for a dead one.
