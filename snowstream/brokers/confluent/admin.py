@@ -83,14 +83,13 @@ class ConfluentAdmin:
         return {Partition(entry.topic, entry.partition): entry.offset for entry in found}
 
     def close(self) -> None:
-        """The client ends with its last reference, once the calls under way have returned."""
+        """The client ends with its last reference. Calls that wait for it fail."""
         del self._client
 
     def _result(self, answer: Future[Any], unless: int | None = None) -> Any:
-        client = self._client
-        client.poll(0)
+        self._client.poll(0)
         while not is_done_within(answer, WAIT_TURN):
-            client.poll(0)
+            self._client.poll(0)
         try:
             return answer.result()
         except KafkaException as error:

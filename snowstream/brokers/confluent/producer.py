@@ -73,7 +73,7 @@ class ConfluentProducer:
         self._is_closed = True
         with self._in_use:
             self._producer.purge()
-            del self._producer
+            del self._producer  # Its own `close` would try to finish, and warn when it cannot.
 
     def _hand_over(self, loads: Sequence[Load]) -> None:
         for topic, records, max_batch_bytes in loads:
@@ -86,12 +86,12 @@ class ConfluentProducer:
                 produce_all(self._producer.produce, topic, run)
 
     def _flush(self) -> None:
-        pending = len(self._producer)
+        fewest = len(self._producer)  # It counts lines of the log too, so it can rise.
         while left := self._producer.flush(WAIT_TURN):
             self._check()
-            if left < pending:
+            if left < fewest:
+                fewest = left
                 self._watch.progress()
-            pending = left
         self._check()
         self._watch.progress()
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent import futures
 from concurrent.futures import Future
@@ -43,6 +44,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         try:
             future.set_result(work())
         except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # They would keep a closed client alive.
             future.set_exception(error)
 
     threading.Thread(target=run, name="kafka-call", daemon=True).start()
