@@ -1,5 +1,6 @@
 """The Prometheus series, made at each scrape from the service's latest view."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import accumulate
@@ -109,6 +110,8 @@ SERIES = (
            lambda view: [((key.topic, str(key.number)), lag) for key, lag in view.lags.items()]),
     _gauge("caught_up", "1 when the shard is level with the journal.",
            lambda view: view.is_caught_up),
+    _gauge("broker_silence_seconds", "Time since the loop last had an answer from the broker.",
+           lambda view: time.monotonic() - view.surveyed_at),
     _gauge("shards", "How many shards the pipeline has.", lambda view: view.shards),
     _gauge("pending_examples", "Examples that wait for a label.",
            lambda view: view.pending["waiting"]),
@@ -149,7 +152,12 @@ class ViewCollector(Collector):
 
 
 def _identity(shard: ShardView) -> dict[str, str]:
-    return {"model": shard.model, "shard": str(shard.shard), "role": shard.role}
+    return {
+        "pipeline": shard.pipeline,
+        "model": shard.model,
+        "shard": str(shard.shard),
+        "role": shard.role,
+    }
 
 
 def _confidence_histogram(shards: list[ShardView]) -> Metric:

@@ -14,11 +14,14 @@ Role = Literal["serving", "standby", "shadow"]
 class ShardView:
     """Committed state only."""
 
+    pipeline: str
     model: str
     shard: int
     shards: int
     role: Role
     is_caught_up: bool
+    surveyed_at: float
+    """By the monotonic clock."""
     tally: Tally = field(default_factory=Tally)
     """Since this process caught up in this role."""
     labels: list[str] = field(default_factory=list)

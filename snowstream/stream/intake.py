@@ -70,7 +70,7 @@ class Intake:
             topic_id, first = survey.topics[partition.topic].id, survey.first[partition]
             known = self._spans.get(partition)
             start = known.end if known else max(first, start_at.get(partition, 0))
-            if known and (loss := _loss_after(known, topic_id, first, log_ends[partition])):
+            if known and (loss := loss_after(known, topic_id, first, log_ends[partition])):
                 losses.append(loss)
                 is_cut_back = known.topic_id == topic_id and start > first
                 start = survey.ends[partition] if is_cut_back else first
@@ -157,7 +157,7 @@ class Intake:
         )
 
 
-def _loss_after(known: Span, topic_id: str, first: int, log_end: int) -> str | None:
+def loss_after(known: Span, topic_id: str, first: int, log_end: int) -> str | None:
     partition, position = known.partition, known.end
     if known.topic_id != topic_id:
         return f"{partition} from offset {position} on (the topic was deleted and made again)"

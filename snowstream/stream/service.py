@@ -198,6 +198,9 @@ class Service:
             unready = "waiting for the broker"
         elif not all(shard.is_caught_up for shard in self.shards):
             unready = "catching up with the journal"
-        shards = [viewer.view(self._survey, self._broker_errors) for viewer in self._viewers]
+        shards = [
+            viewer.view(self._survey, self._surveyed_at, self._broker_errors)
+            for viewer in self._viewers
+        ]
         self.view = ServiceView(time.monotonic(), unready, shards)
         self._viewed_at = self._clock()

@@ -45,15 +45,17 @@ class Viewer:
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
         return True
 
-    def view(self, survey: Survey, broker_errors: int) -> ShardView:
+    def view(self, survey: Survey, surveyed_at: float, broker_errors: int) -> ShardView:
         shard, keeper = self._shard, self._shard.keeper
         manifest = self._control.manifest(self._name, shard.number)
         view = ShardView(
+            self._pipeline.config.name,
             self._name,
             shard.number,
             self._pipeline.shards,
             shard.role,
             shard.is_caught_up,
+            surveyed_at,
             snapshot_time=keeper.newest.saved_at.timestamp() if keeper.newest else None,
             publication_time=manifest.published_at if manifest else None,
             broker_errors=broker_errors,

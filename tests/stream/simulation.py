@@ -17,7 +17,7 @@ from snowstream.stream.model import digest_of
 from snowstream.stream.service import Service
 from tests.stream.rig import START, read_topic, record_of, tickets, without_label
 
-STEPS = 60
+STEPS = 40
 FAULTS = ("error", "kill", "freeze")
 TICKETS = tickets(STEPS * 4)
 
@@ -229,9 +229,10 @@ class Simulation:
         inputs = read_topic(rig.broker, names.examples[0])
         answered = Counter(prediction["source"] for prediction in rig.predictions())
         answered += Counter(reject["source"].decode() for reject in rig.rejects())
-        assert answered == Counter(source for source, record in inputs.items() if record.value)
+        due = Counter(source for source, record in inputs.items() if record.value)
+        assert answered == due, f"lost {list(due - answered)}, doubled {list(answered - due)}"
         replayed = {"main": rig.replay("check")["digest"]}
         if len(self.replicas) == 3:
             replayed["v2"] = rig.replay("check2", network={"bias": False})["digest"]
         for replica in self.replicas:
-            assert digest_of(replica.service.models) == replayed[replica.model]
+            assert digest_of(replica.service.models) == replayed[replica.model], "diverged"

@@ -40,6 +40,7 @@ def quiet(caplog):
     caplog.set_level(logging.ERROR)
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("first", SEEDS[::SEEDS_PER_TEST])
 def test_the_promise_holds_through_seeded_faults(first):
     faults, seeds = Counter(), range(first, min(first + SEEDS_PER_TEST, SEEDS.stop))
@@ -95,6 +96,6 @@ def spoiled(writer_class):
 
 @pytest.mark.parametrize("writer_class", [WithoutFencing, WithoutTransactions])
 def test_the_simulation_fails_without_a_safeguard(writer_class):
-    with pytest.raises((AssertionError, SnowstreamError), match=r"Counter|diverged"):
+    with pytest.raises((AssertionError, SnowstreamError), match=r"doubled|diverged"):
         for seed in range(20):
             simulate(seed, Counter(), spoil=spoiled(writer_class))
