@@ -1,0 +1,51 @@
+"""Each how-to page's commands run as they are printed, and do what the page says."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from itertools import groupby
+from pathlib import Path
+
+from tests.support.commands import Workspace
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def follow(page, folder):
+    script = "".join(re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "SNOWSTREAM_METRICS__PORT": "null"}
+    done = subprocess.run(
+        ["bash", "-eu", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_late_labels(tmp_path):
+    result = json.loads(follow("late-labels.md", tmp_path).splitlines()[-1])
+    page = (DOCS / "late-labels.md").read_text()
+    assert f'`"late_labels": {json.dumps(result["late_labels"])}`' in page
+    assert (result["pending"], result["examples"], result["learned"]) == (1, 3, 3)
+
+
+def test_retraining(tmp_path):
+    follow("retraining.md", tmp_path)
+    workspace = Workspace(tmp_path)
+    runs = groupby(prediction["model"] for prediction in workspace.tail())
+    served = [(model, len(list(run))) for model, run in runs]
+    assert served == [("main", 6000), ("v2", 1000), ("main", 1000)]
+    assert workspace.result("status")["models"] == ["main", "patient", "warm"]
+    assert (tmp_path / "comparison.html").exists()
+
+
+def test_undo(tmp_path):
+    follow("undo.md", tmp_path)
+    workspace = Workspace(tmp_path)
+    lines = (tmp_path / "tickets.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "good.jsonl").write_text("".join(lines[:1000] + lines[2000:]))
+    untouched = workspace.result("train", "good.jsonl", "--out", "good")["digest"]
+    assert workspace.result("inspect", "state/snapshots/mended")["digest"] == untouched
+    assert workspace.result("status")["serving"] == "mended"

@@ -1,0 +1,116 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from snowstream.config import Config, load_config
+from snowstream.errors import UsageError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text="", *assignments, **environment):
+        path = tmp_path / "config.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_config(path, assignments, environment)
+
+    return load
+
+
+def test_the_shipped_config_holds_the_defaults():
+    shipped = load_config(Path(__file__).parents[1] / "config.yaml", environment={})
+    assert shipped.model_dump() == Config().model_dump()
+
+
+def test_set_beats_variables_which_beat_the_file(load):
+    config = load(
+        "name: a\nmodel: a\nsnapshots: {every: 1h30m, path: a}",
+        "name=c",
+        SNOWSTREAM_NAME="b",
+        SNOWSTREAM_MODEL="b",
+        SNOWSTREAM_SNAPSHOTS__PATH="b",
+        SNOWSTREAM_METRICS__PORT="null",
+        SNOWSTREAM_TOPICS__EXAMPLES="one, two",
+    )
+    assert (config.name, config.model, config.snapshots.path) == ("c", "b", Path("b"))
+    assert (config.snapshots.every, config.metrics.port) == (5400, None)
+    assert config.topic_names[:3] == (["one", "two"], ["c-labels"], "c-predictions")
+
+
+def test_kubernetes_variables_are_left_alone(load):
+    assert load(SNOWSTREAM_PORT="tcp://x:1", SNOWSTREAM_SERVICE_HOST="x") == Config()
+
+
+def test_a_dotted_field_can_be_set(load):
+    assert load("", "input.fields.user.zip=category").input.fields == {"user.zip": "category"}
+
+
+def test_yes_and_no_are_labels_and_an_empty_section_is_the_default(load):
+    config = load("broker:\n  # servers: x:1\nnetwork: {labels: [yes, no, 1], gate: off}")
+    assert (config.network.labels, config.network.gate) == (["yes", "no", "1"], False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(load, encoding):
+    assert load("name: a\r\nshards: 2\r\n".encode(encoding)) == load("name: a\nshards: 2\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("broker: {server: x}", r"config.yaml: unknown key broker.server.*broker.servers\?"),
+        ("Name: a", "Did you mean name"),
+        ("servers: x:1", "Did you mean broker.servers"),
+        ("network: {learners: [{rule: winnow, alfa: 2}]}", "Did you mean network.learners.alpha"),
+        ("snapshots: {every: soon}", "snapshots.every: expected a duration"),
+        ("broker: x:1", "broker: expected keys and values"),
+        ("name: a\nname: b", "line 2: this key is given twice"),
+        ("broker:\n\tservers: x", "line 2: expected YAML"),
+        ("- a", "expected keys and values"),
+        ("model: ../x", "model: expected up to 100 letters"),
+        ("topics: {examples: [a], predictions: a}", "a is used twice"),
+        ("learning: {exclude: [{since: 2026-01-02, until: 2026-01-01}]}", "later than since"),
+        ("learning: {exclude: [{since: 01/02/2026, until: 2026-01-01}]}", "expected a time"),
+        ("a: &a [*a]", "aliases"),
+        ("a: " + "[" * 5000, "expected YAML"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named(load, text, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        load(text)
+
+
+def test_a_misspelt_variable_is_named(load):
+    with pytest.raises(UsageError, match=r"SNOWSTREAM_BROKER__SERVER: .*broker.servers\?"):
+        load(SNOWSTREAM_BROKER__SERVER="x:1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "broker: {security: {password: hunter2}}",
+        "broker: {security: {pasword: hunter2}}",
+        "broker: {security: {password: [hunter2}}",
+        "broker: {options: {sasl.password: [hunter2]}}",
+    ],
+)
+def test_an_error_shows_no_secret(load, text):
+    with pytest.raises(UsageError) as failure:
+        load(text)
+    assert "hunter2" not in str(failure.value)
+
+
+WORDS = st.sampled_from(
+    [*Config.model_fields, *("learners", "rule", "exclude", "every", "examples", "null", "1e999")]
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(WORDS | st.sampled_from([*".=[]{},:&*!? \n-0", ": "]), max_size=12).map("".join))
+def test_any_assignment_gives_a_config_or_a_usage_error(assignment):
+    try:
+        assert isinstance(load_config(Path("/dev/null"), [assignment], {}), Config)
+    except UsageError as error:
+        assert "--set" in str(error) or "config" in str(error) or "/dev/null" in str(error)
