@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from snowstream.cli import demo, files, models, service, topics
+from snowstream.cli import demo, doctor, files, models, service, topics
 from snowstream.errors import SnowstreamError
 from snowstream.monitoring.logs import report_failure
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, demo.generate],
     "Work with files": [files.train, files.test],
-    "Serve": [service.run, topics.send, topics.tail, models.status],
+    "Serve": [service.run, topics.send, topics.tail, models.status, doctor.doctor],
     "Retrain": [models.replay, models.promote, models.delete],
 }
 

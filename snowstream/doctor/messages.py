@@ -1,0 +1,115 @@
+"""What is amiss in the way that the newest input is read."""
+
+from difflib import get_close_matches
+
+from snowstream.brokers.interface import Broker
+from snowstream.config import ModelSettings
+from snowstream.doctor.reading import (
+    ExamplesSample,
+    LabelsSample,
+    all_paths,
+    read_examples,
+    read_labels,
+)
+from snowstream.doctor.report import Check
+from snowstream.messages.settings import InputSettings
+from snowstream.offline.leaks import find_leaks
+from snowstream.stream.sampling import sample
+
+MAX_NAMED_PATHS = 12
+
+# Where this share of so many labels are all different, they are ids or free text, not classes.
+MIN_LABELS_TO_JUDGE = 100
+DISTINCT_LABEL_SHARE = 0.9
+
+
+def check_messages(
+    check: Check,
+    settings: ModelSettings,
+    broker: Broker,
+    example_topics: list[str],
+    label_topics: list[str],
+) -> None:
+    records = sample(broker, example_topics)
+    labels = read_labels(sample(broker, label_topics), settings)
+    if labels.sampled:
+        check.report.labels = labels
+        _check_rejects(check, labels, "late labels")
+    if not records:
+        check.note("There are no examples to look at. Check again once some have come.")
+        return
+    found, examples = read_examples(records, settings)
+    check.report.examples = found
+    _check_rejects(check, found, "examples")
+    if found.rejected < found.sampled:
+        paths = all_paths(records)
+        _check_labels(check, settings.input, found, labels, paths)
+        _check_fields(check, settings.input, found, paths)
+    for leak in find_leaks(examples, settings.input):
+        check.warning(leak.advice)
+    if check.is_clean:
+        check.ok(f"The newest {found.sampled:,} message(s) can all be used.")
+
+
+def _check_rejects(check: Check, found: LabelsSample, what: str) -> None:
+    say = check.problem if found.rejected == found.sampled else check.warning
+    for kind, rejects in found.rejects.items():
+        share = f"{rejects.count:,} of the newest {found.sampled:,} {what}"
+        say(f"{share} are rejected as {kind}. In the first, {rejects.reason}")
+
+
+def _check_labels(
+    check: Check,
+    settings: InputSettings,
+    found: ExamplesSample,
+    late: LabelsSample,
+    paths: set[str],
+) -> None:
+    if not found.labels and not late.labels:
+        when = " where input.label_when holds" if settings.label_when else ""
+        check.warning(
+            f"No message has a label at {settings.label!r}{when}, and none has come late, so "
+            "nothing is learned. Unless labels are still to come, point input.label at them. "
+            + _suggest(settings.label, paths)
+        )
+    if found.with_neither:
+        say = check.note if found.labels and not late.labels else check.warning
+        say = check.problem if late.labels and not found.with_id else say
+        say(
+            f"{found.with_neither:,} of {found.sampled:,} examples have no label and no id at "
+            f"{settings.id!r}, so no late label can join them. If one should, point input.id at "
+            f"their id, or set it to $key. {_suggest(settings.id, paths)}"
+        )
+    for labels, key in ((found.labels, "input.label"), (late.labels, "labels.label")):
+        total = sum(labels.values())
+        if total >= MIN_LABELS_TO_JUDGE and len(labels) >= DISTINCT_LABEL_SHARE * total:
+            check.warning(
+                f"{total:,} labels have {len(labels):,} different values, like ids or free text. "
+                f"Point {key} at the class."
+            )
+
+
+def _check_fields(
+    check: Check, settings: InputSettings, found: ExamplesSample, paths: set[str]
+) -> None:
+    if not found.fields and found.sampled > found.rejected + found.late_labels:
+        check.problem(
+            "No field gives a feature, so every example gets the same prediction. "
+            "Check input.only and input.fields, and that the messages hold more than a label."
+        )
+    read = paths | {summary.path for summary in found.fields}
+    for key, named in (("input.only", settings.only), ("input.fields", settings.fields)):
+        for path in named:
+            if not any(f"{each}.".startswith(f"{path}.") for each in read):
+                check.warning(
+                    f"{key} names {path!r}, which no sampled message has. Check its spelling. "
+                    + _suggest(path, paths)
+                )
+
+
+def _suggest(wanted: str | None, paths: set[str]) -> str:
+    by_last_part = {path.lower().rpartition(".")[2]: path for path in sorted(paths - {wanted})}
+    if nearest := get_close_matches((wanted or "").lower().rpartition(".")[2], by_last_part, n=1):
+        return f"Did you mean {by_last_part[nearest[0]]!r}?"
+    listed = ", ".join(map(repr, sorted(paths)[:MAX_NAMED_PATHS])) or "no fields"
+    return f"The messages have {listed}{', ...' if len(paths) > MAX_NAMED_PATHS else '.'}"
