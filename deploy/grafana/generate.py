@@ -1,0 +1,217 @@
+"""Writes dashboard.json. After a change, run `python deploy/grafana/generate.py`."""
+
+import json
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+PIPELINE = 'namespace="$namespace", pipeline="$pipeline"'
+SERVING = f'{PIPELINE}, role="serving"'
+ANSWERING = f'{PIPELINE}, role=~"serving|shadow"'
+DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
+GRID_COLUMNS = 24
+SHARE = "percentunit"
+
+
+class Panel(NamedTuple):
+    title: str
+    description: str
+    queries: dict[str, str]
+    """By legend."""
+    unit: str = "short"
+    kind: str = "timeseries"
+    colours: tuple[tuple[float | None, str], ...] = ((None, "blue"),)
+
+
+def rate(counter: str, by: str = "", window: str = "$window") -> str:
+    """Standbys count the same messages again, so only the owners are summed."""
+    return f"sum by ({by}) (rate(snowstream_{counter}{{{SERVING}}}[{window}]))"
+
+
+def flow(counter: str, by: str = "") -> str:
+    return rate(counter, by, "$__rate_interval")
+
+
+def level(gauge: str) -> str:
+    """During a takeover, two replicas may both claim a shard for a moment."""
+    return f"sum(max by (shard) (snowstream_{gauge}{{{SERVING}}}))"
+
+
+def rate_by_model(counter: str, by: str = "") -> str:
+    """Every replica of a shadow has the same role, so one of them stands for each shard."""
+    each = f"rate(snowstream_{counter}{{{ANSWERING}}}[$window])"
+    kept = f"model, {by}" if by else "model"
+    return f"sum by ({kept}) (max by (shard, {kept}) ({each}))"
+
+
+def calibration_error(rate_of: Callable[..., str], by: str = "") -> str:
+    right, sure = (rate_of(f"calibration_{part}_total", "bin") for part in ("right", "confidence"))
+    return f"sum by ({by}) (abs({right} - {sure})) / {rate_of('scored_total')}"
+
+
+def by_bin(part: str) -> str:
+    scored = rate("calibration_scored_total", "bin")
+    return f"{rate(f'calibration_{part}_total', 'bin')} / ({scored} > 0)"
+
+
+ACCURACY = f"1 - {rate('mistakes_total')} / {rate('scored_total')}"
+MODEL_ACCURACY = f"1 - {rate_by_model('mistakes_total')} / {rate_by_model('scored_total')}"
+LABEL_SCORED = rate("label_scored_total", "label")
+RECALL = f"1 - {rate('label_mistakes_total', 'label')} / ({LABEL_SCORED} > 0)"
+NODE_SCORED = rate("node_scored_total", "learner")
+CONFIDENCES = rate("prediction_confidence_bucket", "le")
+LAG = f'min by (topic, partition) (snowstream_lag_records{{{PIPELINE}, role!="shadow"}})'
+REPLICA_LAG = f'sum by (model, instance) (snowstream_lag_records{{{PIPELINE}, role="shadow"}})'
+OWNERS = f"group by (shard) (snowstream_broker_silence_seconds{{{SERVING}}} < 60)"
+STANDBYS = f'group by (instance) (snowstream_caught_up{{{PIPELINE}, role="standby"}} == 1)'
+SHARDS = f"max(max_over_time(snowstream_shards{{{PIPELINE}}}[$__range]))"
+SNAPSHOT_TIMES = f"min by (instance) (snowstream_snapshot_timestamp_seconds{{{PIPELINE}}})"
+RED_FROM_ONE = ((None, "green"), (1, "red"))
+GREEN_FROM_ONE = ((None, "orange"), (1, "green"))
+
+# fmt: off
+SECTIONS: dict[str, list[list[Panel]]] = {
+    "Is it serving, and keeping up?": [[
+        Panel("Shards with no owner", "Nothing answers their input.",
+              {"": f"{SHARDS} - (count({OWNERS}) or vector(0))"},
+              kind="stat", colours=RED_FROM_ONE),
+        Panel("Warm standbys", "Replicas that could take a shard over at once.",
+              {"": f"count({STANDBYS}) or vector(0)"}, kind="stat", colours=GREEN_FROM_ONE),
+        Panel("Examples a second", "Each gives one prediction.",
+              {"": flow("examples_total")}, kind="stat"),
+        Panel("Lag", "Committed input that is not in the journal yet.",
+              {"": f"sum({LAG})"}, kind="stat"),
+        Panel("Oldest snapshot", "The age of each replica's newest. An idle model is saved hourly.",
+              {"": f"time() - min({SNAPSHOT_TIMES})"}, "s", "stat"),
+        Panel("Links in use", "At 100%, the features longest unlearned-from are forgotten.",
+              {"": f"{level('links')} / {level('max_links')}"}, SHARE, "stat"),
+    ], [
+        Panel("Throughput", "Messages a second.",
+              {"examples": flow("examples_total"), "labels learned": flow("learned_total"),
+               "rejected": flow("rejected_total")}),
+        Panel("Lag by partition", "A stalled partition rises while the others stay flat.",
+              {"{{topic}}/{{partition}}": LAG}),
+        Panel("Rejects by reason", "A second. The rejects topic has the messages.",
+              {"{{reason}}": f"{flow('rejected_total', 'reason')} > 0"}),
+    ], [
+        Panel("Late labels", "A second, by how they ended.",
+              {"{{outcome}}": flow("labels_total", "outcome"),
+               "examples dropped": flow("pending_dropped_total")}),
+        Panel("Waiting", "Examples without their label, and labels without their example.",
+              {"examples": level("pending_examples"), "labels": level("pending_labels")}),
+    ]],
+    "How right is it, overall and by label?": [[
+        Panel("Accuracy", "Each prediction is scored before its label is learned.",
+              {"accuracy": ACCURACY}, SHARE),
+        Panel("Recall by label", "The ten worst at each moment.",
+              {"{{label}}": f"bottomk(10, {RECALL})"}, SHARE),
+        Panel("Labels", "The ten commonest, as shares of all that were scored.",
+              {"{{label}}": f"topk(10, {LABEL_SCORED} / scalar({rate('scored_total')}))"}, SHARE),
+    ]],
+    "Can its confidence be trusted?": [[
+        Panel("Calibration error", "The mean gap between confidence and accuracy, over ten bins.",
+              {"error": calibration_error(rate)}, SHARE),
+        Panel("Accuracy by confidence", "Predictions made with 0.8 to 0.9 should be 85% right.",
+              {"from {{bin}}": f"sort({by_bin('right')})"}, SHARE, "bargauge"),
+        Panel("Confidence", "Of all predictions, labelled or not. A fall is drift's first sign.",
+              {"mean": f"{rate('prediction_confidence_sum')} / {rate('examples_total')}",
+               "lowest tenth": f"histogram_quantile(0.1, {CONFIDENCES})",
+               "withheld": f"{rate('abstentions_total')} / {rate('examples_total')}"}, SHARE),
+    ]],
+    "Which learners carry the vote?": [[
+        Panel("Vote weight", "Under `vote: learned`. The mean over shards.",
+              {"{{learner}}": f"avg by (learner) (snowstream_vote_weight{{{SERVING}}})"}),
+        Panel("Accuracy of each learner alone", "The vote should match or beat the best.",
+              {"{{learner}}": f"1 - {rate('node_mistakes_total', 'learner')} / ({NODE_SCORED} > 0)",
+               "the vote": ACCURACY}, SHARE),
+        Panel("Share of the cloud", "What `vote: snow` weighs by. The mean over labels.",
+              {"{{learner}}": f"avg by (learner) (snowstream_cloud_confidence{{{SERVING}}})"},
+              SHARE),
+    ]],
+    "Is the shadow better?": [[
+        Panel("Accuracy by model", "The serving model and its shadows, on the same labels.",
+              {"{{model}}": MODEL_ACCURACY}, SHARE),
+        Panel("Lead over the serving model", "Above zero, the shadow is better.",
+              {"{{model}}": f"({MODEL_ACCURACY} and on (model) {REPLICA_LAG})"
+                            f" - scalar({ACCURACY})"}, SHARE),
+        Panel("Calibration error by model", "Lower is better.",
+              {"{{model}}": calibration_error(rate_by_model, "model")}, SHARE),
+        Panel("Shadow's lag", "The comparison holds only while this is near zero.",
+              {"{{model}}": f"min by (model) ({REPLICA_LAG})"}),
+    ]],
+}
+# fmt: on
+
+
+def panel_json(panel: Panel) -> dict[str, Any]:
+    is_now = panel.kind != "timeseries"
+    steps = [{"value": value, "color": colour} for value, colour in panel.colours]
+    defaults: dict[str, Any] = {"unit": panel.unit}
+    if is_now:
+        defaults["thresholds"] = {"mode": "absolute", "steps": steps}
+    if panel.kind == "bargauge":
+        defaults |= {"min": 0, "max": 1}
+    targets = [
+        {"refId": letter, "expr": query, "legendFormat": legend, "instant": is_now}
+        for letter, (legend, query) in zip("ABCDEFGH", panel.queries.items(), strict=False)
+    ]
+    return {
+        "type": panel.kind,
+        "title": panel.title,
+        "description": panel.description,
+        "datasource": DATASOURCE,
+        "fieldConfig": {"defaults": defaults, "overrides": []},
+        "targets": [target | {"range": not is_now} for target in targets],
+    }
+
+
+def lay_out() -> list[dict[str, Any]]:
+    placed, ids, top = [], count(1), 0
+    for question, lines in SECTIONS.items():
+        for line in [[{"type": "row", "title": question}], *([*map(panel_json, x)] for x in lines)]:
+            width, height = GRID_COLUMNS // len(line), {"row": 1, "stat": 4}.get(line[0]["type"], 8)
+            for index, panel in enumerate(line):
+                place = {"x": index * width, "y": top, "w": width, "h": height}
+                placed.append({"id": next(ids), "gridPos": place, **panel})
+            top += height
+    return placed
+
+
+def label_variable(name: str, series: str) -> dict[str, Any]:
+    query = f"label_values({series}, {name})"
+    return {"name": name, "type": "query", "datasource": DATASOURCE, "query": query, "refresh": 2}
+
+
+def dashboard() -> dict[str, Any]:
+    variables = [
+        {"name": "datasource", "type": "datasource", "query": "prometheus"},
+        label_variable("namespace", "snowstream_shards"),
+        label_variable("pipeline", 'snowstream_shards{namespace="$namespace"}'),
+        {
+            "name": "window",
+            "description": "What accuracy is averaged over. Widen it where labels are few.",
+            "type": "custom",
+            "query": "1m,5m,1h,6h,1d",
+            "current": {"text": "5m", "value": "5m"},
+        },
+    ]
+    return {
+        "uid": "snowstream",
+        "title": "snowstream",
+        "schemaVersion": 39,
+        "time": {"from": "now-1h", "to": "now"},
+        "refresh": "30s",
+        "graphTooltip": 1,
+        "templating": {"list": variables},
+        "panels": lay_out(),
+    }
+
+
+def files() -> dict[Path, str]:
+    return {Path(__file__).with_name("dashboard.json"): json.dumps(dashboard(), indent=2) + "\n"}
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text)

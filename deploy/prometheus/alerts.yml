@@ -1,0 +1,249 @@
+# Alerts for any number of pipelines. docs/runbook.md says what to do about each.
+#
+# A pipeline is its `pipeline` label, within its `namespace` if the scrape adds one. Standbys and
+# shadows count the same messages again, so counters are read from role="serving" alone.
+
+groups:
+  - name: snowstream-service
+    interval: 30s
+    rules:
+      # Outlives the replicas' own series, so that a pipeline with no replica left is missed.
+      - record: snowstream:shard_seen
+        expr: group by (namespace, pipeline, shard) (snowstream_shards)
+
+      - alert: SnowstreamNoOwner
+        expr: |
+          (
+            max_over_time(snowstream:shard_seen[7d])
+            unless on (namespace, pipeline, shard)
+            snowstream_broker_silence_seconds{role="serving"} < 60
+          )
+          or absent_over_time(snowstream:shard_seen[7d])
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ if $labels.pipeline }}No replica serves shard {{ $labels.shard }} of
+            {{ $labels.pipeline }}.{{ else }}No replica of snowstream is scraped.{{ end }}
+          runbook: docs/runbook.md#snowstreamnoowner
+
+      # The replica that is furthest on tells how far the journal is behind the input.
+      - record: snowstream:lag_records
+        expr: |
+          min by (namespace, pipeline, shard, topic, partition)
+            (snowstream_lag_records{role!="shadow"})
+
+      # By partition, so that one which stalls is not hidden by others which catch up.
+      - alert: SnowstreamLagGrowing
+        expr: |
+          sum by (namespace, pipeline, shard) (
+            (min_over_time(snowstream:lag_records[5m]) > 100)
+            > max_over_time(snowstream:lag_records[5m] offset 10m)
+          )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Shard {{ $labels.shard }} of {{ $labels.pipeline }} is {{ $value | humanize }} records
+            behind, and falling further.
+          runbook: docs/runbook.md#snowstreamlaggrowing
+
+      # An idle model is saved hourly, so age alone says little before two hours. A replica that
+      # starts after a long stop has an old snapshot until it has followed the journal a while.
+      - alert: SnowstreamSnapshotsStale
+        expr: |
+          group by (namespace, pipeline, model, instance) (
+            (time() - snowstream_snapshot_timestamp_seconds > 2 * 3600)
+            and delta(snowstream_journal_entries[2h]) > 0
+            or increase(snowstream_snapshot_failures_total[10m]) > 0
+            or increase(snowstream_publication_failures_total[10m]) > 0
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} is not saving or not publishing the snapshots of
+            {{ $labels.model }} in {{ $labels.pipeline }}.
+          runbook: docs/runbook.md#snowstreamsnapshotsstale
+
+  - name: snowstream-input
+    interval: 1m
+    rules:
+      - record: snowstream:labels_taken:increase1h
+        expr: |
+          sum by (namespace, pipeline) (
+            increase(snowstream_learned_total{role="serving"}[1h])
+            + increase(snowstream_labels_excluded_total{role="serving"}[1h])
+          )
+
+      # People label in working hours, so an hour is compared with the same hour a week ago.
+      # In a pipeline's first week, it is compared with the average hour.
+      - alert: SnowstreamLabelsStopped
+        expr: |
+          snowstream:labels_taken:increase1h == 0
+          and sum by (namespace, pipeline) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
+          and (
+            snowstream:labels_taken:increase1h offset 1w
+            or avg_over_time(snowstream:labels_taken:increase1h[1w])
+          ) >= 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} gets examples, but has had no label for an hour."
+          runbook: docs/runbook.md#snowstreamlabelsstopped
+
+      - alert: SnowstreamWaitingExamplesDropped
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_pending_dropped_total{role="serving"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }} has no room for examples that wait for a label, and drops the
+            oldest.
+          runbook: docs/runbook.md#snowstreamwaitingexamplesdropped
+
+      - record: snowstream:pending_labels
+        expr: |
+          sum by (namespace, pipeline) (
+            max by (namespace, pipeline, shard) (snowstream_pending_labels{role="serving"})
+          )
+
+      # A label is only declared an orphan after labels.wait, by default a week. So labels that
+      # pile up without an example count too.
+      - record: snowstream:unmatched_labels:increase1h
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1h]))
+          + snowstream:pending_labels - min_over_time(snowstream:pending_labels[1h])
+
+      - alert: SnowstreamLabelsOrphaned
+        expr: |
+          (snowstream:unmatched_labels:increase1h >= 10)
+          > 0.05 * sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1h]))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Late labels in {{ $labels.pipeline }} find no example with their id.
+          runbook: docs/runbook.md#snowstreamlabelsorphaned
+
+      - record: snowstream:rejected:increase15m
+        expr: sum by (namespace, pipeline) (increase(snowstream_rejected_total{role="serving"}[15m]))
+
+      - record: snowstream:messages:increase15m
+        expr: |
+          snowstream:rejected:increase15m
+          + sum by (namespace, pipeline) (increase(snowstream_examples_total{role="serving"}[15m]))
+          + sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving"}[15m]))
+
+      # A topic's usual share of bad messages is tolerated, up to a tenth.
+      - alert: SnowstreamRejectsUp
+        expr: |
+          (snowstream:rejected:increase15m >= 10) / snowstream:messages:increase15m > 0.01
+          unless snowstream:rejected:increase15m / snowstream:messages:increase15m < clamp_max(
+            2 * sum_over_time(snowstream:rejected:increase15m[1d] offset 15m)
+              / sum_over_time(snowstream:messages:increase15m[1d] offset 15m),
+            0.1
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} rejects {{ $value | humanizePercentage }} of its messages."
+          runbook: docs/runbook.md#snowstreamrejectsup
+
+  # The last 5 minutes are compared with the day before them. Where 5 minutes hold too few labels,
+  # the last 6 hours are compared with the week before. `scored:recent` exists for one `window`
+  # at most, and so picks it.
+  - name: snowstream-accuracy
+    interval: 30s
+    rules:
+      - record: snowstream:scored:recent
+        labels: {window: 5m}
+        expr: sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[5m])) >= 100
+      - record: snowstream:mistakes:recent
+        labels: {window: 5m}
+        expr: sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[5m]))
+      - record: snowstream:mistake_ratio:past
+        labels: {window: 5m}
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[1d] offset 5m))
+          / (sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[1d] offset 5m)) >= 200)
+
+      - record: snowstream:scored:recent
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[6h])) >= 30
+          unless ignoring (window) snowstream:scored:recent{window="5m"}
+      - record: snowstream:mistakes:recent
+        labels: {window: 6h}
+        expr: sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[6h]))
+      - record: snowstream:mistake_ratio:past
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[7d] offset 6h))
+          / (sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[7d] offset 6h)) >= 200)
+
+      # Half as many mistakes again (from 2 to 10 points), plus three standard errors.
+      - record: snowstream:mistake_ratio:threshold
+        expr: |
+          snowstream:mistake_ratio:past
+          + clamp(snowstream:mistake_ratio:past / 2, 0.02, 0.1)
+          + 3 * sqrt(snowstream:mistake_ratio:past * (1 - snowstream:mistake_ratio:past) / snowstream:scored:recent)
+
+      - alert: SnowstreamMistakeRateUp
+        expr: |
+          max without (window) (
+            snowstream:mistakes:recent / snowstream:scored:recent > snowstream:mistake_ratio:threshold
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }} is wrong on {{ $value | humanizePercentage }} of recent labels,
+            well above its own past.
+          runbook: docs/runbook.md#snowstreammistakerateup
+
+  # The same two windows, for each label. These read the most samples, so they run least often.
+  - name: snowstream-recall
+    interval: 2m
+    rules:
+      - record: snowstream:label_scored:recent
+        labels: {window: 5m}
+        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[5m])) >= 30
+      - record: snowstream:label_mistakes:recent
+        labels: {window: 5m}
+        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[5m]))
+      - record: snowstream:recall:past
+        labels: {window: 5m}
+        expr: |
+          1 - sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[1d] offset 5m))
+          / (sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[1d] offset 5m)) >= 50)
+
+      - record: snowstream:label_scored:recent
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[6h])) >= 10
+          unless ignoring (window) snowstream:label_scored:recent{window="5m"}
+      - record: snowstream:label_mistakes:recent
+        labels: {window: 6h}
+        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[6h]))
+      - record: snowstream:recall:past
+        labels: {window: 6h}
+        expr: |
+          1 - sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[7d] offset 6h))
+          / (sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[7d] offset 6h)) >= 50)
+
+      # Under half of what it was, and by more than four standard errors: many labels are watched.
+      - alert: SnowstreamRecallCollapsed
+        expr: |
+          min without (window) (
+            1 - snowstream:label_mistakes:recent / snowstream:label_scored:recent
+            < snowstream:recall:past / 2
+            < snowstream:recall:past
+              - 4 * sqrt(snowstream:recall:past * (1 - snowstream:recall:past) / snowstream:label_scored:recent)
+          )
+        for: 4m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }} now finds only {{ $value | humanizePercentage }} of the label
+            {{ $labels.label }}.
+          runbook: docs/runbook.md#snowstreamrecallcollapsed
