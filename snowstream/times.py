@@ -2,13 +2,23 @@
 
 from datetime import UTC, datetime
 
+from snowstream.messages.files.spellings import date_formats, iso_date
+
 TIME_EXAMPLE = "2026-03-01T14:00:00Z"
 
 
 def parse_time(text: str) -> datetime:
-    """Read an ISO 8601 time. One with no zone is in UTC, so that all machines agree."""
+    """A time with no zone is in UTC, so that all machines agree.
+
+    >>> parse_time("2 March 2026 14:00") == parse_time("2026-03-02T14:00Z")
+    True
+    """
+    text = text.strip()
+    readings = {iso_date(text, form) or text for form in date_formats([text])} or {text}
+    if len(readings) > 1:
+        raise ValueError(f"expected a time whose day and month are plain, such as {TIME_EXAMPLE}")
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
+        moment = datetime.fromisoformat(readings.pop().upper())
     except ValueError:
         raise ValueError(f"expected a time such as {TIME_EXAMPLE}") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

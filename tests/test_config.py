@@ -67,6 +67,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ("broker: x:1", "broker: expected keys and values"),
         ("name: a\nname: b", "line 2: this key is given twice"),
         ("broker:\n\tservers: x", "line 2: expected YAML"),
+        ("name:", "name: it should be a valid string"),
         ("- a", "expected keys and values"),
         ("model: ../x", "model: expected up to 100 letters"),
         ("topics: {examples: [a], predictions: a}", "a is used twice"),

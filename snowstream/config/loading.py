@@ -13,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 from snowstream.config.problems import describe_problem
 from snowstream.config.schema import Config
 from snowstream.errors import UsageError
+from snowstream.settings import Section
 
 DEFAULT_FILE = Path("config.yaml")
 VARIABLE_PREFIX = "SNOWSTREAM_"
@@ -62,11 +63,8 @@ def _read_file(file: Path) -> dict[str, Any]:
     if not isinstance(tree, dict):
         raise UsageError(f"{file}: expected keys and values, such as `name: tickets`.")
     # A section whose keys are all commented out reads as null.
-    return {
-        key: value
-        for key, value in tree.items()
-        if value is not None or key not in Config.model_fields
-    }
+    sections = [key for key, value in Config() if isinstance(value, Section)]
+    return {key: value for key, value in tree.items() if value is not None or key not in sections}
 
 
 def _parse_yaml(text: str | bytes, source: str) -> Any:
@@ -79,7 +77,7 @@ def _parse_yaml(text: str | bytes, source: str) -> Any:
         if isinstance(error, DuplicateKeyError):
             raise UsageError(f"{place}: this key is given twice. Keep one.") from None
         raise UsageError(
-            f"{place}: expected YAML in UTF-8. Indent with spaces, write a space after each "
+            f"{place}: expected YAML in UTF-8. Indent with spaces, write a plain space after each "
             "colon, and put quotes around a value with special characters."
         ) from None
 
