@@ -7,15 +7,16 @@ from typing import Annotated
 
 import typer
 
-from snowstream.cli import demo, doctor, files, models, service, topics
+from snowstream.cli import compare, demo, doctor, files, models, saved, service, topics
 from snowstream.errors import SnowstreamError
 from snowstream.monitoring.logs import report_failure
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, demo.generate],
     "Work with files": [files.train, files.test],
+    "Look inside a model": [saved.inspect, saved.explain, saved.export, saved.import_],
     "Serve": [service.run, topics.send, topics.tail, models.status, doctor.doctor],
-    "Retrain": [models.replay, models.promote, models.delete],
+    "Retrain": [models.replay, compare.compare, models.promote, models.delete],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

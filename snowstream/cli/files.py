@@ -17,8 +17,10 @@ from snowstream.cli.common import (
     print_json,
     progress_bar,
 )
+from snowstream.cli.reporting import ReportFile, report_summary
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.messages.display import printable
+from snowstream.messages.files.formats import STDIN
 from snowstream.offline.leaks import find_leaks
 from snowstream.offline.models import load_one, refuse_other_settings
 from snowstream.offline.outputs import check_outputs, write_output
@@ -40,6 +42,11 @@ SavedModel = Annotated[
 ]
 ModelOut = Annotated[Path, typer.Option("--out", metavar="PATH", help="Where to save the model.")]
 
+_METHODS = {
+    True: "Each example was predicted before its label was learned.",
+    False: "The model learned nothing from this file.",
+}
+
 
 def train(
     file: ExamplesFile,
@@ -47,13 +54,14 @@ def train(
     rounds: Annotated[
         int, typer.Option(min=1, metavar="N", help="Passes over the file. The first is scored.")
     ] = 1,
+    report: ReportFile = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict each row of a file and then learn it, as the service would, and save the model."""
     config = configure(config_file, assignments)
-    check_outputs({"--out": out}, [file, config_file or DEFAULT_FILE])
+    check_outputs({"--out": out, "--report": report}, [file, config_file or DEFAULT_FILE])
     model = Model(Fold(config.model_settings), config.model)
     with progress_bar() as show:
         run = FilePass(model.fold, file, BadRows(file).add, show)
@@ -61,6 +69,7 @@ def train(
         show("Saving", None)
         write_output(out, model.encode())
     summary = Summary.of([model], find_leaks(run.sample.values, config.input))
+    report_summary(report, f"Training on {_title(file)}", _METHODS[True], summary)
     _conclude(model, summary, f"Saved the model as {out}.", as_json)
 
 
@@ -74,13 +83,15 @@ def test(
         Path | None,
         typer.Option(metavar="OUT", help="Write them here: JSON Lines, .csv, .tsv or .msgpack."),
     ] = None,
+    report: ReportFile = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a saved model on a file."""
     config = configure(config_file, assignments)
-    check_outputs({"--predictions": predictions}, [path, file, config_file or DEFAULT_FILE])
+    outputs = {"--predictions": predictions, "--report": report}
+    check_outputs(outputs, [path, file, config_file or DEFAULT_FILE])
     saved = load_one(path)
     refuse_other_settings(config, [saved], path)
     model = Model(Fold(saved.settings, saved.fold.core), saved.name)
@@ -95,7 +106,12 @@ def test(
             deque(run.test(None), maxlen=0)
     run.check_labelled()
     summary = Summary.of([model], find_leaks(run.sample.values, model.settings.input))
+    report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
+
+
+def _title(file: str) -> str:
+    return "stdin" if file == STDIN else Path(file).name
 
 
 def _conclude(model: Model, summary: Summary, last_words: str, as_json: bool) -> None:

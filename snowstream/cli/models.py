@@ -22,6 +22,7 @@ from snowstream.cli.common import (
     progress_bar,
     stop_on_signals,
 )
+from snowstream.cli.reporting import ReportFile, check_report, report_replay
 from snowstream.errors import UsageError
 from snowstream.messages.display import printable
 from snowstream.stream import operations
@@ -81,6 +82,7 @@ def replay(
     allow_gaps: Annotated[
         bool, typer.Option("--allow-gaps", help="Where input is gone, learn from what is left.")
     ] = False,
+    report: ReportFile = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
@@ -89,9 +91,11 @@ def replay(
     config = configure(config_file, assignments)
     if since and until and until <= since:
         raise UsageError("--until must be later than --since.")
+    check_report(report, config, config_file, source)
     with closing(connect(config.broker)) as broker, progress_bar() as show:
         request = Replay(Pipeline.prepare(config, broker), into, since, until, source, allow_gaps)
         models = request.run(stop_on_signals(), show)
+    report_replay(report, models)
     first, last = _stretch(models)
     covered = f"records dated {first} to {last}" if last else "no records"
     sentence = (

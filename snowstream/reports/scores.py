@@ -88,6 +88,11 @@ class Scores:
         """The accuracy of always answering the commonest label."""
         return self.labels[0].examples / self.tally.totals["scored"] if self.labels else 0.0
 
+    @property
+    def mean_recall(self) -> float:
+        """Every label counts alike, however rare."""
+        return sum(score.recall for score in self.labels) / max(len(self.labels), 1)
+
     def learner_accuracies(self) -> dict[str, float]:
         tally = self.tally
         return {

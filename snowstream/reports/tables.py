@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from snowstream.messages.display import printable
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
@@ -39,7 +41,11 @@ def short(name: str, limit: int = MAX_NAME_CHARACTERS) -> str:
     ('billin…rseas', "'spam '")
     """
     text = printable(name if name == name.strip() else f"'{name}'")
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+    # Some scripts take two cells a character.
+    kept = min(limit, len(text) * limit // max(cell_len(text), 1))
+    if kept >= len(text):
+        return text
+    return f"{text[: kept // 2]}…{text[1 - kept // 2 :]}"
 
 
 def some(names: Sequence[str], limit: int) -> str:
@@ -71,7 +77,7 @@ def label_tables(scores: Scores, limit: int) -> list[Table]:
 
 
 def confusion_table(scores: Scores, limit: int) -> Table:
-    rows = [(short(a), short(b), f"{count:,}") for a, b, count in scores.confusions[:limit]]
+    rows = [(short(a, 32), short(b, 32), f"{n:,}") for a, b, n in scores.confusions[:limit]]
     return Table("The commonest confusions", ("label", "taken for", "times"), rows, 2)
 
 

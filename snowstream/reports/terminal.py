@@ -19,8 +19,10 @@ MIN_RECENT_EXAMPLES = 100
 def print_table(console: Console, table: Table) -> None:
     if not table.rows:
         return
-    drawn = rich_table.Table(box=None, pad_edge=False, header_style="dim")
-    for index, name in enumerate(table.header):
+    drawn = rich_table.Table(
+        box=None, pad_edge=False, header_style="dim", show_header=bool(table.header)
+    )
+    for index, name in enumerate(table.header or [""] * table.text_columns):
         is_text = index < table.text_columns
         drawn.add_column(
             name, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
@@ -39,10 +41,18 @@ def print_summary(console: Console, summary: Summary, *, was_learning: bool) -> 
         tables.learner_table(summary),
     ):
         print_table(console, table)
-    if sentences := tables.gate_sentences(summary):
-        console.print("", *sentences, sep="\n", soft_wrap=True)
+    print_gates(console, summary)
     console.print()
     _print_headline(console, summary, was_learning)
+    print_cautions(console, summary)
+
+
+def print_gates(console: Console, summary: Summary) -> None:
+    if sentences := tables.gate_sentences(summary):
+        console.print("", *sentences, sep="\n", soft_wrap=True)
+
+
+def print_cautions(console: Console, summary: Summary) -> None:
     for caution in summary.cautions():
         console.print(f"\n{printable(caution)}", style="yellow", soft_wrap=True)
 

@@ -1,0 +1,113 @@
+"""`snowstream.Network`: the service's learner, one example at a time."""
+
+import io
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from snowstream.api.calls import Calls
+from snowstream.config import Config, ModelSettings
+from snowstream.config.problems import describe_problem
+from snowstream.errors import UsageError
+from snowstream.offline.models import load_one
+from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.stream.fold import Fold
+from snowstream.stream.model import Model
+
+
+class BadSettings(UsageError, ValueError):
+    """A setting is unknown, or its value is out of range."""
+
+
+class Network(Calls):
+    """An online classifier of maps of fields, which are read as a message's are.
+
+    >>> network = Network()
+    >>> network.predict_one({"text": "Win a prize"}) is None
+    True
+    >>> for _ in range(5):
+    ...     network.learn_one({"text": "Win a free prize now", "links": 3}, "spam")
+    ...     network.learn_one({"text": "See you at lunch", "links": 0}, "ham")
+    >>> network.predict_one({"text": "A prize for you", "links": 3})
+    'spam'
+    >>> list(network.predict_proba_one({"text": "Lunch?", "links": 0}))
+    ['ham', 'spam']
+
+    Settings are those of the config, in a map or as keywords. The keys of `network` need no
+    section around them.
+
+    >>> Network(max_links=100_000, input={"fields": {"zip": "category"}})
+    <Network: 0 labels, 0 examples learned>
+    >>> Network({"network": {"vot": "snow"}})
+    Traceback (most recent call last):
+    snowstream.api.network.BadSettings: unknown key network.vot. Did you mean network.vote?
+    """
+
+    def __init__(self, settings: Mapping[str, Any] | None = None, **keys: Any) -> None:
+        if not isinstance(settings, Mapping | None):
+            raise BadSettings(
+                f"Expected a map of settings, got {type(settings).__name__}. "
+                "For a saved model, call Network.load(path)."
+            )
+        self._attach(Fold(_parse_settings(settings or {}, keys)))
+
+    @property
+    def labels(self) -> list[str]:
+        """In the order of `network.labels`, or of their first appearance."""
+        return list(self._fold.core.labels)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """In full. `Network(network.settings)` is a blank network of the same kind."""
+        return self._fold.settings.model_dump(mode="json")
+
+    def digest(self) -> str:
+        """A hash of what was learned: `snowstream train` gives the same for the same examples."""
+        return self._fold.core.digest()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes one file, whole or not at all, which every command takes for a model."""
+        check_outputs({"the model's path": Path(path)}, [])
+        write_output(Path(path), Model(self._fold).encode())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """From a saved model, a snapshot, or the newest snapshot in a model's folder."""
+        saved = load_one(Path(path)).fold
+        # Examples that wait for a label stay behind: only their pipeline can join them.
+        fold = Fold(saved.settings, saved.core)
+        fold.scoreboard.restore(saved.scoreboard.dump())
+        network = cls.__new__(cls)
+        network._attach(fold)
+        return network
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), b"".join(Model(self._fold).encode())), vars(self) or None
+
+    def __repr__(self) -> str:
+        core = self._fold.core
+        return f"<Network: {len(core.labels):,} labels, {core.learned:,} examples learned>"
+
+
+def _unpickle(kind: type[Network], state: bytes) -> Network:
+    network = kind.__new__(kind)
+    network._attach(Model.decode(io.BytesIO(state), "The pickled network").fold)
+    return network
+
+
+def _parse_settings(*layers: Mapping[str, Any]) -> ModelSettings:
+    tree: dict[str, Any] = {}
+    for key, value in (pair for layer in layers for pair in layer.items()):
+        # `labels` is a section if it is a map, and else the network's list of them.
+        is_section = isinstance(value, Mapping) if key == "labels" else key in Config.model_fields
+        section, content = (key, value) if is_section else ("network", {key: value})
+        if isinstance(content, Mapping) and isinstance(tree.get(section), Mapping):
+            content = {**tree[section], **content}
+        tree[section] = content
+    try:
+        return Config.model_validate(tree).model_settings
+    except ValidationError as error:
+        raise BadSettings("\n".join(dict.fromkeys(map(describe_problem, error.errors())))) from None

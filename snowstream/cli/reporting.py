@@ -1,0 +1,55 @@
+"""`--report FILE`. The page is imported only when asked for: Matplotlib takes a second to load."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowstream.config import Config
+from snowstream.config.loading import DEFAULT_FILE
+from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.reports.comparison import Comparison
+from snowstream.reports.summary import Summary
+from snowstream.stream.model import Model
+
+log = logging.getLogger(__name__)
+
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write an HTML page of charts.")
+]
+
+
+def check_report(
+    path: Path | None, config: Config, config_file: Path | None, source: Path | None = None
+) -> None:
+    """For the commands that read a pipeline."""
+    check_outputs({"--report": path}, [config_file or DEFAULT_FILE, config.broker.path, source])
+
+
+def report_summary(path: Path | None, title: str, subtitle: str, summary: Summary) -> None:
+    if path:
+        from snowstream.reports.page import summary_page
+
+        _write(path, summary_page(title, subtitle, summary))
+
+
+def report_replay(path: Path | None, models: Sequence[Model]) -> None:
+    if path:
+        subtitle = (
+            "Since the model's birth, each example was predicted before its label was learned."
+        )
+        report_summary(path, f"Replay into {models[0].name}", subtitle, Summary.of(models))
+
+
+def report_comparison(path: Path | None, comparison: Comparison) -> None:
+    if path:
+        from snowstream.reports.page import comparison_page
+
+        _write(path, comparison_page(comparison))
+
+
+def _write(path: Path, page: str) -> None:
+    write_output(path, [page.encode()])
+    log.info("Wrote the report to %s.", path)

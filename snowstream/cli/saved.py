@@ -1,0 +1,147 @@
+"""`inspect`, `explain`, `export` and `import`: what is inside a saved model."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from snowstream.cli.common import (
+    AsJson,
+    Assignments,
+    ConfigFile,
+    configure,
+    console,
+    print_json,
+    print_result,
+    progress_bar,
+)
+from snowstream.cli.files import ModelOut, SavedModel
+from snowstream.config.loading import DEFAULT_FILE
+from snowstream.errors import Rejected, UsageError
+from snowstream.messages.display import printable
+from snowstream.messages.files.formats import STDIN
+from snowstream.messages.limits import MAX_MESSAGE_BYTES
+from snowstream.offline.exchange import export_targets, import_network, settings_left_behind
+from snowstream.offline.lexicon import NO_LEXICON, read_lexicon
+from snowstream.offline.models import load_one
+from snowstream.offline.network_files import format_targets
+from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.reports.contents import contents_of, print_contents
+from snowstream.reports.explanations import explanation_of, print_explanation
+from snowstream.reports.summary import Summary
+from snowstream.reports.tables import counted
+from snowstream.stream.model import Model, result_of
+from snowstream.stream.saved import load_saved
+
+log = logging.getLogger(__name__)
+
+
+def inspect(
+    path: SavedModel,
+    top: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="N", help="Features to show for each label.")
+    ] = 8,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a saved model's settings, labels and strongest features."""
+    configure(config_file, assignments)
+    with progress_bar() as show:
+        show("Reading", None)
+        models = load_saved(path)
+        contents, summary = contents_of(models, top), Summary.of(models)
+    if as_json:
+        print_json(contents | summary.as_json())
+    else:
+        print_contents(console, contents, summary)
+
+
+def explain(
+    path: SavedModel,
+    message: Annotated[str, typer.Argument(metavar="MESSAGE", help="A JSON object; - is stdin.")],
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each feature's part in one prediction."""
+    configure(config_file, assignments)
+    fold = load_one(path).fold
+    is_piped = message == STDIN
+    value = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1) if is_piped else os.fsencode(message)
+    try:
+        explanation = explanation_of(fold.core, fold.reader.read(value))
+    except Rejected as error:
+        raise UsageError(
+            f'MESSAGE: {error}\nGive one message in quotes, such as \'{{"text": "Win a prize"}}\', '
+            "or - to read it from stdin."
+        ) from None
+    if as_json:
+        print_json(explanation)
+    else:
+        print_explanation(console, explanation, fold.core)
+
+
+def export(
+    path: SavedModel,
+    lexicon_file: Annotated[
+        Path | None,
+        typer.Option("--lexicon", metavar="FILE", help="Write the names behind the numbers here."),
+    ] = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a model as a SNoW network file."""
+    configure(config_file, assignments)
+    check_outputs({"--lexicon": lexicon_file}, [path, config_file or DEFAULT_FILE])
+    with progress_bar() as show:
+        show("Exporting", None)
+        model = load_one(path)
+        targets, lexicon = export_targets(model.fold.core)
+    if lexicon_file:
+        write_output(lexicon_file, [lexicon.model_dump_json().encode(), b"\n"])
+    elif lexicon != NO_LEXICON:
+        log.warning("Named labels and features are numbered. --lexicon FILE keeps their names.")
+    if keys := settings_left_behind(model.settings):
+        log.warning(
+            "A network file has no place for %s. For the same predictions, import it with the "
+            "config that it was trained with.",
+            ", ".join(keys),
+        )
+    if as_json:
+        print_json(result_of([model]) | {"network": "".join(format_targets(targets))})
+    else:
+        sys.stdout.writelines(format_targets(targets))
+        sys.stdout.flush()
+
+
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A SNoW network file; - is stdin.")],
+    out: ModelOut,
+    lexicon_file: Annotated[
+        Path | None,
+        typer.Option("--lexicon", metavar="FILE", help="The names, from `export --lexicon`."),
+    ] = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a model of a SNoW network file."""
+    config = configure(config_file, assignments)
+    check_outputs({"--out": out}, [file, lexicon_file, config_file or DEFAULT_FILE])
+    with progress_bar() as show:
+        show("Importing", None)
+        lexicon = read_lexicon(lexicon_file) if lexicon_file else NO_LEXICON
+        model = Model(import_network(file, lexicon, config.model_settings), config.model)
+        write_output(out, model.encode())
+    core = model.fold.core
+    sentence = (
+        f"Saved a model of {counted(len(core.labels), 'label')} and "
+        f"{counted(core.link_count, 'link')} as {printable(str(out))}."
+    )
+    result = result_of([model]) | {"labels": core.labels, "links": core.link_count}
+    print_result(result, sentence, as_json)

@@ -1,0 +1,88 @@
+"""What `explain` shows of one prediction."""
+
+from collections import defaultdict
+from typing import Any
+
+from rich.console import Console
+
+from snowstream.errors import UsageError
+from snowstream.learner.core import Core
+from snowstream.learner.inspection import explain
+from snowstream.learner.layout import BIAS_PATH
+from snowstream.messages.message import Message
+from snowstream.reports.contents import feature_name
+from snowstream.reports.tables import Table, percent, short, some
+from snowstream.reports.terminal import print_table
+
+MAX_PARTS_SHOWN = 15
+MAX_IDLE_SHOWN = 20
+TOP_LABELS = 3
+BAR_CELLS = 12
+
+_IDLE = {"new": "Never seen before", "closed": "In fields that the gate leaves out"}
+
+
+def explanation_of(core: Core, message: Message) -> dict[str, Any]:
+    explanation = explain(core, message)
+    if explanation is None:
+        raise UsageError(
+            "There is no prediction to explain: the model knows no label, or none of the "
+            "message's candidates."
+        )
+    top = core.predict(message).top(TOP_LABELS)
+    return {
+        "prediction": explanation.label,
+        "confidence": explanation.confidence,
+        "rival": explanation.rival,
+        "top": [{"label": core.labels[index], "confidence": share} for index, share in top],
+        "features": [
+            {
+                "feature": feature_name(part.path, part.token),
+                "field": part.path,
+                "status": part.status,
+                "part": part.value,
+                "by_learner": part.by_learner,
+            }
+            for part in explanation.parts
+        ],
+        "rest": explanation.rest,
+    }
+
+
+def print_explanation(console: Console, explanation: dict[str, Any], core: Core) -> None:
+    first, *others = (f"{short(x['label'])} {percent(x['confidence'])}" for x in explanation["top"])
+    console.print(f"Prediction: {first}", style="bold", soft_wrap=True)
+    if explanation["rival"] is None:
+        console.print("No other label competes, so no feature has a part.")
+        return
+    console.print(f"Next: {', '.join(others)}", soft_wrap=True)
+    features = explanation["features"]
+    used = [x for x in features if x["status"] not in _IDLE]
+    title = f"For {short(explanation['prediction'])} (+), or for {short(explanation['rival'])} (-)"
+    unit = "log-odds" if core.settings.vote == "learned" else "activation"
+    parts = [(x["feature"], x["part"]) for x in used]
+    print_table(console, Table(title, ("feature", "", unit), _rows(parts, explanation["rest"]), 2))
+    by_field: dict[str, float] = defaultdict(float)
+    for each in used:
+        by_field[each["field"]] += each["part"]
+    bias = by_field.pop(BIAS_PATH, 0)
+    if len(by_field) > 1:
+        rows = _rows(sorted(by_field.items(), key=lambda x: -abs(x[1])), explanation["rest"] + bias)
+        print_table(console, Table("The same, by field", ("field", "", unit), rows, 2))
+    for status, heading in _IDLE.items():
+        if names := [x["feature"] for x in features if x["status"] == status]:
+            console.print(f"\n{heading}: {some(names, MAX_IDLE_SHOWN)}", soft_wrap=True)
+
+
+def _rows(parts: list[tuple[str, float]], rest: float) -> list[tuple[str, str, str]]:
+    shown = parts[:MAX_PARTS_SHOWN]
+    if smaller := parts[MAX_PARTS_SHOWN:]:
+        shown.append((f"({len(smaller):,} more)", sum(part for _, part in smaller)))
+    shown.append(("(priors and the like)", rest))
+    largest = max(abs(part) for _, part in shown) or 1
+    rows = [(short(name), _bar(part / largest), f"{part:+.3f}") for name, part in shown]
+    return [*rows, ("total", "", f"{sum(part for _, part in shown):+.3f}")]
+
+
+def _bar(share: float) -> str:
+    return ("+" if share > 0 else "-") * round(abs(share) * BAR_CELLS)

@@ -1,0 +1,69 @@
+"""Whether two models' accuracies on the same examples differ by more than noise."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import NormalDist, variance
+from typing import NamedTuple
+
+# The chance that any difference of a comparison is called real when all are noise.
+SIGNIFICANCE = 0.05
+
+# Blocks must be many for their variance to be known, and long to hold whole runs of mistakes.
+BLOCKS = 50
+
+
+class Difference(NamedTuple):
+    """Of accuracy: positive where `model` is better than `baseline`."""
+
+    model: str
+    baseline: str
+    difference: float
+    low: float
+    high: float
+    p_value: float
+    only_model_right: int
+    only_baseline_right: int
+
+    @property
+    def is_significant(self) -> bool:
+        return not self.low <= 0 <= self.high
+
+    @property
+    def verdict(self) -> str:
+        if not self.only_model_right and not self.only_baseline_right:
+            return f"{self.model} and {self.baseline} are right on exactly the same examples."
+        interval = f"95% interval {100 * self.low:+.2f} to {100 * self.high:+.2f}"
+        if not self.is_significant:
+            return (
+                f"{self.model} differs from {self.baseline} by {100 * self.difference:+.2f} points "
+                f"({interval}). That may be noise."
+            )
+        return (
+            f"{self.model} is {'better' if self.difference > 0 else 'worse'} than {self.baseline} "
+            f"by {100 * abs(self.difference):.2f} points ({interval}). That is more than noise."
+        )
+
+
+def paired_difference(
+    model: str, baseline: str, gains: Sequence[int], comparisons: int = 1
+) -> Difference:
+    """`gains` has, in stream order, 1 where only `model` was right, -1 for `baseline`, else 0.
+
+    The variance is that of McNemar's test, with half an example added to each of its four cells
+    so that it holds for small counts. A stream's mistakes often come in runs, which that test
+    takes for independent evidence, so the variance between blocks counts instead if it is larger.
+    """
+    count, wins, losses = len(gains), gains.count(1), gains.count(-1)
+    difference = (wins - losses) / count
+    spread = (wins + losses + 1 - (wins - losses) ** 2 / (count + 2)) / count**2
+    if count >= BLOCKS:
+        edges = [count * block // BLOCKS for block in range(BLOCKS + 1)]
+        means = [sum(gains[start:end]) / (end - start) for start, end in pairwise(edges)]
+        spread = max(spread, variance(means) / BLOCKS)
+    noise = NormalDist(0, math.sqrt(spread))
+    step = 1 / count  # The correction for continuity.
+    reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2) + step
+    p_value = min(1, 2 * comparisons * noise.cdf(step - abs(difference)))
+    low, high = max(difference - reach, -1), min(difference + reach, 1)
+    return Difference(model, baseline, difference, low, high, p_value, wins, losses)

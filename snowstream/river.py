@@ -1,0 +1,42 @@
+"""A network as a River classifier. It needs the extra: `pip install snowstream[river]`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from river.base import Classifier
+
+from snowstream.api.network import Network
+
+
+class NetworkClassifier(Classifier):
+    """Answers with the very labels that it was taught, such as True or 3, and not with their text.
+
+    >>> from river import datasets, evaluate, metrics
+    >>> model = NetworkClassifier()
+    >>> evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy()).get() > 0.85
+    True
+    >>> model.predict_one(next(iter(datasets.Phishing()))[0])
+    True
+    """
+
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        self.settings = settings
+        self.network = Network(settings)
+        self._labels: dict[str | None, Any] = {}
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        self.network.learn_one(x, y)
+        if (text := self.network._text_of(y)) is not None:
+            self._labels[text] = y
+
+    def predict_one(self, x: dict[Any, Any], **_: Any) -> Any:
+        text = self.network.predict_one(x)
+        return self._labels.get(text, text)
+
+    def predict_proba_one(self, x: dict[Any, Any], **_: Any) -> dict[Any, float]:
+        shares = self.network.predict_proba_one(x)
+        return {self._labels.get(text, text): share for text, share in shares.items()}
