@@ -26,12 +26,11 @@ def export_targets(core: Core) -> tuple[list[Target], Lexicon]:
     nodes = list_nodes(core)
     numbering = Numbering(core.labels, ((link.path, link.token) for link in list_links(core)))
     targets = {}
-    for label, seat, *statistics in nodes:
+    for label, seat, confidence, positives, negatives in nodes:
         learner = core.settings.learners[seat]
         parameters = {name: getattr(learner, name) for name in PARAMETERS[learner.rule]}
-        targets[label, seat] = Target(
-            numbering.labels[label], seat, *statistics, learner.rule, parameters
-        )
+        number, counts = numbering.labels[label], (positives, negatives)
+        targets[label, seat] = Target(number, seat, confidence, *counts, learner.rule, parameters)
     for label, seat, path, token, count, updates, weight in list_links(core):
         targets[label, seat].links[numbering.features[path, token]] = count, updates, weight
     return list(targets.values()), numbering.lexicon
@@ -88,7 +87,8 @@ def _set_target(core: Core, target: Target, seat: int, lexicon: Lexicon) -> None
     label = lexicon.label(target.label)
     set_node(core, Node(label, seat, target.cloud_confidence, target.positives, target.negatives))
     for feature, values in target.links.items():
-        set_link(core, Link(label, seat, *lexicon.feature(feature), *values))
+        path, token = lexicon.feature(feature)
+        set_link(core, Link(label, seat, path, token, *values))
 
 
 def _network_of(
@@ -126,6 +126,9 @@ def _learner_of(
                 f"parameters on line {first.line}. Give this node another learner's index."
             )
     learner: dict[str, Any] = {"rule": first.rule, **first.parameters}
+    counts_negatives = any(n > x.positives for x in group for n, _, _ in x.links.values())
+    if counts_negatives and first.rule != "naive_bayes":
+        learner["links"] = "full"
     if len(group) < len(labels):
         learner["labels"] = [lexicon.label(target.label) for target in group]
     return learner

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from html import escape
 from typing import Any
 
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -23,7 +23,7 @@ _STYLE: dict[str, Any] = {
     "text.parse_math": False,
     "font.size": 9.5,
     "text.color": "#1d2630",
-    "axes.prop_cycle": cycler(color=_COLORS),
+    "axes.prop_cycle": f"cycler(color={_COLORS})",
     "axes.edgecolor": "#c3cad2",
     "axes.labelcolor": "#56616e",
     "axes.spines.top": False,

@@ -60,7 +60,8 @@ def paired_difference(
     if count >= BLOCKS:
         edges = [count * block // BLOCKS for block in range(BLOCKS + 1)]
         means = [sum(gains[start:end]) / (end - start) for start, end in pairwise(edges)]
-        spread = max(spread, variance(means) / BLOCKS)
+        widening = (BLOCKS - 1) / (BLOCKS - 3)  # The variance of Student's t.
+        spread = max(spread, widening * variance(means) / BLOCKS)
     noise = NormalDist(0, math.sqrt(spread))
     step = 1 / count  # The correction for continuity.
     reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2) + step

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from snowstream.config import ModelSettings
 from snowstream.errors import UsageError
+from snowstream.learner.core import Core
 from snowstream.offline.exchange import export_targets, import_network
 from snowstream.offline.lexicon import NO_LEXICON
 from snowstream.offline.network_files import format_targets
-from snowstream.learner.core import Core
 from tests.learner.test_golden import CASES, GOLDEN
 from tests.offline.examples import read_rows, tickets, write_rows
 
@@ -22,6 +22,7 @@ target 0 1 0.25 3 4 winnow 0 1.35 0.8 4 0.2
 0 : 0 : 4294967294 : 3 0 0.2
 target 0 -0.847297860387 0.75 3 4 naivebayes 1 0.1 0.5
 0 : 1 : 10 : 2 0 -0.405465108
+0 : 1 : 4294967294 : 3 0 0
 target 1 1 1 4 3 perceptron 2 0.1 4 0.2
 1 : 2 : 11 : 4 2 -0.5
 """
@@ -33,8 +34,15 @@ TEXTBOOK = "--set", "network.vote=snow", "--set", CLOUD
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["case"])
 
 
+def in_order(text):
+    """A node's links may come in any order."""
+    lines = [line.split() for line in text.splitlines() if line]
+    lines.sort(key=lambda words: [words[1], words[7]] if words[0] == "target" else words[:5:2])
+    return [word for words in lines for word in words]
+
+
 def assert_same_network(text, expected, tolerance):
-    words, expected_words = text.split(), expected.split()
+    words, expected_words = in_order(text), in_order(expected)
     assert len(words) == len(expected_words)
     for word, expected_word in zip(words, expected_words, strict=True):
         assert word == expected_word or abs(float(word) - float(expected_word)) <= tolerance
@@ -92,6 +100,16 @@ def test_names_come_back_through_a_lexicon(cli):
         assert ours["confidence"] == pytest.approx(theirs["confidence"], abs=1e-4)
 
 
+def test_full_links_beside_naive_bayes_keep_their_own_counts(cli):
+    cloud = "network.learners=[{rule: naive_bayes}, {rule: winnow, links: full}]"
+    cli(
+        "train", GOLDEN / "boolean.snow", "--out", "m", "--set", "network.vote=snow", "--set", cloud
+    )
+    exported = cli("export", "m").out
+    cli("import", "-", "--out", "copy", stdin=exported.encode())
+    assert_same_network(cli("export", "copy").out, exported, 1e-6)
+
+
 def test_export_says_what_a_network_file_cannot_hold(cli):
     file = write_rows("a.jsonl", tickets(20))
     cli("train", file, "--out", "model")
@@ -141,9 +159,9 @@ def test_the_config_may_add_to_the_file_but_not_contradict_it(cli):
         ("0.27", "1e999", "line 2: a weight must be finite"),
         ("0.27", "-1", "line 2: a weight must be finite, and Winnow's cannot be negative"),
         ("4294967294", "10", "line 3: the node already has a link"),
-        ("1 : 2 :", "1 : 0 :", "line 7: no `target` line above"),
+        ("1 : 2 :", "1 : 0 :", "line 8: no `target` line above"),
         ("naivebayes 1", "naivebayes 0", "line 4: this node is already on line 1"),
-        ("perceptron 2", "svm 2", "line 6: expected the rule"),
+        ("perceptron 2", "svm 2", "line 7: expected the rule"),
         ("0.8 4 0.2", "0.8 4", "line 1: expected numbers for alpha"),
         ("1.35", "0.5", "alpha"),
         ("0.25", "7", "line 1: a cloud confidence"),
