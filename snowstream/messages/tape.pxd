@@ -28,8 +28,8 @@ cdef struct Node:
 
 
 cdef enum:
-    # The digits of the largest double, and a sign.
-    NUMBER_TEXT_BYTES = 320
+    # The longest is like -2.2250738585072014e-308.
+    NUMBER_TEXT_BYTES = 32
 
 
 @cython.final

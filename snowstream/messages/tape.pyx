@@ -87,7 +87,7 @@ cdef Span scalar_text(const Node* node, char* buffer) except *:
 
 
 cdef str _real_text(object number):
-    if number.is_integer():
+    if number.is_integer() and abs(number) < 1e21:  # From there, JavaScript too writes 1e+21.
         return str(int(number))
     text = repr(number)
     # A 32-bit 0.1 arrives as 0.10000000149011612, and means what 0.1 does in JSON.

@@ -21,6 +21,7 @@ from tests.messages.reading import read, read_both, rejection
         (2**64 - 1, "18446744073709551615"),
         (-(2**63), "-9223372036854775808"),
         (1e20, "100000000000000000000"),
+        (-1e308, "-1e+308"),
         (True, "true"),
         (False, "false"),
         ("null", "null"),

@@ -5,7 +5,7 @@ import logging
 import math
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 
 from snowstream.messages.files.spellings import (
     PLAIN_NUMBER,
@@ -20,6 +20,10 @@ from snowstream.messages.settings import InputSettings
 # From a cell that is not empty to a message's value.
 Converter = Callable[[str], object]
 
+# Over all columns. It keeps their memory to a few megabytes.
+MAX_REMEMBERED_CELLS = 50_000
+MAX_REMEMBERED_LENGTH = 32
+
 _BOOLEANS = {"true": True, "false": False}
 _NOT_NUMBERS = {
     **dict.fromkeys(["nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]),
@@ -29,6 +33,21 @@ _NOT_NUMBERS = {
 _WHOLE_WITH_POINT = re.compile(r"(-?\d++)\.0+", re.ASCII)
 
 log = logging.getLogger(__name__)
+
+
+class CellValues(dict[str, object]):
+    """A column's value for any cell. Short cells tend to repeat, so it remembers some."""
+
+    def __init__(self, convert: Converter, column_count: int) -> None:
+        super().__init__({"": None})
+        self._convert = convert
+        self._room = MAX_REMEMBERED_CELLS // column_count
+
+    def __missing__(self, text: str) -> object:
+        value = self._convert(text)
+        if len(self) < self._room and len(text) <= MAX_REMEMBERED_LENGTH:
+            self[text] = value
+        return value
 
 
 def choose_converters(
@@ -80,7 +99,7 @@ def _guess_converter(name: str, texts: list[str]) -> Converter:
         return _boolean
     forms = date_formats(texts)
     if len(forms) == 1:
-        return lru_cache(maxsize=1024)(lambda text: iso_date(text, forms[0]) or text)
+        return lambda text: iso_date(text, forms[0]) or text
     if forms:
         log.warning(
             "Column %r has dates such as %r, in which either the day or the month may come first, "

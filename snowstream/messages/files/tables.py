@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from io import BufferedReader
 from itertools import chain, islice
 
-from snowstream.messages.files.cells import Converter, choose_converters, is_units_row
+from snowstream.messages.files.cells import CellValues, choose_converters, is_units_row
 from snowstream.messages.files.header import find_layout, header_cells, name_columns
 from snowstream.messages.files.lines import text_lines
 from snowstream.messages.files.records import Line, Record, split_records
@@ -41,7 +41,7 @@ def read_table(stream: BufferedReader, settings: InputSettings) -> Iterator[Row]
     if is_units_row(texts):
         yield next(records)[0], "it is a row of units, not an example"
     converters = choose_converters(texts, separator, settings)
-    plan = [(name, index, converters[name]) for name, index in columns.items()]
+    plan = [(name, at, CellValues(converters[name], len(columns))) for name, at in columns.items()]
     for line, cells in _without_totals(records):
         if isinstance(cells, str):
             yield line, cells
@@ -63,7 +63,7 @@ def _filled(records: Iterable[Record]) -> Iterator[Record]:
     """Trims cells, and leaves out empty rows and the fences around a table pasted from Markdown."""
     for line, cells in records:
         if isinstance(cells, list):
-            cells = [cell.strip() for cell in cells]
+            cells = list(map(str.strip, cells))
         if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
             yield line, cells
 
@@ -89,12 +89,11 @@ def _without_totals(records: Iterator[Record]) -> Iterator[Record]:
         yield line, "it is a row of totals, not an example"
 
 
-def _message(cells: list[str], plan: list[tuple[str, int, Converter]], width: int) -> bytes | str:
+def _message(cells: list[str], plan: list[tuple[str, int, CellValues]], width: int) -> bytes | str:
     if len(cells) <= plan[-1][1] or any(cells[width:]):
         return f"it has {len(cells)} cells, and the header has {width}. Check its separators"
-    fields = {name: convert(cell) if (cell := cells[at]) else None for name, at, convert in plan}
     try:
-        return encode(fields)
+        return encode({name: values[cells[at]] for name, at, values in plan})
     except UnicodeEncodeError:
         return NOT_UTF8
     except RecursionError:
