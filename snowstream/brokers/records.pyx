@@ -1,5 +1,6 @@
 """The work that is done for each record: its making, its partition and its size."""
 
+from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport uint32_t
 
 from snowstream.brokers.interface import Record
@@ -7,8 +8,9 @@ from snowstream.brokers.interface import Record
 
 cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void*)
+    object new_tuple "PyTuple_Type.tp_new"(PyTypeObject*, tuple, PyObject*)
 
-cdef object new_tuple = tuple.__new__
+cdef object record_type = Record
 
 # The most that Kafka's format adds to a record's own bytes: for a batch, a record and a header.
 cdef enum:
@@ -18,7 +20,8 @@ cdef enum:
 
 
 cdef object new_record(offset, timestamp, key, value, tuple headers):
-    record = new_tuple(Record, (offset, timestamp, key, value, headers))
+    fields = (offset, timestamp, key, value, headers)
+    record = new_tuple(<PyTypeObject*>record_type, (fields,), NULL)
     # It can be part of no cycle, and the collector would walk every one of a backlog many times.
     PyObject_GC_UnTrack(<void*>record)
     return record
@@ -50,9 +53,9 @@ cpdef int partition_for(bytes key, int partition_count) except -1:
 def group_by_partition(records, int partition_count, int keyless_partition):
     cdef dict groups = {}
     for record in records:
-        partition = record[3]
+        partition = field(record, PARTITION)
         if partition is None:
-            key = record[0]
+            key = field(record, KEY)
             partition = keyless_partition if key is None else partition_for(key, partition_count)
         group = groups.get(partition)
         if group is None:
@@ -62,7 +65,7 @@ def group_by_partition(records, int partition_count, int keyless_partition):
 
 
 cdef Py_ssize_t size_in_batch(record) except -1:
-    key, value, headers = record[0], record[1], record[2]
+    key, value, headers = field(record, KEY), field(record, VALUE), field(record, HEADERS)
     cdef Py_ssize_t size = RECORD_OVERHEAD
     if key is not None:
         size += len(key)

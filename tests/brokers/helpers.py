@@ -4,6 +4,14 @@ from snowstream.brokers.interface import Outgoing, Partition
 from tests.support.kafka import unique_name
 
 
+class _NotUtf8(str):
+    def encode(self, *_):
+        return b"\xff"
+
+
+BAD_HEADER_NAME = _NotUtf8("?")
+
+
 def new_topic(broker, partition_count=1, **settings):
     """The partitions of a new topic. Underscores in settings stand for dots."""
     name = unique_name()

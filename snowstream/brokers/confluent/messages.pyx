@@ -1,6 +1,6 @@
 """The two loops that touch every record on its way from and to librdkafka."""
 
-from snowstream.brokers.records cimport new_record
+from snowstream.brokers.records cimport HEADERS, KEY, PARTITION, TIMESTAMP, VALUE, field, new_record
 
 
 cdef tuple headers_of(message):
@@ -36,9 +36,8 @@ def sort_messages(list messages, bint with_headers):
 
 def produce_all(produce, str topic, records):
     for record in records:
-        key, value, headers, partition, timestamp = (
-            record[0], record[1], record[2], record[3], record[4]
-        )
+        key, value, headers = field(record, KEY), field(record, VALUE), field(record, HEADERS)
+        partition, timestamp = field(record, PARTITION), field(record, TIMESTAMP)
         if partition is None and timestamp is None and not headers:
             produce(topic, value, key)
         else:

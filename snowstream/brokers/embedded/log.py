@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgpack
 
+from snowstream.brokers.embedded.columns import from_columns, to_columns
 from snowstream.brokers.interface import (
     BrokerError,
     Outgoing,
@@ -101,11 +102,9 @@ def _pack(topic: str, policy: TopicPolicy, run: list[Outgoing]) -> Batch:
         )
     if policy.compacted and run[0].key is None:
         raise Refused(f"The topic {topic} is compacted, so each record needs a key.")
-    now = _now_ms()
-    keys, values, headers, _, given_times = zip(*run, strict=True)
-    timestamps = [now if timestamp is None else timestamp for timestamp in given_times]
-    packed = msgpack.packb((timestamps, keys, values, headers))
-    return Batch(len(run), max(timestamps), keys[0] if policy.compacted else None, packed)
+    columns = to_columns(run, _now_ms())
+    compaction_key = run[0].key if policy.compacted else None
+    return Batch(len(run), max(columns[0]), compaction_key, msgpack.packb(columns))
 
 
 def append(sql: Connection, addition: Addition, *, marker: bool) -> None:
@@ -162,11 +161,7 @@ def read(sql: Connection, partition: Partition, offset: int) -> Iterator[tuple[i
 
 def unpack(first_offset: int, packed: bytes, *, with_headers: bool = False) -> list[Record]:
     timestamps, keys, values, headers = msgpack.unpackb(packed, use_list=False)
-    offsets = range(first_offset, first_offset + len(keys))
-    if not with_headers:
-        headers = [()] * len(keys)
-    rows = zip(offsets, timestamps, keys, values, headers, strict=True)
-    return [tuple.__new__(Record, row) for row in rows]
+    return from_columns(first_offset, timestamps, keys, values, headers if with_headers else None)
 
 
 def offset_at(sql: Connection, partition: Partition, timestamp: int) -> int:

@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from snowstream.brokers.records cimport new_record
+from snowstream.brokers.records cimport HEADERS, KEY, TIMESTAMP, VALUE, field, new_record
 
 
 cdef inline uint64_t zigzag(int64_t number) noexcept:
@@ -38,9 +38,9 @@ cdef Py_ssize_t put_body(
     at = put_varint(out, at, 0)  # The attributes, which are unused.
     at = put_varint(out, at, time_delta)
     at = put_varint(out, at, offset_delta)
-    at = put_bytes(out, at, record[0])
-    at = put_bytes(out, at, record[1])
-    headers = record[2]
+    at = put_bytes(out, at, field(record, KEY))
+    at = put_bytes(out, at, field(record, VALUE))
+    headers = field(record, HEADERS)
     at = put_varint(out, at, len(headers))
     if headers:
         for name, content in headers:
@@ -50,7 +50,7 @@ cdef Py_ssize_t put_body(
 
 
 cdef inline int64_t timestamp_of(record, int64_t now) except? -1:
-    given = record[4]
+    given = field(record, TIMESTAMP)
     return now if given is None else given
 
 
