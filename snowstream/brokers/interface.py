@@ -11,7 +11,6 @@ NO_TIMESTAMP = -1
 
 # Seconds that a call waits for a broker that gives no sign of progress. A leader election fits.
 DEADLINE = 10.0
-HURRIED_DEADLINE = 1.5
 
 
 class BrokerError(SnowstreamError):
@@ -165,8 +164,5 @@ class Broker(Protocol):
 
     def join(self, group: str, topic: str) -> Membership:
         """Start to join, and return without waiting for an assignment."""
-
-    def hurry(self) -> None:
-        """Give up soon on a silent broker, also in calls under way. Safe in a signal handler."""
 
     def close(self) -> None: ...

@@ -101,7 +101,7 @@ class BrokerSettings(Section):
     path: Path = Path("state/broker.db")
     """The embedded broker's SQLite file."""
     client: Literal["kafka-python", "confluent"] = "kafka-python"
-    """The Kafka client. confluent needs the extra of that name, and is much faster."""
+    """The Kafka client. confluent needs the extra of that name."""
     session_timeout: Seconds = 10
     """How long a dead owner keeps its shard. On Kafka, 6s at least."""
     security: SecuritySettings = SecuritySettings()

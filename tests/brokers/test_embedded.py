@@ -72,10 +72,10 @@ writer.commit({"shared": [Outgoing(None, b"after")]})
     assert values(read_all(broker, Partition("shared", 0))) == [b"before", b"after"]
 
 
-def test_a_locked_file_fails_writes_and_allows_reads(broker, broker_settings):
+def test_a_locked_file_fails_writes_and_allows_reads(broker, broker_settings, monkeypatch):
     [partition] = new_topic(broker)
     broker.send(partition.topic, numbered(1))
-    broker.hurry()
+    monkeypatch.setattr("snowstream.brokers.embedded.database.DEADLINE", 0.2)
     with closing(sqlite3.connect(broker_settings.path, isolation_level=None)) as intruder:
         intruder.execute("BEGIN IMMEDIATE")
         with pytest.raises(BrokerError, match="holds its lock"):

@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+from snowstream.brokers import connect
 from tests.brokers.helpers import new_topic
+from tests.conftest import KAFKA_CLIENTS
 from tests.support.admin import wait_until
 from tests.support.kafka import unique_name
 
@@ -63,6 +65,19 @@ def test_a_newcomer_takes_only_the_surplus(broker):
         return len(taken) == 2
 
     wait_until(is_shared)
+
+
+def test_members_with_different_clients_share_a_group(kafka_settings, client):
+    [other] = set(KAFKA_CLIENTS) - {client}
+    settings = [kafka_settings, kafka_settings.model_copy(update={"client": other})]
+    with closing(connect(settings[0])) as old, closing(connect(settings[1])) as new:
+        topic, group = new_topic(old, 2)[0].topic, unique_name()
+        first = old.join(group, topic)
+        wait_until(first.assigned)
+        second = new.join(group, topic)
+        wait_until(lambda: len(first.assigned()) == len(second.assigned()) == 1)
+        first.leave()
+        wait_until(lambda: second.assigned() == {0, 1})
 
 
 def test_a_frozen_owner_loses_its_partition_and_does_not_take_it_back(broker, broker_settings):

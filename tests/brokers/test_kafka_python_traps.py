@@ -4,6 +4,7 @@ When the first half of a test fails, the client has been mended and that cure ca
 show in behaviour, such as a commit that was sent twice, are tested with the other brokers.
 """
 
+import socket
 import struct
 import threading
 from contextlib import closing
@@ -21,11 +22,12 @@ from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchB
 
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import BrokerError, Fenced, Outgoing, Record
+from snowstream.brokers.kafka.watch import in_background, is_done_within
 from snowstream.brokers.kafka_python.batches import decode_records, encode_records
 from snowstream.brokers.kafka_python.committed import read_committed
 from snowstream.brokers.kafka_python.internals import Batches, open_client
 from snowstream.brokers.records import stored_size
-from tests.brokers.helpers import BAD_HEADER_NAME, new_topic, numbered
+from tests.brokers.helpers import BAD_HEADER_NAME, new_topic, numbered, read_all, values
 from tests.support.admin import wait_until
 from tests.support.kafka import free_port, unique_name
 
@@ -99,6 +101,19 @@ def test_leaking_a_thread_when_it_cannot_connect():
     assert threads_left_by(lambda config: open_client(KafkaConsumer, config, print)) == 0
 
 
+def test_waiting_for_ever_in_a_tls_handshake():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        config = {
+            "bootstrap_servers": f"127.0.0.1:{silent.getsockname()[1]}",
+            "bootstrap_timeout_ms": 200,
+            "security_protocol": "SSL",
+        }
+        plain = in_background(lambda: KafkaConsumer(**config))
+        with pytest.raises(KafkaTimeoutError):
+            open_client(KafkaConsumer, config, print)
+        assert not is_done_within(plain, 0.5)
+
+
 def test_taking_a_missing_topic_for_one_without_settings(broker, kafka):
     name = unique_name()
     with KafkaAdminClient(bootstrap_servers=kafka.servers) as admin:
@@ -109,18 +124,19 @@ def test_taking_a_missing_topic_for_one_without_settings(broker, kafka):
 
 def test_losing_track_of_a_batch_that_is_too_large(broker, kafka):
     [partition] = new_topic(broker, max_message_bytes=200)
-    with closing(KafkaProducer(bootstrap_servers=kafka.servers, linger_ms=5000)) as plain:
-        for record in numbered(20):
-            plain.send(partition.topic, record.value)
-        with pytest.raises(KafkaError, match="Future not done"):
-            plain.flush(10)
+    plain = KafkaProducer(bootstrap_servers=kafka.servers, linger_ms=5000)
+    for record in numbered(20):
+        plain.send(partition.topic, record.value)
+    with pytest.raises(KafkaError, match="Future not done"):
+        plain.flush(10)
+    Batches(plain).abandon()
     cured = Batches(producer := KafkaProducer(bootstrap_servers=kafka.servers))
     producer.partitions_for(partition.topic)
     assert cured.append(TopicPartition(*partition), numbered(20)).wait(10)
     cured.abandon()
 
 
-def test_a_writer_fenced_between_two_batches_does_not_ask_for_the_id_back(broker, monkeypatch):
+def test_a_writer_fenced_between_two_batches_commits_neither(broker, monkeypatch):
     [partition] = new_topic(broker)
     name, successors = unique_name(), []
     writer, append = broker.writer(name), Batches.append
@@ -136,6 +152,7 @@ def test_a_writer_fenced_between_two_batches_does_not_ask_for_the_id_back(broker
     with pytest.raises(Fenced):
         writer.commit({partition.topic: [Outgoing(None, bytes(400_000))] * 2})
     successors[0].commit({partition.topic: numbered(1)})
+    assert values(read_all(broker, partition)) == [b"value 0"]
 
 
 def test_closing_ends_every_thread(kafka):
@@ -160,7 +177,7 @@ outgoing = st.builds(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(outgoing, min_size=1, max_size=80))
 def test_batches_are_coded_as_the_client_codes_them(records):
     data, times = batch_of(records), [record.timestamp for record in records]

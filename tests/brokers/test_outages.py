@@ -134,15 +134,15 @@ def test_calls_fail_in_an_outage_and_work_after_it(faulty, outage):
 STUCK = """
 import signal, sys
 from snowstream.brokers import BrokerSettings
-from tests.brokers.test_outages import BrokerError, Pipeline
+from tests.brokers.test_outages import Pipeline
 
 pipeline = Pipeline(BrokerSettings.model_validate_json(sys.argv[1]))
-signal.signal(signal.SIGTERM, lambda *_: pipeline.broker.hurry())
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 print("ready", flush=True)
 input()
 try:
     pipeline.calls()[0]()
-except BrokerError:
+except KeyboardInterrupt:
     print("gave up", flush=True)
 if sys.argv[2] == "close":
     pipeline.broker.close()

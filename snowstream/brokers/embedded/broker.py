@@ -10,7 +10,6 @@ from snowstream.brokers.embedded.database import Database
 from snowstream.brokers.embedded.membership import EmbeddedMembership
 from snowstream.brokers.embedded.reader import EmbeddedReader
 from snowstream.brokers.interface import (
-    HURRIED_DEADLINE,
     Fenced,
     Outgoing,
     Partition,
@@ -128,9 +127,6 @@ class EmbeddedBroker:
         membership = EmbeddedMembership(settings.path, group, topic, settings.session_timeout)
         self._memberships.add(membership)
         return membership
-
-    def hurry(self) -> None:
-        self._database.patience = HURRIED_DEADLINE
 
     def close(self) -> None:
         for membership in list(self._memberships):

@@ -47,7 +47,6 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.patience = DEADLINE
         self._turn = threading.Lock()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -102,7 +101,7 @@ class Database:
                 self._sql.execute(statement).fetchall()
                 return
             except sqlite3.OperationalError as error:
-                has_time = wait and time.monotonic() < began_at + self.patience
+                has_time = wait and time.monotonic() < began_at + DEADLINE
                 if _code(error) != sqlite3.SQLITE_BUSY or not has_time:
                     raise
                 time.sleep(0.001)

@@ -6,7 +6,7 @@ from concurrent import futures
 from weakref import WeakSet
 
 from snowstream.brokers.interface import (
-    HURRIED_DEADLINE,
+    DEADLINE,
     BrokerError,
     Outgoing,
     Partition,
@@ -73,7 +73,7 @@ class KafkaBroker:
             numbers = range(topic.partition_count if topic else partition_count)
             admin.offsets([Partition(name, n) for n in numbers], LATEST, committed=False)
 
-        self._admin.ask(doing, reach_leaders, propagation_time=self._cluster.patience)
+        self._admin.ask(doing, reach_leaders, propagation_time=DEADLINE)
 
     def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         return self._offsets(partitions, EARLIEST, committed=False)
@@ -118,9 +118,6 @@ class KafkaBroker:
     def join(self, group: str, topic: str) -> KafkaMembership:
         self._parts.add(membership := KafkaMembership(self._cluster, group, topic))
         return membership
-
-    def hurry(self) -> None:
-        self._cluster.patience = HURRIED_DEADLINE
 
     def close(self) -> None:
         closing = [self._admin.release(), *(part.release() for part in self._parts)]

@@ -43,7 +43,6 @@ class Cluster:
         self.settings = settings
         self.credentials = credentials
         self.client = client
-        self.patience = DEADLINE
 
     def call(self, handle: Handle[C], doing: str, work: Callable[[C], T]) -> T:
         """Do the work on another thread, for as long as it makes progress. Or close the handle."""
@@ -66,7 +65,7 @@ class Cluster:
         while not is_done_within(future, WAIT_TURN):
             if watch.refusal:
                 raise self.failure(watch.refusal, doing)
-            if min(watch.silence, time.monotonic() - since) > self.patience:
+            if min(watch.silence, time.monotonic() - since) > DEADLINE:
                 raise self._no_answer(watch, doing)
         error = future.exception()
         if error is None:

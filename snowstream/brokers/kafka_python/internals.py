@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import for_code
+from kafka.errors import KafkaConnectionError, for_code
 from kafka.net.compat import KafkaNetClient
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.producer.transaction_manager import EndTxnHandler
@@ -38,10 +38,17 @@ def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception]
 
         async def connect_and_tell(node: Any, connection: Any, **options: Any) -> None:
             connection.close_future.add_errback(note)
+            timer = network._net.call_at(options["timeout_at"], lambda: give_up(connection))
             await connect(node, connection, **options)
+            network._net.cancel(timer)
 
         network._manager._connect = connect_and_tell
         return network
+
+    def give_up(connection: Any) -> None:
+        """The client's own deadline for connecting leaves out the TLS handshake."""
+        if not connection.init_future.is_done:
+            connection.close(KafkaConnectionError("the handshake timed out"))
 
     try:
         return kind(kafka_client=make_network, **config)
@@ -71,8 +78,6 @@ class Batches:
         self._producer = producer
         self._transactions = transactions = producer._transaction_manager
         self.end_requests = 0
-        # A fenced producer would ask for a new epoch, and could take the id back by that.
-        transactions._supports_epoch_bump = lambda: False
         # The halves of a batch that was too large leave the whole waiting for ever.
         producer._sender._can_split = lambda *_: False
         enqueue = transactions._enqueue_request
