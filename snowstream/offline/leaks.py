@@ -31,6 +31,11 @@ MISTAKES_LEFT_BY_TABLE = 0.01
 # A field with more values than this for each label is no recoding of it.
 MAX_VALUES_PER_LABEL = 10
 
+# Reading stops once this many messages have another label than the commonest: more would add time
+# to every `train`, and no certainty.
+ENOUGH_RARER_MESSAGES = 200
+ENOUGH_PER_LABEL = 20
+
 _Features = frozenset[Hashable]
 _Case = tuple[_Features, str]
 _Rule = Callable[[_Features], str | None]
@@ -53,8 +58,9 @@ class Leak(NamedTuple):
 
 def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
     """The leaks among a sample of messages, of which a thousand or two are enough."""
-    messages = _read_labelled(values, settings)
-    Random(0).shuffle(messages)
+    shuffled = list(values)
+    Random(0).shuffle(shuffled)
+    messages = _read_labelled(shuffled, settings)
     occurrences = Counter(chain.from_iterable(fields for fields, _ in messages))
     leaks = []
     for path, count in sorted(occurrences.items()):
@@ -72,8 +78,13 @@ def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
 def _read_labelled(
     values: Iterable[bytes], settings: InputSettings
 ) -> list[tuple[dict[str, _Features], str]]:
-    reader, messages = MessageReader(settings), []
+    reader = MessageReader(settings)
+    messages: list[tuple[dict[str, _Features], str]] = []
+    labels: Counter[str] = Counter()
+    commonest = 0
     for value in values:
+        if len(messages) - commonest >= max(ENOUGH_RARER_MESSAGES, ENOUGH_PER_LABEL * len(labels)):
+            break
         with suppress(Rejected):
             message = reader.read(value)
             if message.label is not None and not message.is_bare_label:
@@ -83,6 +94,8 @@ def _read_labelled(
                     for field in message.contents()
                 }
                 messages.append((fields, message.label))
+                labels[message.label] += 1
+                commonest = max(commonest, labels[message.label])
     return messages
 
 

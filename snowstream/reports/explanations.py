@@ -7,7 +7,7 @@ from rich.console import Console
 
 from snowstream.errors import UsageError
 from snowstream.learner.core import Core
-from snowstream.learner.inspection import explain
+from snowstream.learner.inspection import Part, explain
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.message import Message
 from snowstream.reports.contents import feature_name
@@ -37,7 +37,7 @@ def explanation_of(core: Core, message: Message) -> dict[str, Any]:
         "top": [{"label": core.labels[index], "confidence": share} for index, share in top],
         "features": [
             {
-                "feature": feature_name(part.path, part.token),
+                "feature": _name(part),
                 "field": part.path,
                 "status": part.status,
                 "part": part.value,
@@ -47,6 +47,11 @@ def explanation_of(core: Core, message: Message) -> dict[str, Any]:
         ],
         "rest": explanation.rest,
     }
+
+
+def _name(part: Part) -> str:
+    is_whole_field = part.status in ("number", "vector")
+    return f"{part.path} (as a {part.status})" if is_whole_field else feature_name(*part[:2])
 
 
 def print_explanation(console: Console, explanation: dict[str, Any], core: Core) -> None:
