@@ -105,7 +105,8 @@ def test(
         else:
             deque(run.test(None), maxlen=0)
     run.check_labelled()
-    summary = Summary.of([model], find_leaks(run.sample.values, model.settings.input))
+    leaks = find_leaks(run.sample.values, model.settings.input)
+    summary = Summary.of([model], leaks, run.mismatches())
     report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
 

@@ -24,9 +24,9 @@ MIN_MESSAGES_OF_LABEL = 3
 MIN_GUESSING_MISTAKES = 10
 
 # The share of those mistakes that a leak leaves. An honest category can come close to deciding
-# the label, so a table of values is held to more than marks are.
-MISTAKES_LEFT_BY_MARKS = 0.12
-MISTAKES_LEFT_BY_TABLE = 0.01
+# the label, so a table of values must also be next to never wrong.
+MISTAKES_LEFT = 0.12
+WRONG_ANSWERS_OF_TABLE = 0.01
 
 # A field with more values than this for each label is no recoding of it.
 MAX_VALUES_PER_LABEL = 10
@@ -108,8 +108,7 @@ def _share_given_away(cases: list[_Case]) -> float | None:
     guessing = len(trials) - max(Counter(label for _, label in trials).values(), default=0)
     if guessing < MIN_GUESSING_MISTAKES:
         return None
-    by_marks = _accuracy(_marks_rule(known), trials, MISTAKES_LEFT_BY_MARKS * guessing)
-    return by_marks or _accuracy(_table_rule(known), trials, MISTAKES_LEFT_BY_TABLE * guessing)
+    return _accuracy(_marks_rule(known), trials, guessing) or _by_table(known, trials, guessing)
 
 
 def _marks_rule(by_label: dict[str, list[_Features]]) -> _Rule:
@@ -125,16 +124,23 @@ def _marks_rule(by_label: dict[str, list[_Features]]) -> _Rule:
     )
 
 
-def _table_rule(by_label: dict[str, list[_Features]]) -> _Rule:
-    """Answers the label that came with this very value."""
+def _by_table(
+    by_label: dict[str, list[_Features]], trials: list[_Case], guessing: int
+) -> float | None:
+    """Answers the label that came with this very value. A few values may be new to it."""
     table = {features: label for label, seen in by_label.items() for features in seen}
-    return table.get if len(table) <= MAX_VALUES_PER_LABEL * len(by_label) else lambda _: None
+    if len(table) > MAX_VALUES_PER_LABEL * len(by_label):
+        return None
+    wrong = sum(table.get(features, label) != label for features, label in trials)
+    if wrong > WRONG_ANSWERS_OF_TABLE * guessing:
+        return None
+    return _accuracy(table.get, trials, guessing)
 
 
-def _accuracy(rule: _Rule, trials: list[_Case], allowed_mistakes: float) -> float | None:
+def _accuracy(rule: _Rule, trials: list[_Case], guessing: int) -> float | None:
     mistakes = 0
     for features, label in trials:
         mistakes += rule(features) != label
-        if mistakes > allowed_mistakes:
+        if mistakes > MISTAKES_LEFT * guessing:
             return None
     return 1 - mistakes / len(trials)

@@ -12,6 +12,7 @@ from snowstream.messages.files import Rows, read_file
 from snowstream.messages.files.formats import STDIN
 from snowstream.messages.settings import RECORD_KEY
 from snowstream.messages.writer import PredictionWriter
+from snowstream.offline.mismatch import mismatch_cautions
 from snowstream.offline.unlabelled import no_labelled_row
 from snowstream.stream.batch import Answers
 from snowstream.stream.fold import Fold
@@ -50,6 +51,7 @@ class FilePass:
     ) -> None:
         self.sample = Sample()
         self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
+        self._gates = fold.core.field_gates()
         self._name = "stdin" if file == STDIN else file
 
     def train(self, rounds: int) -> None:
@@ -75,10 +77,16 @@ class FilePass:
         if not self._fold.scoreboard.scored:
             raise UsageError(no_labelled_row(self._name, self.sample.values, self._fold))
 
+    def mismatches(self) -> list[str]:
+        return mismatch_cautions(self._fold, self._gates, self.sample.values)
+
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input
         if settings.id == RECORD_KEY:  # `send` takes the key from this column, which stays text.
             settings = settings.model_copy(update={"id": "id"})
+        # A table's columns take their letter case from these paths. The fold does not see them.
+        paths = [*settings.only, *(gate.path for gate in self._gates)]
+        settings = settings.model_copy(update={"only": paths})
         for rows in read_file(self._file, settings):
             yield rows
             self._show(doing, rows.fraction_read)

@@ -45,6 +45,10 @@ def new_figure(width: float, height: float, columns: int = 1) -> tuple[Figure, l
     return figure, list(figure.subplots(1, columns, squeeze=False)[0])
 
 
+def add_legend(figure: Figure, axes: Axes) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)
+
+
 def as_svg(title: str, draw: Callable[[], Figure]) -> str:
     """The title also keeps the ids of a page's charts apart."""
     svg = io.StringIO()

@@ -7,10 +7,10 @@ from html import escape
 from matplotlib.figure import Figure
 
 from snowstream.messages.display import printable
-from snowstream.reports import charts, tables
-from snowstream.reports.charts import Models
+from snowstream.reports import charts, label_charts, tables
 from snowstream.reports.comparison import Comparison
 from snowstream.reports.drawing import FULL_WIDTH, HALF_WIDTH, as_svg
+from snowstream.reports.scores import Models
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table, percent
 from snowstream.reports.template import PAGE, STYLE
@@ -43,7 +43,7 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
         *_stream_charts({"this model": scores}),
         _section(learners.title, "", _table(learners) + gates, "half"),
         _section("Steps of min_confidence", "", _table(steps), "half"),
-        *_label_charts({"this model": scores}),
+        *_charts_by_label({"this model": scores}),
         *map(_folded, tables.label_tables(scores, MAX_LABEL_ROWS)),
     ]
     return _page(title, subtitle, parts)
@@ -55,7 +55,7 @@ def comparison_page(comparison: Comparison) -> str:
         *(_paragraph(difference.verdict, "verdict") for difference in comparison.differences),
         _section(overview.title, "", _table(overview)),
         *_stream_charts(models),
-        *_label_charts(models),
+        *_charts_by_label(models),
     ]
     for name, scores in models.items():
         details = [
@@ -76,26 +76,28 @@ def _stream_charts(models: Models) -> Iterator[str]:
     )
     yield _chart(
         "What min_confidence buys",
-        "Withholding unsure predictions makes the rest more often right.",
+        "Dotted: the share answered. Solid: how many of those were right.",
         partial(charts.cutoffs, models),
         "half",
     )
 
 
-def _label_charts(models: Models) -> Iterator[str]:
+def _charts_by_label(models: Models) -> Iterator[str]:
     scores = next(iter(models.values()))
     labels = {*scores.tally.label_scored, *(each.predicted for each in scores.confusions)}
-    is_small = len(models) == 1 and len(labels) <= charts.MAX_MATRIX_LABELS
+    is_small = len(models) == 1 and len(labels) <= label_charts.MAX_MATRIX_LABELS
     if is_small:
         note = "A cell's shade is its share of the row."
-        yield _chart("Confusions", note, partial(charts.confusion_matrix, scores), "half")
+        yield _chart("Confusions", note, partial(label_charts.confusion_matrix, scores), "half")
     elif any(each.confusions for each in models.values()):
         note = "The true label, and what it was taken for."
-        yield _chart("The commonest confusions", note, partial(charts.confusion_bars, models))
+        yield _chart("The commonest confusions", note, partial(label_charts.confusion_bars, models))
     note = "The share of its examples (in brackets) that were recognised."
-    if len(scores.labels) > charts.MAX_RECALL_ROWS:
-        note += f" These are the {charts.MAX_RECALL_ROWS} commonest of {len(scores.labels):,}."
-    draw = partial(charts.recalls, models, HALF_WIDTH if is_small else FULL_WIDTH)
+    if len(scores.labels) > label_charts.MAX_RECALL_ROWS:
+        note += (
+            f" These are the {label_charts.MAX_RECALL_ROWS} commonest of {len(scores.labels):,}."
+        )
+    draw = partial(label_charts.recalls, models, HALF_WIDTH if is_small else FULL_WIDTH)
     yield _chart("Each label's recall", note, draw, "half" if is_small else "")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -116,6 +116,9 @@ class Scores:
             before = merged.get(place, Stretch(0, 0, 0))
             merged[place] = Stretch(time, before.scored + scored, before.mistakes + mistakes)
         return list(merged.values())
+
+
+Models = Mapping[str, Scores]
 
 
 def lookalike_labels(labels: Iterable[str]) -> list[list[str]]:

@@ -1,8 +1,11 @@
 """The examples of the two pages run as they are printed."""
 
 import doctest
+import re
+import shlex
+from pathlib import Path
 
-from tests.commands.test_how_tos import DOCS, follow
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_python(tmp_path, monkeypatch):
@@ -12,8 +15,14 @@ def test_python(tmp_path, monkeypatch):
     assert not failed
 
 
-def test_models(tmp_path):
-    output = follow("models.md", tmp_path)
+def test_models(cli, tmp_path):
+    output = ""
+    for line in re.findall(r"^snowstream (.*)", (DOCS / "models.md").read_text(), re.MULTILINE):
+        command, _, target = line.partition(" > ")
+        printed = cli(*shlex.split(command)).out
+        if target:
+            Path(target).write_text(printed)
+        output += printed
     assert "on 2,000 examples" in output
     assert "on 1,000 examples" in output
     assert "looks like a leak" not in output

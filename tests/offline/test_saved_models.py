@@ -50,6 +50,17 @@ def test_a_label_that_the_model_lacks_is_a_mistake(cli, trained):
     assert (result["scored"], result["mistakes"]) == (9, 9)
 
 
+def test_a_header_may_differ_in_case_and_a_renamed_column_is_named(cli, trained):
+    lines = [f"{row['label']},{row['text']},{row['size']}" for row in read_rows("new.jsonl")]
+    Path("upper.csv").write_text("\n".join(["LABEL,TEXT,Size", *lines]))
+    Path("renamed.csv").write_text("\n".join(["label,body,size", *lines]))
+    done = cli("test", "model", "upper.csv", "--json")
+    assert (json.loads(done.out), done.err) == (cli.json("test", "model", "new.jsonl"), "")
+    for options in ([], ["--learn"]):
+        text = cli("test", "model", "renamed.csv", *options).out
+        assert "lacks text, on which the model relies. It has body," in text
+
+
 def test_the_stored_settings_apply_and_others_are_refused(cli):
     file = write_rows("a.jsonl", [{"team": x["label"], "text": x["text"]} for x in tickets(50)])
     cli("train", file, "--out", "model", "--set", "input.label=team")
