@@ -4,7 +4,6 @@ import gc
 import logging
 import signal
 import time
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -50,18 +49,20 @@ def run(
     # Each batch makes thousands of tuples that form no cycles, and that need no collector.
     gc.set_threshold(100_000)
     service: Service | None = None
+    is_overdue = False
     starting = ServiceView(time.monotonic(), "starting")
     with serve_metrics(config.metrics, lambda: service.view if service else starting):
         try:
-            with suppress(_Overdue):
-                service = Service(config, accept_gap=accept_gap)
-                log.info("Running the pipeline %s on %s.", config.name, config.broker.location)
-                service.run(stop, until_idle=until_idle)
+            service = Service(config, accept_gap=accept_gap)
+            log.info("Running the pipeline %s on %s.", config.name, config.broker.location)
+            service.run(stop, until_idle=until_idle)
+        except _Overdue:
+            is_overdue = True
         finally:
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
             role = service.role if service else None
             if service:
-                service.close()
+                service.close(publish=not is_overdue)
     _report(service.models if service else [], role, as_json)
 
 

@@ -31,6 +31,9 @@ SHARED_WAIT_SECONDS = 0.01
 FIRST_BACKOFF_SECONDS = 0.05
 MAX_BACKOFF_SECONDS = 1.0
 
+# A recovery takes many good turns, and may end in the same error. Only this much peace is health.
+PEACE_SECONDS = 10.0
+
 # Beyond the session timeout, how long the group may take to hand over a dead owner's shard.
 REBALANCE_SECONDS = 5.0
 
@@ -66,6 +69,7 @@ class Service:
         self._entries_at_join: list[int] = []
         self._trouble: BrokerError | None = None
         self._broker_errors = 0
+        self._stop = threading.Event()
         self.view = ServiceView(time.monotonic(), "starting")
 
     @property
@@ -80,17 +84,19 @@ class Service:
         return models if len(models) == len(self.shards) else []
 
     def run(self, stop: threading.Event, *, until_idle: bool = False) -> None:
-        backoff = FIRST_BACKOFF_SECONDS
+        self._stop, backoff, failed_at = stop, 0.0, float("-inf")
         while not stop.is_set():
+            began = self._clock()
             try:
                 if not self.turn() and until_idle and self.is_idle():
                     return
-                backoff = FIRST_BACKOFF_SECONDS
             except BrokerError as error:
                 level = logging.INFO if isinstance(error, Fenced) else logging.WARNING
                 log.log(level, "%s Recovering.", error, extra=repeating(type(error).__name__))
-                time.sleep(backoff)
-                backoff = min(2 * backoff, MAX_BACKOFF_SECONDS)
+                was_well = began - failed_at > PEACE_SECONDS
+                backoff = FIRST_BACKOFF_SECONDS if was_well else 2 * backoff
+                backoff, failed_at = min(backoff, MAX_BACKOFF_SECONDS), self._clock()
+                time.sleep(0 if stop.is_set() else backoff)
 
     def turn(self, wait: float | None = None) -> bool:
         """Returns whether there was work. After a BrokerError, the next turn recovers."""
@@ -116,7 +122,7 @@ class Service:
         self._take_survey()
         return all(map(self._is_idle, self.shards))
 
-    def close(self) -> None:
+    def close(self, *, publish: bool = True) -> None:
         """Leave the group first, so that a standby serves while the last snapshot is written."""
         roles = [shard.role for shard in self.shards]
         self._leave()
@@ -124,7 +130,7 @@ class Service:
             model, manifest = shard.model, self._control.manifest(self._config.model, shard.number)
             if model and not model.is_ahead:
                 is_newer = manifest is None or manifest.next_entry < model.bookmark.next_entry
-                publishes = is_newer and role != "standby" and not self._trouble
+                publishes = publish and is_newer and role != "standby" and not self._trouble
                 shard.keeper.save_last(model, then_publish=publishes)
         deadline = time.monotonic() + LAST_PUBLICATION_SECONDS
         for shard in self.shards:
@@ -139,24 +145,31 @@ class Service:
         self._control.refresh(self._survey.ends[self._pipeline.control])
 
     def _turn_shards(self, wait: float | None) -> bool:
-        assigned = self._membership.assigned() if self._membership else frozenset()
+        assigned = self._assigned()
         waiters = [shard for shard in self.shards if shard.number in assigned] or self.shards
         if wait is None:
             wait = IDLE_WAIT_SECONDS if len(self.shards) == 1 else SHARED_WAIT_SECONDS
         had_work = False
         for shard in self.shards:
-            is_assigned = shard.number in assigned
+            if self._stop.is_set():
+                break
+            # Asked anew for each: the group may have moved it during another shard's batch.
+            is_assigned = shard.number in self._assigned()
             share = wait / len(waiters) if shard in waiters and not had_work else 0
             try:
                 had_work |= shard.turn(self._survey, self._surveyed_at, is_assigned, share)
             except BrokerError:
-                if is_assigned:
-                    self._leave()
                 shard.release()
+                # To leave over a shard that the group has just moved would move the others too,
+                # and their owners would be fenced in turn.
+                held = self._assigned()
+                if not (is_assigned and held and shard.number not in held):
+                    self._leave()
                 raise
-        if not had_work and not any(shard.is_caught_up for shard in self.shards):
-            time.sleep(wait)  # A shard that waits at a gap polls nothing.
         return had_work
+
+    def _assigned(self) -> frozenset[int]:
+        return self._membership.assigned() if self._membership else frozenset()
 
     def _keep_membership(self) -> None:
         if not any(shard.may_own for shard in self.shards):
@@ -186,7 +199,7 @@ class Service:
         )
 
     def _has_other_owner(self, shard: Shard, next_entry: int) -> bool:
-        if self._membership is None or shard.number in self._membership.assigned():
+        if self._membership is None or shard.number in self._assigned():
             return False
         patience = self._config.broker.session_timeout + REBALANCE_SECONDS
         has_written = next_entry > self._entries_at_join[shard.number]

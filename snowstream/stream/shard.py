@@ -1,9 +1,10 @@
 """One shard in one process: it follows the journal, takes over when assigned, and serves."""
 
 import logging
+import time
 from collections.abc import Callable
 
-from snowstream.brokers.interface import Broker, Writer
+from snowstream.brokers.interface import Broker, Fenced, Writer
 from snowstream.errors import SnowstreamError
 from snowstream.monitoring.views import Role
 from snowstream.stream.control import Control
@@ -20,6 +21,11 @@ log = logging.getLogger(__name__)
 
 # A follower is caught up while it has all that was in the journal this long ago.
 CAUGHT_UP_SECONDS = 5.0
+
+# Output stops from the fencing of a live owner until its successor is at the journal's end. So the
+# successor first comes this close, or tries to for this long.
+LEVEL_SECONDS = 0.3
+LEVELLING_SECONDS = 10.0
 
 # A replica of an outgoing model leaves the promoted one this long to take the shard.
 YIELD_TO_PROMOTED_SECONDS = 5.0
@@ -82,10 +88,18 @@ class Shard:
     def turn(self, survey: Survey, surveyed_at: float, is_assigned: bool, wait: float) -> bool:
         """Do a short piece of work, and return whether there was any."""
         if self._gap and not self._can_pass_gap(*self._gap):
+            time.sleep(wait)
             return False
+        try:
+            return self._turn(survey, surveyed_at, is_assigned, wait)
+        except Diverged:
+            self.model = None  # Or it would be saved and published at the stop.
+            raise
+
+    def _turn(self, survey: Survey, surveyed_at: float, is_assigned: bool, wait: float) -> bool:
         model = self.model or self._restore()
-        if not is_assigned:
-            self._assigned_at = None
+        is_wanted = is_assigned and self.may_own
+        self._assigned_at = (self._assigned_at or self._clock()) if is_wanted else None
         if self._writer and not (
             is_assigned and (not self._owner or self._owner.can_go_on(survey))
         ):
@@ -120,7 +134,7 @@ class Shard:
 
     def _follow(self, model: Model, survey: Survey, surveyed_at: float, wait: float) -> bool:
         self._follower = self._follower or Follower(self._pipeline, model, clock=self._clock)
-        self._goal = self._goal or (survey.ends[self._journal], surveyed_at)
+        self._goal = self._goal or self._next_goal(survey, surveyed_at)
         try:
             had_work = self._follower.step(wait)
         except JournalledGap as gap:
@@ -129,9 +143,15 @@ class Shard:
             self._gap, self._current_as_of = (gap, self._clock()), float("-inf")
             return False
         if self._follower.position >= self._goal[0]:
-            self._current_as_of, self._goal = self._goal[1], None
+            self._current_as_of, self._goal = max(self._current_as_of, self._goal[1]), None
             self._check_namesake(model)
         return had_work
+
+    def _next_goal(self, survey: Survey, surveyed_at: float) -> tuple[int, float]:
+        """An end of the journal, and when it was that. A survey's is too old to take over by."""
+        if self._assigned_at is None or self._writer:
+            return survey.ends[self._journal], surveyed_at
+        return self._pipeline.broker.end_offsets([self._journal])[self._journal], self._clock()
 
     def _can_pass_gap(self, gap: JournalledGap, met_at: float) -> bool:
         manifest = manifest_of(self._pipeline, self._control, self._name, self.number)
@@ -145,7 +165,7 @@ class Shard:
         """Fence the last owner, follow to the journal's true end, check again, and commit."""
         broker, config = self._pipeline.broker, self._pipeline.config
         if self._writer is None:
-            if self._should_yield():
+            if self._should_wait():
                 return False
             self._writer = broker.writer(self._pipeline.transactional_id(self.number), config.name)
             self._true_end = broker.end_offsets([self._journal], committed=False)[self._journal]
@@ -160,11 +180,14 @@ class Shard:
         self._serve(model, self._writer)
         return True
 
-    def _should_yield(self) -> bool:
+    def _should_wait(self) -> bool:
+        now = self._clock()
+        waited = now - (self._assigned_at or now)
+        if now - self._current_as_of > LEVEL_SECONDS and waited < LEVELLING_SECONDS:
+            return True
         self._control.refresh()
-        self._assigned_at = self._assigned_at or self._clock()
         is_outgoing = self._control.promoted not in (None, self._name)
-        return is_outgoing and self._clock() - self._assigned_at < YIELD_TO_PROMOTED_SECONDS
+        return is_outgoing and waited < YIELD_TO_PROMOTED_SECONDS
 
     def _serve(self, model: Model, writer: Writer) -> None:
         pipeline, previous = self._pipeline, model.bookmark.last_entry
@@ -192,7 +215,9 @@ class Shard:
     def _check_is_at_end(self, model: Model, follower: Follower) -> None:
         """Serving from anywhere but the journal's end would answer some input twice."""
         seen, known = follower.last_seen, model.bookmark.last_entry
-        if seen and seen.number + 1 != model.bookmark.next_entry:
+        if seen and seen.number >= model.bookmark.next_entry:
+            raise Fenced(f"Another replica has taken shard {self.number} in the meantime.")
+        if seen and seen.number + 1 < model.bookmark.next_entry:
             raise Diverged(model, f"it is past entry {seen.number}, which is the last")
         if seen is None:  # Retention has emptied the journal, or it is new.
             ends, config = known.ends if known else {}, self._pipeline.config
