@@ -10,10 +10,12 @@ from libc.stdint cimport UINT32_MAX
 from snowstream.learner.activity cimport BIAS_KEY, link_to_truth, set_key, set_truth
 from snowstream.learner.example cimport Feature, Field
 from snowstream.learner.gate cimport Verdict
-from snowstream.learner.table cimport row_at
+from snowstream.learner.table cimport find_slot, row_at
 
 # A weaker strength counts as 0: dividing by its square would overflow a float.
 cdef double MIN_STRENGTH = 1e-12
+# A field is rare if it was in less than this share of the examples.
+cdef double RARE_SHARE = 0.25
 
 
 cdef class Features(Activity):
@@ -25,12 +27,16 @@ cdef class Features(Activity):
 
     cdef int look_up(self, Example example) except -1:
         cdef size_t f, count = 0
+        cdef Field* field
+        cdef Verdict* verdict
         self.make_room(<size_t>example.feature_count + 1)
         self.gate.judge(example)
         for f in range(example.field_count):
-            if self.gate.verdicts[f].is_open:
-                copy_keys(self, example, example.fields + f, count)
-                count += example.fields[f].feature_count
+            field, verdict = example.fields + f, self.gate.verdicts + f
+            verdict.is_open = verdict.is_open or is_rare_flag(self, example, field, verdict)
+            if verdict.is_open:
+                copy_keys(self, example, field, count)
+                count += field.feature_count
         self.keys[count] = BIAS_KEY
         self.count = count + self.has_bias
         read_strengths(self, example)
@@ -75,6 +81,22 @@ cdef class Features(Activity):
         memcpy(name, &tag, FIELD_TAG_BYTES)
         memcpy(name + FIELD_TAG_BYTES, token, length)
         return address
+
+
+cdef inline bint is_rare_flag(
+    Features active, Example example, Field* field, Verdict* verdict
+) noexcept:
+    """A rare field with its usual value, as in {"word": true}. Its presence is the feature, and
+    like a word in a text it is too rare to earn a z of its own."""
+    cdef size_t i
+    cdef uint32_t address, examples = row_at(active.gate.table.words, verdict.row).seen
+    if not 0 < examples < RARE_SHARE * active.labels.total[0]:
+        return False
+    for i in range(field.first_feature, field.first_feature + field.feature_count):
+        address = find_slot(active.table, example.features[i].key).row
+        if 2 * <uint64_t>row_at(active.table.words, address).seen < examples:
+            return False
+    return True
 
 
 cdef inline void copy_keys(Features active, Example example, Field* field, size_t start) noexcept:

@@ -2,6 +2,7 @@
 """The gate: it keeps the learners from fields that say nothing about the label."""
 
 from libc.math cimport sqrtf
+from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport float_max, float_min
@@ -50,6 +51,7 @@ cdef class Gate:
         cdef size_t i
         cdef Field* field
         cdef Verdict* verdict
+        cdef Row* row
         for i in range(example.field_count):
             field, verdict = example.fields + i, self.verdicts + i
             if not field.feature_count:
@@ -58,7 +60,9 @@ cdef class Gate:
                 verdict.row = self.add_field(
                     field.key, example.text + field.path_start, field.path_length
                 )
-            row_at(self.table.words, verdict.row).stamp = self.table.clock
+            row = row_at(self.table.words, verdict.row)
+            row.stamp = self.table.clock
+            row.seen += row.seen != UINT32_MAX
             if self.is_on:
                 weigh(evidence_at(self.table, verdict.row), verdict)
         return 0

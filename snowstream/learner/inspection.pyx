@@ -6,6 +6,7 @@ from libc.stdint cimport uint32_t
 
 from snowstream.learner.activity cimport BIAS_KEY
 from snowstream.learner.arithmetic cimport ABSENT
+from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.core cimport Core
 from snowstream.learner.example cimport Example, Feature, Field
 from snowstream.learner.features cimport feature_name, field_tag
@@ -32,26 +33,26 @@ def strongest_features(Core core, Py_ssize_t count):
     cdef double strength
     cdef Row* row
     cdef double factors[MAX_SEATS]
-    cdef uint32_t examples, address = next_row(core.table, 0)
-    cdef set closed = {key & 0xFFFFFFFF for key, _, _, is_open in core.gate.fields() if not is_open}
+    cdef uint32_t examples, address = next_row(core.cloud.table, 0)
+    cdef set closed = {key & 0xFFFFFFFF for key, _, _, is_open in core.cloud.gate.fields() if not is_open}
     cdef list heap, heaps = [[] for _ in core.labels]
     find_typical_factors(core, factors)
     while address:
-        row = row_at(core.table.words, address)
+        row = row_at(core.cloud.table.words, address)
         strength = favoured_label(core, row, factors, &label, &examples)
-        if strength > 0 and row.key != BIAS_KEY and field_tag(row, core.table.width) not in closed:
+        if strength > 0 and row.key != BIAS_KEY and field_tag(row, core.cloud.table.width) not in closed:
             heap = heaps[label]
             if len(heap) < count:
                 heapq.heappush(heap, (strength, row.key, examples, address))
             elif heap and strength >= heap[0][0]:
                 heapq.heappushpop(heap, (strength, row.key, examples, address))
-        address = next_row(core.table, address)
+        address = next_row(core.cloud.table, address)
 
-    paths = core.gate.paths_by_tag()
+    paths = core.cloud.gate.paths_by_tag()
     strongest = {name: [] for name in core.labels}
     for name, heap in zip(core.labels, heaps):
         for strength, _, examples, address in sorted(heap, reverse=True):
-            path, token = feature_name(row_at(core.table.words, address), core.table.width, paths)
+            path, token = feature_name(row_at(core.cloud.table.words, address), core.cloud.table.width, paths)
             strongest[name].append(StrongFeature(path, token, strength, examples))
     return strongest
 
@@ -60,12 +61,12 @@ cdef void find_typical_factors(Core core, double* factors) noexcept:
     """What a unit of each learner's weight adds to the vote, in an example of average length."""
     cdef Learner learner
     cdef double features = 0
-    cdef uint32_t address = next_row(core.table, 0)
+    cdef uint32_t address = next_row(core.cloud.table, 0)
     while address:
-        features += row_at(core.table.words, address).seen
-        address = next_row(core.table, address)
-    cdef double length = max(1.0, features / max(1.0, core.label_set.total[0]))
-    for learner in core.learners:
+        features += row_at(core.cloud.table.words, address).seen
+        address = next_row(core.cloud.table, address)
+    cdef double length = max(1.0, features / max(1.0, core.cloud.labels.total[0]))
+    for learner in core.cloud.learners:
         factors[learner.seat] = (
             learner.say.weight * learner.stretch * learner.scale(length, length, length)
         )
@@ -83,14 +84,14 @@ cdef double favoured_label(
     for position in range(row.capacity):
         if row_labels(row)[position] == NO_LABEL:
             continue
-        cell = row_cells(row) + position * core.table.width
+        cell = row_cells(row) + position * core.cloud.table.width
         value = 0
-        for learner in core.learners:
+        for learner in core.cloud.learners:
             value += factors[learner.seat] * learner.weight(cell, row_labels(row)[position])
         second = max(second, min(best, value))
         if value > best:
             best, label[0] = value, row_labels(row)[position]
-            examples[0] = (<uint32_t*>cell)[core.features.count_word]
+            examples[0] = (<uint32_t*>cell)[core.cloud.features.count_word]
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
@@ -100,10 +101,10 @@ def explain(Core core, Example example not None):
     top = [index for index, _ in prediction.top(2)]
     if not top:
         return None
-    cdef Contest contest = Contest(core, top[0], top[1] if len(top) > 1 else -1)
+    cdef Contest contest = Contest(core.cloud, top[0], [*top, -1][1], prediction.sharpness)
     parts = [*feature_parts(contest, example), *number_parts(contest, example), *vector_parts(contest)]
     parts.sort(key=lambda part: -abs(part.value))
-    total = sum([contest.lead(voter) for voter in core.voters])
+    total = sum([contest.lead(voter) for voter in core.cloud.voters])
     return Explanation(
         label=core.labels[top[0]],
         rival=core.labels[top[1]] if len(top) > 1 else None,
@@ -116,16 +117,17 @@ def explain(Core core, Example example not None):
 cdef class Contest:
     """The winner against the runner-up, in the example that was just predicted."""
 
-    cdef Core core
+    cdef Cloud cloud
     cdef Py_ssize_t winner, rival
+    cdef double sharpness
 
-    def __init__(self, Core core, winner, rival):
-        self.core, self.winner, self.rival = core, winner, rival
+    def __init__(self, Cloud cloud, winner, rival, sharpness):
+        self.cloud, self.winner, self.rival, self.sharpness = cloud, winner, rival, sharpness
 
     cdef double lead(self, Voter voter):
         if self.rival < 0:
             return 0
-        return voter.say.weight * (voter.gaps[self.winner] - voter.gaps[self.rival])
+        return self.sharpness * voter.say.weight * (voter.gaps[self.winner] - voter.gaps[self.rival])
 
     cdef double share(self, Learner learner, size_t feature):
         """The feature's share of the learner's lead, which the vote has squashed."""
@@ -133,11 +135,13 @@ cdef class Contest:
             return 0
         cdef double raw = learner.scores[self.winner] - learner.scores[self.rival]
         cdef double part = learner.part(feature, self.winner) - learner.part(feature, self.rival)
-        return part * (self.lead(learner) / raw if raw else learner.say.weight * learner.stretch)
+        if raw:
+            return part * self.lead(learner) / raw
+        return part * self.sharpness * learner.say.weight * learner.stretch
 
     cdef object part(self, str path, str token, size_t feature):
-        by_learner = {learner.name: self.share(learner, feature) for learner in self.core.learners}
-        status = "known" if self.core.features.rows[feature] else "new"
+        by_learner = {learner.name: self.share(learner, feature) for learner in self.cloud.learners}
+        status = "known" if self.cloud.features.rows[feature] else "new"
         return Part(path, token, status, sum(by_learner.values()), by_learner)
 
 
@@ -156,34 +160,34 @@ cdef list feature_parts(Contest contest, Example example):
         for i in range(field.feature_count):
             feature = example.features + field.first_feature + i
             token = text_of(example, feature.token_start, feature.token_length)
-            if contest.core.gate.verdicts[f].is_open:
+            if contest.cloud.gate.verdicts[f].is_open:
                 parts.append(contest.part(path, token, position))
                 position += 1
             else:
                 parts.append(Part(path, token, "closed", 0.0, {}))
-    if contest.core.features.has_bias:
+    if contest.cloud.features.has_bias:
         parts.append(contest.part(BIAS_PATH, "", position))
     return parts
 
 
 cdef list number_parts(Contest contest, Example example):
     cdef size_t f
-    cdef Field* field
-    cdef Learner learner = contest.core.numbers
-    parts = []
-    for f in range(example.field_count):
-        field = example.fields + f
-        if learner is not None and not isnan(field.number):
-            value = contest.share(learner, len(parts))
-            path = text_of(example, field.path_start, field.path_length)
-            parts.append(Part(path, "", "number", value, {learner.name: value}))
-    return parts
+    cdef Learner learner = contest.cloud.numbers
+    if learner not in contest.cloud.voters:
+        return []
+    paths = [
+        text_of(example, example.fields[f].path_start, example.fields[f].path_length)
+        for f in range(example.field_count)
+        if not isnan(example.fields[f].number)
+    ]
+    values = {path: contest.share(learner, i) for i, path in enumerate([*paths, BIAS_PATH])}
+    return [Part(path, "", "number", x, {learner.name: x}) for path, x in values.items()]
 
 
 cdef list vector_parts(Contest contest):
     cdef VectorField field
     parts = []
-    for field in contest.core.vectors.present:
+    for field in contest.cloud.vectors.present:
         by_learner = {learner.name: contest.lead(learner) for learner in field.learners}
         parts.append(Part(field.path, "", "vector", sum(by_learner.values()), by_learner))
     return parts

@@ -33,7 +33,7 @@ cdef int check_textbook(Core core) except -1:
         f"the learner {learner.name!r} has the rule {learner.rule}"
         for learner in core.settings.learners
         if learner.rule not in TEXTBOOK_RULES
-    ] + [f"the field {field.path!r} is a vector" for field in core.vectors.fields]
+    ] + [f"the field {field.path!r} is a vector" for field in core.cloud.vectors.fields]
     if foreign:
         raise UsageError(
             f"A SNoW network file cannot hold this model: {foreign[0]}, which SNoW lacks. "
@@ -47,8 +47,8 @@ def list_nodes(Core core):
     confidences = core.cloud_confidences()
     nodes = []
     for index, label in enumerate(core.labels):
-        positives = int(core.label_set.positives[index])
-        negatives = int(core.label_set.contests[index]) - positives
+        positives = int(core.cloud.labels.positives[index])
+        negatives = int(core.cloud.labels.contests[index]) - positives
         for seat, name in enumerate(core.learner_names):
             if (name, label) in confidences:
                 nodes.append(Node(label, seat, confidences[name, label], positives, negatives))
@@ -61,24 +61,24 @@ def list_links(Core core):
 
 
 def walk_links(Core core):
-    cdef dict paths = core.gate.paths_by_tag()
-    cdef uint32_t address = next_row(core.table, 0)
+    cdef dict paths = core.cloud.gate.paths_by_tag()
+    cdef uint32_t address = next_row(core.cloud.table, 0)
     while address:
-        yield from row_links(core, row_at(core.table.words, address), paths)
-        address = next_row(core.table, address)
+        yield from row_links(core, row_at(core.cloud.table.words, address), paths)
+        address = next_row(core.cloud.table, address)
 
 
 cdef list row_links(Core core, Row* row, dict paths):
     cdef size_t position, label
     cdef Learner learner
-    path, token = feature_name(row, core.table.width, paths)
+    path, token = feature_name(row, core.cloud.table.width, paths)
     links = []
     for position in range(row.capacity):
         label = row_labels(row)[position]
         if label == NO_LABEL:
             continue
-        for learner in core.learners:
-            values = read_link(learner, row_cells(row) + position * core.table.width, label)
+        for learner in core.cloud.learners:
+            values = read_link(learner, row_cells(row) + position * core.cloud.table.width, label)
             if values:
                 links.append(Link(core.labels[label], learner.seat, path, token, *values))
     return links
@@ -98,14 +98,14 @@ cdef tuple read_link(Learner learner, float* cell, size_t label):
 cdef size_t find_node(Core core, str label, learner) except? 0:
     """The label's index. A new label is added."""
     check_textbook(core)
-    if not 0 <= learner < len(core.learners):
+    if not 0 <= learner < len(core.cloud.learners):
         raise ValueError(f"there is no learner {learner}")
-    own_labels = (<Learner>core.learners[learner]).own_labels
+    own_labels = (<Learner>core.cloud.learners[learner]).own_labels
     if own_labels and label not in own_labels:
         raise ValueError(f"learner {learner} has no node for the label {label!r}")
     core._scored = None
-    cdef Py_ssize_t index = core.label_set.index_of(label)
-    return index if index >= 0 else core.add_label(label)
+    cdef Py_ssize_t index = core.cloud.labels.index_of(label)
+    return index if index >= 0 else core.cloud.add_label(label)
 
 
 def set_node(Core core, node):
@@ -114,12 +114,12 @@ def set_node(Core core, node):
     if not (0 <= node.positives <= MAX_EXAMPLES and 0 <= node.negatives <= MAX_EXAMPLES):
         raise ValueError(f"a count of examples must be from 0 to {MAX_EXAMPLES}")
     cdef size_t index = find_node(core, node.label, node.learner)
-    core.label_set.total[0] += node.positives - core.label_set.positives[index]
-    core.label_set.positives[index] = node.positives
-    core.label_set.contests[index] = node.positives + node.negatives
+    core.cloud.labels.total[0] += node.positives - core.cloud.labels.positives[index]
+    core.cloud.labels.positives[index] = node.positives
+    core.cloud.labels.contests[index] = node.positives + node.negatives
     # The number of mistakes that gives this confidence.
     cdef double product = 101 * 102 / max(node.cloud_confidence, MIN_CONFIDENCE)
-    (<Learner>core.learners[node.learner]).mistakes[index] = sqrt(product + 0.25) - 101.5
+    (<Learner>core.cloud.learners[node.learner]).mistakes[index] = sqrt(product + 0.25) - 101.5
 
 
 def set_link(Core core, link):
@@ -128,32 +128,32 @@ def set_link(Core core, link):
     if not isfinite(link.weight):
         raise ValueError("a weight must be finite")
     cdef size_t label = find_node(core, link.label, link.learner)
-    cdef Learner learner = core.learners[link.learner]
+    cdef Learner learner = core.cloud.learners[link.learner]
     cdef uint32_t address = find_or_add_feature(core, link.path, link.token)
-    cdef size_t cell = find_cell(core.table.words, address, label, core.table.width)
+    cdef size_t cell = find_cell(core.cloud.table.words, address, label, core.cloud.table.width)
     if not cell:
-        cell = core.table.add_cell(&address, label)
-    cdef uint32_t* counts = <uint32_t*>core.table.words + cell
-    cdef Row* row = row_at(core.table.words, address)
-    if learner.count_word == core.features.count_word:
+        cell = core.cloud.table.add_cell(&address, label)
+    cdef uint32_t* counts = <uint32_t*>core.cloud.table.words + cell
+    cdef Row* row = row_at(core.cloud.table.words, address)
+    if learner.count_word == core.cloud.features.count_word:
         row.seen = max(0, min(link.examples + row.seen - counts[learner.count_word], UINT32_MAX))
     counts[learner.count_word] = link.examples
     if learner.has_threshold:
         counts[(<ThresholdLearner>learner).updates_word] = link.updates
-        core.table.words[cell + learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
+        core.cloud.table.words[cell + learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
 
 
 cdef uint32_t find_or_add_feature(Core core, str path, str token) except 0:
     cdef uint64_t key = BIAS_KEY if path == BIAS_PATH else feature_key(path, token)
-    cdef uint32_t address = find_slot(core.table, key).row
+    cdef uint32_t address = find_slot(core.cloud.table, key).row
     if address:
         return address
     if path == BIAS_PATH:
-        return core.features.add_feature(key, 0, "", 0)
+        return core.cloud.features.add_feature(key, 0, "", 0)
     cdef bytes path_bytes = path.encode(), token_bytes = token.encode()
     if max(len(path_bytes), len(token_bytes)) > MAX_NAME_BYTES:
         raise ValueError(f"a feature's path or token is longer than {MAX_NAME_BYTES} bytes")
     cdef uint64_t field = field_key(path)
-    if not find_slot(core.gate.table, field).row:
-        core.gate.add_field(field, path_bytes, len(path_bytes))
-    return core.features.add_feature(key, field, token_bytes, len(token_bytes))
+    if not find_slot(core.cloud.gate.table, field).row:
+        core.cloud.gate.add_field(field, path_bytes, len(path_bytes))
+    return core.cloud.features.add_feature(key, field, token_bytes, len(token_bytes))

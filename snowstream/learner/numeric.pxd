@@ -1,4 +1,4 @@
-from snowstream.learner.arow cimport Arow
+from snowstream.learner.margin cimport Arow
 from snowstream.learner.example cimport Example
 from snowstream.learner.table cimport Table
 

@@ -7,7 +7,9 @@ Bins alone cannot tell that 100.2 lies between 100.1 and 100.3, which smooth col
 from libc.math cimport isnan, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 
-from snowstream.learner.activity cimport BIAS_KEY, Activity, link_to_truth, set_key, set_truth
+from snowstream.learner.activity cimport (
+    BIAS_KEY, Activity, Links, link_to_truth, set_key, set_truth,
+)
 from snowstream.learner.example cimport Field
 from snowstream.learner.table cimport find_slot, row_at, row_cells
 
@@ -20,6 +22,8 @@ cdef double MAX_DEVIATIONS = 4
 # The scale is renewed after this many numbers. The span doubles from the first to the last.
 cdef double FIRST_SPAN = 8
 cdef double LAST_SPAN = 1024
+# Every column is in every example, so without this AROW's steps would shrink until it froze.
+cdef float VARIANCE_RECOVERY = 0.002
 
 
 cdef packed struct Moments:
@@ -52,6 +56,15 @@ cdef class NumericArow(Arow):
 
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(max(count - 1, 1.0))
+
+    cdef float separate(self, Links* rival, float loss) noexcept:
+        cdef size_t i
+        cdef size_t* own = self.activity.truth.cells
+        cdef float* variances = self.activity.table.words + self.variance_word
+        for i in range(rival.count):
+            variances[own[i]] += VARIANCE_RECOVERY * (1 - variances[own[i]])
+            variances[rival.cells[i]] += VARIANCE_RECOVERY * (1 - variances[rival.cells[i]])
+        return Arow.separate(self, rival, loss)
 
     cdef bint look_up(self, Example example) except -1:
         """Makes the example's numbers active, and then the bias. False if it has none."""

@@ -222,6 +222,8 @@ cdef class Vectors:
         cdef Field* given
         cdef VectorField field
         cdef bint has_adopted = False
+        if not self.has_strangers:
+            return False
         for field in self.present:
             field.stamp = now
         for f in range(example.field_count):

@@ -1,3 +1,4 @@
+from snowstream.learner.arithmetic cimport lowest_bit, quad_at_least, quad_load, quad_of
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.labels cimport Labels
 
@@ -16,16 +17,38 @@ cdef class Prediction:
     cdef float* shares  # A label's probability is its share of the total.
     cdef double total
     cdef float* tiebreaks  # Between equal shares. ABSENT for a label that does not compete.
+    # The learned vote before its calibration, and what that multiplied the log-odds by.
+    cdef float* raw_shares
+    cdef double raw_confidence
+    cdef float sharpness
     cdef Array _memory
 
-    # Writes up to `count` labels, best first, and returns how many. Either array may hold `count`.
+    # Writes up to `count` labels, best first, and returns how many.
     cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept
     cpdef list top(self, Py_ssize_t count)
     cpdef list learner_picks(self)
     cdef int _clear(self, Labels labels) except -1
 
 
-cdef int hear(list voters, Labels labels, Prediction prediction) except -1
-cdef int decide_by_softmax(list voters, Labels labels, Prediction prediction) except -1
-cdef int decide_as_snow(list voters, Labels labels, Prediction prediction) except -1
-cdef int learn_weights(list voters, Prediction prediction, size_t truth) except -1
+cdef class Vote:
+    cdef Labels labels
+
+    cdef int hear(self, list voters, Prediction prediction) except -1
+    cdef int decide(self, list voters, Prediction prediction) except -1
+    cdef int learn(self, list voters, Prediction prediction, Py_ssize_t truth) except -1
+
+
+cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept:
+    if prediction.shares[label] != prediction.shares[other]:
+        return prediction.shares[label] > prediction.shares[other]
+    return prediction.tiebreaks[label] > prediction.tiebreaks[other]
+
+
+cdef inline size_t first_reaching(const float* values, float level) noexcept:
+    """One of the values must reach the level."""
+    cdef size_t k = 0
+    cdef unsigned reaching = quad_at_least(quad_load(values), quad_of(level))
+    while not reaching:
+        k += 4
+        reaching = quad_at_least(quad_load(values + k), quad_of(level))
+    return k + lowest_bit(reaching)

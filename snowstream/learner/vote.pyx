@@ -1,24 +1,16 @@
 # cython: cdivision=True, boundscheck=False, wraparound=False
-"""From the learners' scores to one prediction, by the learned vote or by SNoW's."""
+"""A prediction, and what both votes do first on the way to one."""
 
-from libc.math cimport sqrt
 from libc.string cimport memset
 
 from snowstream.learner.arithmetic cimport (
-    ABSENT, Quad, double_exp, lowest_bit, quad_at_least, quad_exp, quad_largest, quad_load,
-    quad_max, quad_min, quad_of, quad_store, quad_sum, quad_where_positive,
+    ABSENT, Quad, quad_largest, quad_max, quad_min, quad_store,
 )
 from snowstream.learner.voter cimport Voter
 
 cdef float MAX_GAP = 30
 # Gaps level off towards 1 / SQUASH, so that no learner can veto a label on its own.
 cdef float SQUASH = 0.15
-# Above where a float's exponential underflows.
-cdef float MIN_EXPONENT = -60
-
-cdef double LEARNING_RATE = 0.1
-cdef double SQUARES_DECAY = 0.998
-cdef double SQUARES_FLOOR = 0.001
 
 
 cdef class Prediction:
@@ -30,10 +22,11 @@ cdef class Prediction:
 
     cdef int _clear(self, Labels labels) except -1:
         cdef size_t size = labels.padded_count
-        self.shares = <float*>self._memory.fit(2 * size * sizeof(float))
+        self.shares = <float*>self._memory.fit(3 * size * sizeof(float))
         self.tiebreaks = self.shares + size
+        self.raw_shares = self.tiebreaks + size
         self.label_count = labels.count
-        self.best, self.confidence = -1, 0
+        self.best, self.confidence, self.sharpness = -1, 0, 1
         memset(self.picks, 0xFF, sizeof(self.picks))
         return 0
 
@@ -71,141 +64,54 @@ cdef class Prediction:
         return [self.picks[seat] for seat in range(self.seat_count)]
 
 
-cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept:
-    if prediction.shares[label] != prediction.shares[other]:
-        return prediction.shares[label] > prediction.shares[other]
-    return prediction.tiebreaks[label] > prediction.tiebreaks[other]
+cdef class Vote:
+    def __init__(self, Labels labels):
+        self.labels = labels
 
+    def arrays(self):
+        """What it has learned, beyond the voters' own weights."""
+        return []
 
-cdef inline size_t first_reaching(const float* values, float level) noexcept:
-    """One of the values must reach the level."""
-    cdef size_t k = 0
-    cdef unsigned reaching = quad_at_least(quad_load(values), quad_of(level))
-    while not reaching:
-        k += 4
-        reaching = quad_at_least(quad_load(values + k), quad_of(level))
-    return k + lowest_bit(reaching)
-
-
-cdef int hear(list voters, Labels labels, Prediction prediction) except -1:
-    """Strikes out the scores of labels that do not compete, and finds each voter's pick and gaps."""
-    cdef size_t k, size = labels.padded_count
-    cdef Voter voter
-    cdef Quad score, best, gap, stretch
-    cdef float top
-    cdef float* scores
-    cdef float* gaps
-    prediction._clear(labels)
-    for voter in voters:
-        scores, gaps = voter.scores, voter.gaps
-        best, stretch = quad_of(ABSENT), quad_of(voter.stretch)
-        for k in range(0, size, 4):
-            score = quad_min(quad_load(labels.ceilings + k), quad_load(voter.ceilings + k))
-            score = quad_min(quad_load(scores + k), score)
-            quad_store(scores + k, score)
-            best = quad_max(best, score)
-        top = quad_largest(best)
-        if top > ABSENT and prediction.picks[voter.seat] < 0:
-            prediction.picks[voter.seat] = first_reaching(scores, top)
-        for k in range(0, size, 4):
-            gap = quad_max(quad_load(scores + k) - quad_of(top), quad_of(-MAX_GAP)) * stretch
-            quad_store(gaps + k, gap / (quad_of(1) - gap * quad_of(SQUASH)))
-    return 0
-
-
-cdef int decide_by_softmax(list voters, Labels labels, Prediction prediction) except -1:
-    cdef size_t k, size = labels.padded_count
-    cdef float* logits = prediction.tiebreaks
-    cdef float* shares = prediction.shares
-    cdef float* gaps
-    cdef Voter voter
-    cdef Quad weight, share, best = quad_of(ABSENT)
-    for k in range(0, size, 4):
-        quad_store(logits + k, quad_min(quad_load(labels.ceilings + k), quad_of(0)))
-    for voter in voters:
-        weight, gaps = quad_of(voter.say.weight), voter.gaps
-        for k in range(0, size, 4):
-            quad_store(logits + k, quad_load(logits + k) + weight * quad_load(gaps + k))
-    for k in range(0, size, 4):
-        best = quad_max(best, quad_load(logits + k))
-    cdef float top = quad_largest(best)
-    if top <= ABSENT:
+    cdef int hear(self, list voters, Prediction prediction) except -1:
+        """Strikes out the scores of labels that do not compete, and finds picks and gaps."""
+        cdef Voter voter
+        cdef float top
+        prediction._clear(self.labels)
+        for i in range(len(voters)):
+            voter = <Voter>voters[i]
+            top = strike_out(voter, self.labels)
+            if top > ABSENT and prediction.picks[voter.seat] < 0:
+                prediction.picks[voter.seat] = first_reaching(voter.scores, top)
+            find_gaps(voter, top)
         return 0
-    cdef double total = 0
-    for k in range(0, size, 4):
-        share = quad_exp(quad_max(quad_load(logits + k) - quad_of(top), quad_of(MIN_EXPONENT)))
-        quad_store(shares + k, quad_where_positive(quad_load(labels.ceilings + k), share))
-        total += (<double>shares[k] + shares[k + 1]) + (<double>shares[k + 2] + shares[k + 3])
-    prediction.total = total
-    prediction.best = first_reaching(logits, top)
-    prediction.confidence = 1 / total
-    return 0
+
+    cdef int decide(self, list voters, Prediction prediction) except -1:
+        raise NotImplementedError
+
+    cdef int learn(self, list voters, Prediction prediction, Py_ssize_t truth) except -1:
+        """The truth is -1 if the true label did not compete."""
+        return 0
 
 
-cdef int learn_weights(list voters, Prediction prediction, size_t truth) except -1:
-    """One step on the log loss, for each voter's weight."""
+cdef inline float strike_out(Voter voter, Labels labels) noexcept:
+    """Returns the best score that is left."""
     cdef size_t k
-    cdef Voter voter
-    cdef Quad expected
-    cdef double slope
-    for voter in voters:
-        expected = quad_of(0)
-        for k in range(0, prediction.label_count, 4):
-            expected = expected + quad_load(prediction.shares + k) * quad_load(voter.gaps + k)
-        slope = quad_sum(expected) * prediction.confidence - voter.gaps[truth]
-        voter.say.squares = SQUARES_DECAY * voter.say.squares + slope * slope
-        voter.say.weight = max(
-            0.0, voter.say.weight - LEARNING_RATE * slope / sqrt(voter.say.squares + SQUARES_FLOOR)
-        )
-    return 0
+    cdef float* scores = voter.scores
+    cdef Quad score, best = quad_of(ABSENT)
+    for k in range(0, labels.padded_count, 4):
+        score = quad_min(quad_load(labels.ceilings + k), quad_load(voter.ceilings + k))
+        score = quad_min(quad_load(scores + k), score)
+        quad_store(scores + k, score)
+        best = quad_max(best, score)
+    return quad_largest(best)
 
 
-cdef int decide_as_snow(list voters, Labels labels, Prediction prediction) except -1:
-    cdef size_t k, count = labels.count
-    cdef Array memory = Array()
-    cdef double* outputs = <double*>memory.fit(3 * count * sizeof(double))
-    cdef double* activations = outputs + count
-    cdef double* confidences = activations + count
-    cdef double top = 0
-    for voter in voters:
-        add_outputs(voter, outputs, activations, confidences)
-    for k in range(count):
-        if confidences[k]:
-            outputs[k] /= confidences[k]
-            top = max(top, outputs[k])
-    prediction.total = 0
-    for k in range(count):
-        prediction.shares[k], prediction.tiebreaks[k] = 0, ABSENT
-        if confidences[k]:
-            prediction.shares[k] = outputs[k] / top if top else 1
-            prediction.tiebreaks[k] = activations[k] / confidences[k]
-            prediction.total += prediction.shares[k]
-            if prediction.best < 0 or beats(prediction, k, prediction.best):
-                prediction.best = k
-    if prediction.best >= 0:
-        prediction.confidence = prediction.shares[prediction.best] / prediction.total
-    return 0
-
-
-cdef void add_outputs(
-    Voter voter, double* outputs, double* activations, double* confidences
-) noexcept:
-    """A node's output is its sigmoid. Without a threshold, it is its posterior over the labels."""
+cdef inline void find_gaps(Voter voter, float top) noexcept:
     cdef size_t k
-    cdef double output, confidence, top = ABSENT, total = 0
-    if not voter.has_threshold:
-        for k in range(voter.label_count):
-            top = max(top, <double>voter.scores[k])
-        for k in range(voter.label_count):
-            total += double_exp(voter.scores[k] - top)
-    for k in range(voter.label_count):
-        if voter.scores[k] <= ABSENT:
-            continue
-        if voter.has_threshold:
-            output = 1 / (1 + double_exp(<double>voter.threshold - voter.scores[k]))
-        else:
-            output = double_exp(voter.scores[k] - top) / total
-        confidence = voter.confidence(k)
-        outputs[k] += confidence * output
-        activations[k] += confidence * voter.scores[k]
-        confidences[k] += confidence
+    cdef float* scores = voter.scores
+    cdef float* gaps = voter.gaps
+    cdef Quad gap, stretch = quad_of(voter.stretch)
+    cdef Quad floor = quad_of(-MAX_GAP), squash = quad_of(SQUASH)
+    for k in range(0, voter.label_count, 4):
+        gap = quad_max(quad_load(scores + k) - quad_of(top), floor) * stretch
+        quad_store(gaps + k, gap / (quad_of(1) - gap * squash))

@@ -103,10 +103,11 @@ def stream(count, seed=0, labels=4, parts=("text",)):
             "vector": [rng.gauss(0.8 * (i % labels == label), 1) for i in range(20)],
             "size": rng.gauss(100 + label, 2),
             "shape": {"width": rng.lognormvariate(label / 3, 1)} if rng.random() < 0.7 else None,
+            "flags": dict.fromkeys(topic + common[:1], True),
             "noise": f"n{rng.randrange(50)}",
         }
         rows.append(({part: fields[part] for part in parts}, str(label)))
     return rows
 
 
-ALL_PARTS = ("text", "strengths", "candidates", "vector", "size", "shape", "noise")
+ALL_PARTS = ("text", "strengths", "candidates", "vector", "size", "shape", "flags", "noise")

@@ -35,10 +35,9 @@ def test_the_strongest_features_of_a_label_are_its_topic_words(settings):
 @pytest.mark.parametrize(
     ("rules", "largest_rest"),
     [
-        (["winnow", "perceptron", "arow", "passive_aggressive"], 1e-4),
-        # What is left of these is a prior or a bias, which is small: the labels are equally common.
+        (["winnow", "perceptron", "arow", "passive_aggressive", "numeric_arow"], 1e-4),
+        # What is left of these is the prior, which is small: the labels are equally common.
         (["multinomial_bayes", "naive_bayes"], 0.3),
-        (["numeric_arow"], 0.5),
     ],
 )
 def test_the_parts_of_a_prediction_sum_to_its_log_odds(rules, largest_rest):

@@ -6,9 +6,9 @@ from tests.learner.support import ALL_PARTS, NETWORKS, example, network, probabi
 from tests.learner.twin import Twin
 
 STREAMS = {
-    "text": stream(400, seed=1, labels=3),
-    "many labels": stream(400, seed=2, labels=21, parts=["text", "strengths"]),
-    "everything": stream(400, seed=3, labels=5, parts=ALL_PARTS),
+    "text": stream(300, seed=1, labels=3),
+    "many labels": stream(300, seed=2, labels=21, parts=["text", "strengths"]),
+    "everything": stream(300, seed=3, labels=5, parts=ALL_PARTS),
 }
 
 

@@ -21,7 +21,7 @@ def normalised(shares):
 class Gate:
     def __init__(self):
         self.lifts, self.squares, self.labels = Counter(), Counter(), Counter()
-        self.counts = defaultdict(Counter)
+        self.examples, self.counts = Counter(), defaultdict(Counter)
 
     def z(self, path):
         return self.lifts[path] / math.sqrt(self.squares[path]) if self.squares[path] else 0
@@ -29,7 +29,14 @@ class Gate:
     def open_fields(self, fields):
         best = max((self.z(field["path"]) for field in fields), default=0)
         passing = min(3.5, best / 4) if best >= 5 else -math.inf
-        return [x for x in fields if x["strengths"] or self.z(x["path"]) >= passing]
+        return [
+            x for x in fields if x["strengths"] or self.z(x["path"]) >= passing or self.is_flag(x)
+        ]
+
+    def is_flag(self, field):
+        examples = self.examples[field["path"]]
+        is_usual = all(2 * self.counts[key].total() >= examples for key in field["keys"])
+        return 0 < 4 * examples < self.labels.total() and is_usual
 
     def learn(self, fields, truth):
         share = self.labels[truth] / (self.labels.total() or 1)
@@ -39,8 +46,33 @@ class Gate:
             lift = sum((c[truth] - c.total() * share) / (c.total() + 1) for c in counts)
             self.lifts[path] = 0.9999 * self.lifts[path] + lift
             self.squares[path] = 0.9999**2 * self.squares[path] + lift**2
+            self.examples[path] += 1
             for count in counts:
                 count[truth] += 1
+
+
+class Calibration:
+    def __init__(self):
+        self.sharpnesses, self.squares = [1] * 5, [0] * 5
+
+    def knots(self, raw):
+        position = 4 * max(raw.values())
+        below = min(int(position), 3)
+        return {below: 1 - (position - below), below + 1: position - below}
+
+    def apply(self, raw):
+        if not raw:
+            return raw
+        sharpness = sum(self.sharpnesses[knot] * near for knot, near in self.knots(raw).items())
+        return normalised({label: p**sharpness for label, p in raw.items()})
+
+    def learn(self, raw, truth):
+        best = max(raw, key=raw.get)
+        surprise = (best == truth) - self.apply(raw)[best]
+        for knot, near in self.knots(raw).items():
+            self.squares[knot] = 0.999 * self.squares[knot] + (surprise * near) ** 2
+            factor = 1 + 0.15 * surprise * near / math.sqrt(self.squares[knot] + 0.5)
+            self.sharpnesses[knot] = min(max(self.sharpnesses[knot] * factor, 0.125), 4)
 
 
 class Twin:
@@ -55,6 +87,7 @@ class Twin:
         numeric = {x: 1 for x in self.learners if isinstance(x, NumericArow)}
         self.says = defaultdict(lambda: 1 / (len(self.learners) - len(numeric) or 1), numeric)
         self.squares = Counter()
+        self.calibration = Calibration()
 
     def features(self, fields):
         x = {}
@@ -110,19 +143,20 @@ class Twin:
         labels = self.competing(candidates)
         if self.settings.vote == "snow":
             return self.snow_vote(fields, labels)
-        return self.learned_vote(self.gaps(fields, labels), labels)
+        return self.calibration.apply(self.learned_vote(self.gaps(fields, labels), labels))
 
     def teach_vote(self, fields, truth, labels):
         gaps = self.gaps(fields, labels)
         p = self.learned_vote(gaps, labels)
-        for learner, d in gaps.items():
+        self.calibration.learn(p, truth)
+        for learner, d in gaps.items() if truth in labels else ():
             slope = sum(p[label] * d[label] for label in labels) - d[truth]
             self.squares[learner] = 0.998 * self.squares[learner] + slope**2
             step = 0.1 * slope / math.sqrt(self.squares[learner] + 0.001)
             self.says[learner] = max(0, self.says[learner] - step)
 
     def learn(self, fields, candidates, truth):
-        if self.settings.vote == "learned" and truth in self.competing(candidates):
+        if self.settings.vote == "learned" and self.competing(candidates):
             self.teach_vote(fields, truth, self.competing(candidates))
         if truth not in self.labels:
             self.labels.append(truth)

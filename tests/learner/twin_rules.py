@@ -230,6 +230,12 @@ class NumericArow(Arow):
         standard = {path: self.scales[path].z(number) for path, number in x.items()} | {None: 1}
         return {path: z / math.sqrt(len(x)) for path, z in standard.items()}
 
+    def separate(self, x, truth, rival, loss):
+        for variances in (self.variances[truth], self.variances[rival]):
+            for path in x:
+                variances[path] += 0.002 * (1 - variances[path])
+        super().separate(x, truth, rival, loss)
+
     def learn(self, x, truth, labels):
         super().learn(x, truth, labels)
         for path, number in x.items():
