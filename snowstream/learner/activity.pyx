@@ -13,7 +13,7 @@ from snowstream.learner.table cimport Row, find_slot, likely_row, row_cells, row
 cdef enum:
     CACHE_LINE = 64
     # Of a longer row, the CPU fetches the rest by itself.
-    PREFETCHED_BYTES = 512
+    PREFETCHED_LINES = 8
 
 
 cdef class Activity:
@@ -39,7 +39,8 @@ cdef class Activity:
 
     cdef void find_rows(self, size_t start, size_t stop) noexcept:
         """In two passes, so that the cache misses of all the features overlap."""
-        cdef size_t i, offset, size, width = self.table.width
+        cdef size_t i, size, width = self.table.width
+        cdef int line
         cdef float* words = self.table.words
         cdef uint32_t* rows = self.rows
         cdef Row* row
@@ -52,8 +53,8 @@ cdef class Activity:
             if (row.key != self.keys[i]) & (rows[i] != 0):
                 rows[i] = find_slot(self.table, self.keys[i]).row
             size = <char*>(row_cells(row) + row.capacity * width) - <char*>row
-            for offset in range(2 * CACHE_LINE, PREFETCHED_BYTES, CACHE_LINE):
-                prefetch(<char*>row + min(offset, size))
+            for line in range(2, PREFETCHED_LINES):
+                prefetch(<char*>row + min(<size_t>line * CACHE_LINE, size))
 
     cdef int add_up(self) except -1:
         cdef size_t i, lane, size = self.lane_count * self.labels.padded_count * sizeof(float)

@@ -32,7 +32,7 @@ cdef float VARIANCE_FLOOR = MIN_VARIANCE
 cdef float dot(const float* a, const float* b, size_t width) noexcept:
     cdef size_t i
     cdef Quad first = quad_of(0), second = first, third = first, fourth = first
-    for i in range(0, width, STRIDE):
+    for i in range(0, width, 16):  # STRIDE, which Cython would loop over in Python.
         first = first + quad_load(a + i) * quad_load(b + i)
         second = second + quad_load(a + i + 4) * quad_load(b + i + 4)
         third = third + quad_load(a + i + 8) * quad_load(b + i + 8)
