@@ -12,8 +12,8 @@ from snowstream.learner.table cimport Row, find_slot, likely_row, row_cells, row
 
 cdef enum:
     CACHE_LINE = 64
-    # Of a longer row, the CPU fetches the rest by itself.
-    PREFETCHED_LINES = 8
+    # While one row is summed, the whole of the row this many further on is fetched.
+    ROWS_AHEAD = 3
 
 
 cdef class Activity:
@@ -39,22 +39,16 @@ cdef class Activity:
 
     cdef void find_rows(self, size_t start, size_t stop) noexcept:
         """In two passes, so that the cache misses of all the features overlap."""
-        cdef size_t i, size, width = self.table.width
-        cdef int line
+        cdef size_t i
         cdef float* words = self.table.words
         cdef uint32_t* rows = self.rows
-        cdef Row* row
         for i in range(start, stop):
             rows[i] = likely_row(self.table, self.keys[i])
             prefetch(row_at(words, rows[i]))
             prefetch(<char*>row_at(words, rows[i]) + CACHE_LINE)
         for i in range(start, stop):
-            row = row_at(words, rows[i])
-            if (row.key != self.keys[i]) & (rows[i] != 0):
+            if (row_at(words, rows[i]).key != self.keys[i]) & (rows[i] != 0):
                 rows[i] = find_slot(self.table, self.keys[i]).row
-            size = <char*>(row_cells(row) + row.capacity * width) - <char*>row
-            for line in range(2, PREFETCHED_LINES):
-                prefetch(<char*>row + min(<size_t>line * CACHE_LINE, size))
 
     cdef int add_up(self) except -1:
         cdef size_t i, lane, size = self.lane_count * self.labels.padded_count * sizeof(float)
@@ -67,6 +61,7 @@ cdef class Activity:
             for i in range(self.weighted):
                 add_row(row_at(words, self.rows[i]), lane, width, quad_of(self.strengths[i]), sums)
             for i in range(self.weighted, self.count):
+                fetch_row(row_at(words, self.rows[min(i + ROWS_AHEAD, self.count - 1)]), width)
                 add_row(row_at(words, self.rows[i]), lane, width, quad_of(1), sums)
         return 0
 
@@ -105,6 +100,16 @@ cdef class Activity:
         memcpy(self._found.strengths, self.strengths, self.count * sizeof(float))
         self._found.count, self._found.weighted = self.count, self.weighted
         return &self._found
+
+
+cdef inline void fetch_row(Row* row, size_t width) noexcept:
+    cdef char* line = <char*>row + 2 * CACHE_LINE  # Finding the row fetched what comes before.
+    while line < <char*>(row_cells(row) + row.capacity * width):
+        prefetch(line)
+        prefetch(line + CACHE_LINE)
+        prefetch(line + 2 * CACHE_LINE)
+        prefetch(line + 3 * CACHE_LINE)
+        line += 4 * CACHE_LINE
 
 
 cdef inline void add_row(Row* row, size_t lane, size_t width, Quad factor, float* sums) noexcept:

@@ -22,6 +22,8 @@ cdef enum:
     MANTISSA_BITS = 9
     FIRST_BIN = 127 << MANTISSA_BITS
     BINS = 33 << MANTISSA_BITS
+    # These find the same value in one step.
+    SMALL_COUNTS = 1 << 16
 
 
 cdef union Word:
@@ -59,7 +61,8 @@ cdef class MultinomialBayes(Learner):
     """A link adds ln(1 + count / smoothing), so only links that exist need be summed."""
 
     cdef float smoothing
-    cdef float logarithms[BINS]
+    cdef float by_bin[BINS]
+    cdef float by_count[SMALL_COUNTS]
     cdef double* masses  # N: for each label, the features counted.
     cdef Counts _masses
 
@@ -71,7 +74,9 @@ cdef class MultinomialBayes(Learner):
         self._masses = Counts()
         for i in range(BINS):
             lowest.bits = (FIRST_BIN + i) << (23 - MANTISSA_BITS)
-            self.logarithms[i] = float_log(1 + (lowest.number - 1) / self.smoothing)
+            self.by_bin[i] = float_log(1 + (lowest.number - 1) / self.smoothing)
+        for i in range(SMALL_COUNTS):
+            self.by_count[i] = self.by_bin[bin_of(i)]
 
     def arrays(self):
         return [*super().arrays(), self._masses]
@@ -100,22 +105,16 @@ cdef class MultinomialBayes(Learner):
 
     cdef inline size_t add_logarithms(self) noexcept:
         """Sums the links into the scores, and returns how many features are known."""
-        cdef size_t i, position, known = 0, width = self.activity.table.width
-        cdef float* logarithms = self.logarithms
-        cdef float* sums = <float*>memset(self.scores, 0, self.labels.padded_count * sizeof(float))
-        cdef uint32_t* counts
-        cdef uint16_t* labels
+        cdef size_t i, known = 0
         cdef Row* row
+        memset(self.scores, 0, self.labels.padded_count * sizeof(float))
         for i in range(self.activity.count):
             row = row_at(self.activity.table.words, self.activity.rows[i])
-            counts, labels = <uint32_t*>row_cells(row) + self.count_word, row_labels(row)
             known += row.seen != 0
-            if row.is_dense:
-                for position in range(row.capacity):
-                    sums[position] += logarithms[bin_of(counts[position * width])]
+            if row.seen < SMALL_COUNTS:
+                add_row(self, row, True)
             else:
-                for position in range(row.size):
-                    sums[labels[position]] += logarithms[bin_of(counts[position * width])]
+                add_row(self, row, False)
         return known
 
     cdef inline Quad log_masses(self, size_t k) noexcept:
@@ -131,7 +130,7 @@ cdef class MultinomialBayes(Learner):
         return 0
 
     cdef double weight(self, float* cell, size_t label) noexcept:
-        return self.logarithms[bin_of((<uint32_t*>cell)[self.count_word])]
+        return logarithm(self, (<uint32_t*>cell)[self.count_word], False)
 
     cdef double part(self, size_t feature, size_t label) noexcept:
         cdef float* words = self.activity.table.words
@@ -143,6 +142,23 @@ cdef class MultinomialBayes(Learner):
         quad_store(log_masses, self.log_masses(label & ~(<size_t>3)))
         cdef double weight = self.weight(words + cell, label) if cell else 0
         return (weight - log_masses[label & 3]) * self.factor
+
+
+cdef inline void add_row(MultinomialBayes bayes, Row* row, bint is_small) noexcept:
+    cdef size_t position, width = bayes.activity.table.width
+    cdef uint32_t* counts = <uint32_t*>row_cells(row) + bayes.count_word
+    cdef uint16_t* labels = row_labels(row)
+    cdef float* sums = bayes.scores
+    if row.is_dense:
+        for position in range(row.capacity):
+            sums[position] += logarithm(bayes, counts[position * width], is_small)
+    else:
+        for position in range(row.size):
+            sums[labels[position]] += logarithm(bayes, counts[position * width], is_small)
+
+
+cdef inline float logarithm(MultinomialBayes bayes, uint32_t count, bint is_small) noexcept:
+    return bayes.by_count[<uint16_t>count] if is_small else bayes.by_bin[bin_of(count)]
 
 
 cdef inline size_t bin_of(uint32_t count) noexcept:

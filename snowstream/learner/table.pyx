@@ -166,7 +166,11 @@ cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t 
     cdef float* cell = row_cells(row) + position * width
     row_labels(row)[position] = label
     row.size += 1
-    memcpy(cell, source, 4 * width)
+    if 4 <= width <= 8:  # The usual case, without a call: two copies that may overlap.
+        memcpy(cell, source, 16)
+        memcpy(cell + width - 4, source + width - 4, 16)
+    else:
+        memcpy(cell, source, 4 * width)
     return cell
 
 
