@@ -97,7 +97,7 @@ def replay(
         models = request.run(stop_on_signals(), show)
     report_replay(report, models)
     first, last = _stretch(models)
-    covered = f"records dated {first} to {last}" if last else "no records"
+    covered = f"records dated {first} to {last}" if last else "nothing, as no records are newer"
     sentence = (
         f"The model {into} has replayed {covered}. To run it: `snowstream run --set model={into}`."
     )

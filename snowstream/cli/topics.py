@@ -66,7 +66,7 @@ def send(
         sender = Sender(config, broker, topic)
         for rows in chain(first, chunks):
             sent += sender.send(rows, bad_rows.add)
-            show("Sending", rows.fraction_read)
+            show(f"Sent {sent:,}", rows.fraction_read)
     if bad_rows.count and not sent:
         raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
     left_out = f" Left out {bad_rows.count:,} bad row(s)." if bad_rows.count else ""

@@ -1,0 +1,46 @@
+"""Runs the speed benchmarks, prints their tables and draws their chart."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.accuracy.options import Folder, Streams
+from benchmarks.accuracy.streams import stream_paths
+from benchmarks.speed.figures import draw
+from benchmarks.speed.files import compare_training
+from benchmarks.speed.latency import compare_latency
+from benchmarks.speed.python_api import compare_python_api
+from benchmarks.speed.scale import compare_scale
+from benchmarks.speed.throughput import compare_throughput
+
+PARTS = {
+    "files": compare_training,
+    "python": compare_python_api,
+    "throughput": compare_throughput,
+    "latency": compare_latency,
+    "scale": compare_scale,
+}
+Part = StrEnum("Part", list(PARTS))
+
+
+def main(
+    folder: Folder,
+    streams: Streams = None,
+    parts: Annotated[
+        list[Part] | None, typer.Option("--part", help="Only this part. Repeat it for several.")
+    ] = None,
+    chart: Annotated[Path, typer.Option(help="Where the chart goes.")] = Path("speed.png"),
+) -> None:
+    """Run it on an idle machine. All of it takes about a quarter of an hour."""
+    paths, comparisons = stream_paths(folder, streams), []
+    for part in parts or Part:
+        for comparison in PARTS[part](paths):
+            comparison.print()
+            comparisons += [comparison] if comparison.figures else []
+    draw(comparisons, chart)
+
+
+if __name__ == "__main__":
+    typer.run(main)

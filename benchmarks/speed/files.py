@@ -1,0 +1,63 @@
+"""`train` on raw JSON Lines, beside Vowpal Wabbit's native driver on ready-made features."""
+
+import gzip
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from vowpalwabbit import Workspace
+
+from benchmarks.accuracy.peer_features import numbers, vowpal_features
+from benchmarks.accuracy.peers import labels_of
+from benchmarks.accuracy.streams import read_stream
+from benchmarks.speed.figures import Comparison, Figure
+from snowstream.config import ModelSettings
+from snowstream.offline.passes import FilePass
+from snowstream.stream.fold import Fold
+
+REPEATS = 5
+
+
+def training_seconds(path: Path) -> float:
+    """Reading, predicting, scoring and learning: all of `train` but its saving and its summary."""
+    file_pass = FilePass(Fold(ModelSettings()), str(path), _refuse_row, lambda *_: None)
+    began = time.perf_counter()
+    file_pass.train(rounds=1)
+    return time.perf_counter() - began
+
+
+def _refuse_row(line: int, reason: str) -> None:
+    raise ValueError(f"line {line}: {reason}")
+
+
+def _vowpal_seconds(path: Path, classes: int) -> float:
+    began = time.perf_counter()
+    Workspace(f"--oaa {classes} -b 22 --quiet -d {path}").finish()
+    return time.perf_counter() - began
+
+
+def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
+    figures = []
+    for name, path in streams.items():
+        rows = read_stream(path)
+        if numbers(rows[0].fields):
+            continue  # The two make different features of numbers, so the work differs.
+        classes = {label: number for number, label in enumerate(labels_of(rows), start=1)}
+        lines = [f"{classes[label]} {vowpal_features(fields)}\n" for fields, label in rows]
+        with tempfile.TemporaryDirectory() as folder:
+            raw, ready, one = Path(folder, "a.jsonl"), Path(folder, "a.vw"), Path(folder, "one.vw")
+            raw.write_bytes(gzip.decompress(path.read_bytes()))
+            ready.write_text("".join(lines))
+            one.write_text(lines[0])
+            runs = [
+                (
+                    training_seconds(raw),
+                    _vowpal_seconds(ready, len(classes)),
+                    _vowpal_seconds(one, len(classes)),
+                )
+                for _ in range(REPEATS)
+            ]
+        ours, theirs, start_up = map(min, zip(*runs, strict=True))
+        figures.append(Figure(name, len(rows) / ours, len(rows) / (theirs - start_up)))
+    yield Comparison("`train`", "examples a second", "Vowpal Wabbit", figures, has_mean=True)
