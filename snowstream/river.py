@@ -1,4 +1,4 @@
-"""A network as a River classifier. It needs the extra: `pip install snowstream[river]`."""
+"""A network as a River classifier. It needs River, which the extra `river` installs."""
 
 from collections.abc import Mapping
 from typing import Any

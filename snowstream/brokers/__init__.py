@@ -25,7 +25,7 @@ def connect(settings: BrokerSettings) -> Broker:
     if find_spec("confluent_kafka") is None:
         raise UsageError(
             "broker.client is confluent, but confluent-kafka is not installed. "
-            "Install snowstream[confluent], or set broker.client to kafka-python."
+            "Install it with `pip install confluent-kafka`, or set broker.client to kafka-python."
         )
     from snowstream.brokers.confluent import ConfluentClient
 

@@ -43,6 +43,9 @@ _SETTLED: Blocks = ((0x0000, 0x052F), (0x1E00, 0x1EFF))
 # A letter and its accents. Normalising a long run of accents at once would take quadratic time.
 _ACCENTED = re.compile(".[\u0300-\u036f\u1161-\u11c2\u3099\u309a]{1,8}")
 
+# Phones and word processors put these in for what was typed.
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
 
 class CharacterKind(IntEnum):
     SEPARATOR = 1
@@ -62,7 +65,7 @@ def character_kind(code: int) -> CharacterKind:
 
 
 def folded(code: int) -> str:
-    character = chr(code)
+    character = chr(code).translate(_PLAIN_PUNCTUATION)
     if ucd_3_2_0.decomposition(character).startswith(("<wide>", "<noBreak>")):
         character = chr(int(ucd_3_2_0.decomposition(character).split()[1], 16))
     is_settled = ucd_3_2_0.category(character) != "Cn" or _within(code, _SETTLED)

@@ -1,5 +1,6 @@
 """The ACLs that docs/brokers.md lists are enough, and each of them is needed."""
 
+import json
 import re
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,7 @@ from snowstream.brokers.interface import Partition, Refused
 from tests.brokers.helpers import numbered, read_all
 from tests.brokers.secured import PASSWORD
 from tests.support.admin import wait_until
+from tests.support.commands import Workspace
 from tests.support.kafka import unique_name
 
 PAGE = Path(__file__).parents[2] / "docs" / "brokers.md"
@@ -60,8 +62,26 @@ def act_as_a_pipeline(settings, name, source):
         assert wait_until(lambda: broker.group_offsets(name, [source])) == {source: 1}
 
 
-def test_the_documented_acls_are_enough(secured, client):
-    act_as_a_pipeline(*prepare(secured, client, DOCUMENTED))
+def test_the_documented_acls_are_enough(secured, client, tmp_path):
+    """For every command that uses the broker, over TLS and SCRAM, with no secret in any output."""
+    settings, name, source = prepare(secured, client, DOCUMENTED)
+    act_as_a_pipeline(settings, f"{name}-bare", source)
+    login = {"protocol": "SASL_SSL", "mechanism": "SCRAM-SHA-512", "username": "limited"}
+    security = login | {"ca_file": str(secured.authority.cert_file)}
+    broker = {"servers": secured.kafka.address_of("SASL_TLS"), "client": client}
+    topics = {"examples": [f"{name}-examples", source.topic]}
+    config = {"name": name, "broker": broker | {"security": security}, "topics": topics}
+    workspace = Workspace(
+        tmp_path, config | {"metrics": {"port": None}, "logs": {"level": "debug"}}
+    )
+    steps = ["send -", "run --until-idle", "replay --into v2", "promote v2"]
+    steps += ["run --until-idle --set model=v2", "delete main", "status", "tail --until-idle"]
+    for step in steps:
+        password = {"SNOWSTREAM_BROKER__SECURITY__PASSWORD": PASSWORD}
+        done = workspace.run(*step.split(), stdin='{"id": "only", "a": 1}', env=password)
+        assert PASSWORD not in done.stdout + done.stderr
+        assert "Cannot" not in done.stderr
+    assert json.loads(done.stdout)["id"] == "only"
 
 
 @pytest.mark.parametrize("missing", DOCUMENTED, ids="-".join)

@@ -119,6 +119,11 @@ def test_fields_can_be_read_another_way(kind, value, expected):
     assert names({"f": value}, fields={"f": kind}) == expected
 
 
+def test_typographic_punctuation_and_wide_letters_read_as_plain_ones():
+    typeset = "Can\u2019t \u2013 \u201c\uff30\uff41\uff59\u201d"
+    assert names({"f": typeset}) == names({"f": 'Can\'t - "Pay"'})
+
+
 def test_only_keeps_paths_and_what_is_beneath_them():
     fields = {"label": "x", "a": {"b": True, "c": True}, "ab": True, "d": {"e": True}, "d.f": True}
     message = read_both(fields, only=["a.b", "d"])

@@ -121,6 +121,8 @@ def test_settings_decide_what_stays_text(table):
 def test_a_missing_number_is_null_but_the_same_word_in_a_text_is_not(table):
     rows, _ = table("n,name\n1,Ann\nNaN,Nan\nn/a,None\n")
     assert rows[1:] == [{"n": None, "name": "Nan"}, {"n": None, "name": "None"}]
+    rows, _ = table("n,name\n1,Ann\n#DIV/0!,Bob\n")
+    assert rows[1] == {"n": None, "name": "Bob"}
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ MAX_REMEMBERED_LENGTH = 32
 _BOOLEANS = {"true": True, "false": False}
 _NOT_NUMBERS = {
     **dict.fromkeys(["nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]),
+    **dict.fromkeys(["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]),
     **dict.fromkeys(["inf", "+inf", "infinity"], math.inf),
     **dict.fromkeys(["-inf", "-infinity"], -math.inf),
 }
