@@ -7,6 +7,7 @@ import typer
 from river import datasets as river_sets
 from sklearn import datasets as sklearn_sets
 
+from benchmarks.accuracy.generated import as_columns
 from benchmarks.accuracy.options import FRESH_SEED, Peers, Seed
 from benchmarks.accuracy.peers import Peer
 from benchmarks.accuracy.streams import Row
@@ -34,8 +35,7 @@ def samples(seed: int) -> Iterator[tuple[str, list[list[Row]]]]:
     for name, load in SKLEARN_SETS.items():
         table, labels = load(return_X_y=True)
         rows = [
-            Row({f"x{i}": value for i, value in enumerate(values)}, str(label))
-            for values, label in zip(table.tolist(), labels, strict=True)
+            Row(as_columns(values), str(label)) for values, label in zip(table, labels, strict=True)
         ]
         yield name, [[rows[i] for i in rng.permutation(len(rows))] for _ in range(SHUFFLES)]
     for name, stream in RIVER_SETS.items():

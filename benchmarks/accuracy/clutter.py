@@ -17,7 +17,6 @@ def print_noise(name: str, rows: list[Row], seed: int) -> None:
         run_snowstream(rows).accuracy,
         run_snowstream(cluttered).accuracy,
         run_snowstream(with_noise_embedding(rows, seed)).accuracy,
-        peer_accuracy(Peer.VW, rows),
         peer_accuracy(Peer.VW, cluttered),
     )
 
@@ -31,7 +30,7 @@ def print_uptake(name: str, rows: list[Row], seed: int) -> None:
 
 def main(folder: Folder, streams: Streams = None, seed: Seed = FRESH_SEED) -> None:
     """Prints two tables of accuracy in percent."""
-    print_header("stream", "clean", "cluttered", "noise embedding", "vw, clean", "vw, cluttered")
+    print_header("stream", "clean", "cluttered", "noise embedding", "vw, cluttered")
     for name, rows in read_streams(folder, streams):
         print_noise(name, rows, seed)
     print()

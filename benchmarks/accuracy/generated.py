@@ -2,10 +2,21 @@
 
 import numpy as np
 
+from benchmarks.accuracy.peer_features import tokens
 from benchmarks.accuracy.streams import Fields, Row
 
 CLUTTER_FIELDS_OF_A_KIND = 10
 EMBEDDING_LENGTH = 384
+PERIODS = 6
+
+
+def as_columns(values: np.ndarray) -> Fields:
+    return {f"x{i}": value for i, value in enumerate(values.tolist())}
+
+
+def as_flags(rows: list[Row]) -> list[Row]:
+    """Makes each word and list item a field of its own, as River's users do."""
+    return [Row(dict.fromkeys(tokens(fields), True), label) for fields, label in rows]
 
 
 def with_clutter(rows: list[Row], seed: int) -> list[Row]:
@@ -57,9 +68,19 @@ def smooth_columns(seed: int, *, rows: int, columns: int, classes: int) -> list[
     values = centres[labels] + shared + rng.normal(size=(rows, columns))
     values = (values + rng.uniform(-10, 10, columns)) * 10 ** rng.uniform(-2, 3, columns)
     return [
-        Row({f"x{i}": value for i, value in enumerate(row)}, f"class{label}")
-        for row, label in zip(values.tolist(), labels, strict=True)
+        Row(as_columns(row), f"class{label}") for row, label in zip(values, labels, strict=True)
     ]
+
+
+def shifting_plane(seed: int, *, columns: int, period: int) -> list[Row]:
+    """The label is the side of a plane on which a point lies. The plane changes five times."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for _ in range(PERIODS):
+        normal = rng.normal(size=columns)
+        for point in rng.normal(size=(period, columns)):
+            rows.append(Row(as_columns(point), "yes" if point @ normal > 0 else "no"))
+    return rows
 
 
 def shifting_any(
@@ -71,7 +92,7 @@ def shifting_any(
     """
     rng = np.random.default_rng(seed)
     rows = []
-    for _ in range(6):
+    for _ in range(PERIODS):
         chosen = set(rng.choice(features, relevant, replace=False).tolist())
         for _ in range(period):
             present = rng.choice(features, active, replace=False).tolist()
@@ -86,7 +107,7 @@ def shifting_majority(
     """The label is the majority of a few features, each on half the time. The few change."""
     rng = np.random.default_rng(seed)
     rows = []
-    for _ in range(6):
+    for _ in range(PERIODS):
         chosen = rng.choice(features, relevant, replace=False)
         others = np.setdiff1d(np.arange(features), chosen)
         for _ in range(period):

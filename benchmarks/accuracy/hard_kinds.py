@@ -1,10 +1,15 @@
-"""Two generated kinds of stream that suit the peers: short smooth tables, and shifting features."""
+"""Two generated kinds of stream that suit the peers: short smooth tables, and shifting rules."""
 
 from functools import partial
 
 import typer
 
-from benchmarks.accuracy.generated import shifting_any, shifting_majority, smooth_columns
+from benchmarks.accuracy.generated import (
+    shifting_any,
+    shifting_majority,
+    shifting_plane,
+    smooth_columns,
+)
 from benchmarks.accuracy.options import FRESH_SEED, Peers, Seed
 from benchmarks.accuracy.peers import Peer
 from benchmarks.accuracy.tables import print_comparison
@@ -36,6 +41,7 @@ SHIFTING = {
     "most of 15 in 5,000": partial(
         shifting_majority, features=5000, active=10, relevant=15, period=5000, noise=0
     ),
+    "side of a plane, 10 columns": partial(shifting_plane, columns=10, period=3000),
 }
 
 
