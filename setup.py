@@ -1,5 +1,7 @@
 """Compiles the Cython modules. Everything else is in pyproject.toml."""
 
+import os
+
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -21,6 +23,7 @@ setup(
             )
         ],
         build_dir="build/cython",
+        nthreads=os.cpu_count(),
         compiler_directives={"language_level": 3},
     ),
     options={"build_ext": {"parallel": True}},

@@ -1,7 +1,20 @@
 from libc.stdint cimport int64_t
 
+from snowstream.learner.vote cimport MAX_SEATS
+
+
 cdef enum:
     BINS = 100
+
+
+cdef struct Bins:
+    int64_t learner_scored[MAX_SEATS]
+    int64_t learner_mistakes[MAX_SEATS]
+    int64_t predicted_by_bin[BINS]
+    int64_t scored_by_bin[BINS]
+    int64_t right_by_bin[BINS]
+    double predicted_confidence_by_bin[BINS]
+    double confidence_by_bin[BINS]
 
 
 cdef class Scoreboard:
@@ -12,10 +25,9 @@ cdef class Scoreboard:
     cdef dict right_by_label
     cdef list learner_names, milestones
     cdef int64_t stride, last_time
-    cdef int64_t[:] learner_scored, learner_mistakes, predicted_by_bin, scored_by_bin, right_by_bin
-    cdef double[:] predicted_confidence_by_bin, confidence_by_bin
+    cdef Bins bins
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
-    cdef void score_learner(self, Py_ssize_t learner, bint is_right) noexcept
+    cdef void score_learner(self, size_t seat, bint is_right) noexcept
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
     cdef int pass_milestone(self) except -1

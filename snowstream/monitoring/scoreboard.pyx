@@ -1,7 +1,5 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 """Counts what a model has seen and how right it was."""
 
-from array import array
 from collections import Counter, deque
 
 from snowstream.monitoring.tally import CONFIDENCE_BINS, Tally
@@ -23,33 +21,26 @@ cdef class Scoreboard:
         self.right_by_label, self.confusions = {}, {}
         self.milestones, self.stride = [], 1
         self.recent = deque(maxlen=MAX_RECENT_OUTCOMES)
-        self.learner_scored = array("q", [0] * len(self.learner_names))
-        self.learner_mistakes = array("q", [0] * len(self.learner_names))
-        self.predicted_by_bin = array("q", [0] * BINS)
-        self.scored_by_bin = array("q", [0] * BINS)
-        self.right_by_bin = array("q", [0] * BINS)
-        self.predicted_confidence_by_bin = array("d", [0] * BINS)
-        self.confidence_by_bin = array("d", [0] * BINS)
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept:
         self.examples += 1
         self.abstentions += is_withheld
         self.confidence_sum += confidence
-        self.predicted_by_bin[bin_of(confidence)] += 1
-        self.predicted_confidence_by_bin[bin_of(confidence)] += confidence
+        self.bins.predicted_by_bin[bin_of(confidence)] += 1
+        self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
 
-    cdef void score_learner(self, Py_ssize_t learner, bint is_right) noexcept:
-        if learner < self.learner_scored.shape[0]:
-            self.learner_scored[learner] += 1
-            self.learner_mistakes[learner] += not is_right
+    cdef void score_learner(self, size_t seat, bint is_right) noexcept:
+        if seat < MAX_SEATS:
+            self.bins.learner_scored[seat] += 1
+            self.bins.learner_mistakes[seat] += not is_right
 
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
         cdef int index = bin_of(confidence)
         self.scored += 1
-        self.scored_by_bin[index] += 1
-        self.confidence_by_bin[index] += confidence
+        self.bins.scored_by_bin[index] += 1
+        self.bins.confidence_by_bin[index] += confidence
         if predicted == actual:
-            self.right_by_bin[index] += 1
+            self.bins.right_by_bin[index] += 1
             self.right_by_label[actual] = self.right_by_label.get(actual, 0) + 1
         else:
             self.mistakes += 1
@@ -72,7 +63,9 @@ cdef class Scoreboard:
         return self.milestones + [(self.last_time, self.scored, self.mistakes)] * is_between
 
     def tally(self):
-        label_mistakes = Counter({label: sum(row.values()) for label, row in self.confusions.items()})
+        label_mistakes = Counter(
+            {label: sum(row.values()) for label, row in self.confusions.items()}
+        )
         totals = Counter(
             examples=self.examples,
             learned=self.learned,
@@ -86,25 +79,11 @@ cdef class Scoreboard:
             late_labels=self.late_labels.copy(),
             label_scored=Counter(self.right_by_label) + label_mistakes,
             label_mistakes=label_mistakes,
-            learner_scored=counter(self.learner_names, self.learner_scored),
-            learner_mistakes=counter(self.learner_names, self.learner_mistakes),
-            predicted_by_bin=counter(range(BINS), self.predicted_by_bin),
-            predicted_confidence_by_bin=counter(range(BINS), self.predicted_confidence_by_bin),
-            scored_by_bin=counter(range(BINS), self.scored_by_bin),
-            right_by_bin=counter(range(BINS), self.right_by_bin),
-            confidence_by_bin=counter(range(BINS), self.confidence_by_bin),
+            **{
+                name: counter(self.learner_names if "learner" in name else range(BINS), values)
+                for name, values in dict(self.bins).items()
+            },
         )
-
-    def _arrays(self):
-        return [
-            self.learner_scored.base,
-            self.learner_mistakes.base,
-            self.predicted_by_bin.base,
-            self.predicted_confidence_by_bin.base,
-            self.scored_by_bin.base,
-            self.right_by_bin.base,
-            self.confidence_by_bin.base,
-        ]
 
     def dump(self):
         return {
@@ -113,7 +92,7 @@ cdef class Scoreboard:
             "counters": (self.events, self.rejected, self.late_labels),
             "labels": (self.right_by_label, self.confusions),
             "timeline": (self.milestones, self.stride, self.last_time),
-            "arrays": [list(values) for values in self._arrays()],
+            "bins": self.bins,
             "recent": list(self.recent),
         }
 
@@ -126,8 +105,7 @@ cdef class Scoreboard:
         self.milestones = list(milestones)
         if self.stride < 1:
             raise ValueError("the timeline has no stride")
-        for values, stored in zip(self._arrays(), state["arrays"], strict=True):
-            memoryview(values)[:] = array(values.typecode, stored)
+        self.bins = state["bins"]
         self.recent.extend(state["recent"])
 
 

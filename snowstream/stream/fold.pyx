@@ -92,7 +92,8 @@ cdef class Fold:
                 self.move_time(merge.time)
                 self.take(record[2], record[3])
             passed += 1
-        self.partition_times.update(zip([str(run.partition) for run in runs], merge.times))
+        for index, run in enumerate(runs):
+            self.partition_times[str(run.partition)] = merge.cursors[index].time
         return None
 
     def apply_rows(self, list values, lines, str source, answers):

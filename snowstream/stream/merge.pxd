@@ -1,10 +1,16 @@
 from libc.stdint cimport int64_t
 
 
+cdef struct Cursor:
+    Py_ssize_t taken
+    int64_t time  # Of the last record taken.
+    int64_t next_time
+
+
 cdef class Merge:
     cdef list runs
+    cdef Cursor* cursors
     cdef int64_t latest_plausible
-    cdef int64_t[:] taken, times, head_times
     cdef Py_ssize_t run
     cdef object record
     cdef int64_t time

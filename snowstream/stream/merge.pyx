@@ -1,8 +1,6 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False
 """The order in which a batch's records are taken: a merge of its partitions by time."""
 
-from array import array
-
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport INT64_MAX
 
 # A record dated further than this beyond its entry's clock has a wrong date. If it counted,
@@ -18,39 +16,43 @@ cdef class Merge:
     A record with no usable timestamp takes its partition's previous time.
     """
 
-    def __init__(self, list runs, list previous_times, int64_t clock):
+    def __cinit__(self, list runs, list previous_times, int64_t clock):
         self.runs = runs
         self.latest_plausible = clock + MAX_CLOCK_SKEW_MS
-        self.taken = array("q", [0] * len(runs))
-        self.times = array("q", previous_times)
-        self.head_times = array("q", previous_times)
+        self.cursors = <Cursor*>PyMem_Calloc(len(runs), sizeof(Cursor))
+        if self.cursors == NULL:
+            raise MemoryError
         for run in range(len(runs)):
+            self.cursors[run].time = previous_times[run]
             self.look_ahead(run)
+
+    def __dealloc__(self):
+        PyMem_Free(self.cursors)
 
     cdef bint advance(self) except -1:
         """Move `run`, `record` and `time` to the next record, if there is one."""
         cdef Py_ssize_t run
         self.time = EXHAUSTED
         for run in range(len(self.runs)):
-            if self.head_times[run] < self.time:
-                self.run, self.time = run, self.head_times[run]
+            if self.cursors[run].next_time < self.time:
+                self.run, self.time = run, self.cursors[run].next_time
         if self.time == EXHAUSTED:
             return False
-        self.record = (<list>self.runs[self.run])[self.taken[self.run]]
-        self.taken[self.run] += 1
-        self.times[self.run] = self.time
+        self.record = (<list>self.runs[self.run])[self.cursors[self.run].taken]
+        self.cursors[self.run].taken += 1
+        self.cursors[self.run].time = self.time
         self.look_ahead(self.run)
         return True
 
     cdef int look_ahead(self, Py_ssize_t run) except -1:
         cdef list records = self.runs[run]
         cdef int64_t timestamp
-        if self.taken[run] == len(records):
-            self.head_times[run] = EXHAUSTED
+        if self.cursors[run].taken == len(records):
+            self.cursors[run].next_time = EXHAUSTED
             return 0
-        timestamp = (<tuple>records[self.taken[run]])[1]
+        timestamp = (<tuple>records[self.cursors[run].taken])[1]
         is_usable = 0 <= timestamp <= self.latest_plausible
-        self.head_times[run] = timestamp if is_usable else self.times[run]
+        self.cursors[run].next_time = timestamp if is_usable else self.cursors[run].time
         return 0
 
 
@@ -65,6 +67,6 @@ def cut(list runs, list lagging, int64_t clock, int64_t max_records, int64_t max
         value = (<tuple>merge.record)[3]
         max_records -= 1
         max_bytes -= 0 if value is None else len(<bytes>value)
-        if merge.head_times[merge.run] == EXHAUSTED and lagging[merge.run]:
+        if merge.cursors[merge.run].next_time == EXHAUSTED and lagging[merge.run]:
             break
-    return list(merge.taken)
+    return [merge.cursors[run].taken for run in range(len(runs))]

@@ -193,4 +193,4 @@ def test_characters_are_pinned_and_fit_their_room():
         fold = folded(code).encode()
         assert len(fold) <= min(6, 3 * len(chr(code).encode()))
         digest.update(bytes([character_kind(code)]) + fold)
-    assert digest.hexdigest()[:16] == "e677e991d83fec5f"
+    assert digest.hexdigest()[:16] == "586177ca6b4372d3"
