@@ -91,6 +91,8 @@ cdef class MultinomialBayes(Learner):
 
     cdef void score(self) noexcept:
         cdef size_t k
+        if not self.label_count:
+            return
         cdef Quad positives, score, known = quad_of(self.add_logarithms())
         for k in range(0, self.label_count, 4):
             positives = quad_from_doubles(self.labels.positives + k)
