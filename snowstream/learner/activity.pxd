@@ -49,7 +49,7 @@ cdef class Activity:
 
 cdef inline void set_key(Activity activity, size_t i, uint64_t key) noexcept:
     activity.keys[i] = key
-    prefetch(activity.table.slots + home_slot(key >> 32, activity.table.slot_count))
+    prefetch(activity.table.slots + home_slot(key, activity.table.slot_count))
 
 
 cdef inline void set_truth(Activity activity, size_t label) noexcept:

@@ -39,12 +39,13 @@ cdef class Cloud:
         ]
         self.voters = list(self.learners)
         self.vectors = Vectors(self.labels, len(settings.learners), weight)
-        self.tables = [limited(self.table, settings.max_links), limited(self.gate.table, MAX_FIELDS)]
+        max_links = settings.max_links
+        self.tables = [limited(self.table, max_links), limited(self.gate.table, MAX_FIELDS)]
         for seat, learner in enumerate(settings.learners):
             if learner.rule == "numeric_arow":
                 self.numbers = NumericArow(learner, seat, self.labels)
                 self.tables += [
-                    limited(self.numbers.activity.table, min(settings.max_links, MAX_NUMERIC_LINKS)),
+                    limited(self.numbers.activity.table, min(max_links, MAX_NUMERIC_LINKS)),
                     limited(self.numbers.scales, MAX_FIELDS),
                 ]
 
@@ -54,7 +55,8 @@ cdef class Cloud:
 
     cdef list all_voters(self):
         numbers = [] if self.numbers is None else [self.numbers]
-        return self.learners + numbers + [x for field in self.vectors.fields for x in field.learners]
+        dense = [learner for field in self.vectors.fields for learner in field.learners]
+        return self.learners + numbers + dense
 
     cdef size_t add_label(self, str label) except? 0:
         cdef Voter voter

@@ -142,7 +142,8 @@ cdef list all_arrays(Core core):
 
 cdef object outline(Cloud cloud):
     vectors = [(x.path, x.key, x.length, x.stamp) for x in cloud.vectors.fields]
-    return Outline.model_construct(learned=cloud.learned, labels=cloud.labels.names, vectors=vectors)
+    labels = cloud.labels.names
+    return Outline.model_construct(learned=cloud.learned, labels=labels, vectors=vectors)
 
 
 def dump_sections(Core core):

@@ -16,8 +16,8 @@ cdef enum:
     SLACK_SHARE = 64
     BUCKET_BITS = 12
     BUCKETS = 1 << BUCKET_BITS
-    # Gaps between rows are closed when they are a fifth of the table, and worth the walk.
-    WASTED_SHARE = 5
+    # Gaps between rows are closed when they are an eighth of the table, and worth the walk.
+    WASTED_SHARE = 8
     MIN_WASTED_UNITS = 1 << 17
     # The clock wraps around at 2^32, so ages are capped at this, this often.
     MAX_AGE = 1 << 30

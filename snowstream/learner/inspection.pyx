@@ -29,51 +29,53 @@ cdef double HALF_TRUST_EXAMPLES = 10
 
 
 def strongest_features(Core core, Py_ssize_t count):
+    cdef Cloud cloud = core.cloud
     cdef size_t label
     cdef double strength
     cdef Row* row
     cdef double factors[MAX_SEATS]
-    cdef uint32_t examples, address = next_row(core.cloud.table, 0)
-    cdef set closed = {key & 0xFFFFFFFF for key, _, _, is_open in core.cloud.gate.fields() if not is_open}
+    cdef uint32_t examples, address = next_row(cloud.table, 0)
+    closed = {key & 0xFFFFFFFF for key, _, _, is_open in cloud.gate.fields() if not is_open}
     cdef list heap, heaps = [[] for _ in core.labels]
-    find_typical_factors(core, factors)
+    find_typical_factors(cloud, factors)
     while address:
-        row = row_at(core.cloud.table.words, address)
-        strength = favoured_label(core, row, factors, &label, &examples)
-        if strength > 0 and row.key != BIAS_KEY and field_tag(row, core.cloud.table.width) not in closed:
+        row = row_at(cloud.table.words, address)
+        strength = favoured_label(cloud, row, factors, &label, &examples)
+        if strength > 0 and row.key != BIAS_KEY and field_tag(row, cloud.table.width) not in closed:
             heap = heaps[label]
             if len(heap) < count:
                 heapq.heappush(heap, (strength, row.key, examples, address))
             elif heap and strength >= heap[0][0]:
                 heapq.heappushpop(heap, (strength, row.key, examples, address))
-        address = next_row(core.cloud.table, address)
+        address = next_row(cloud.table, address)
 
-    paths = core.cloud.gate.paths_by_tag()
+    paths = cloud.gate.paths_by_tag()
     strongest = {name: [] for name in core.labels}
     for name, heap in zip(core.labels, heaps):
         for strength, _, examples, address in sorted(heap, reverse=True):
-            path, token = feature_name(row_at(core.cloud.table.words, address), core.cloud.table.width, paths)
+            row = row_at(cloud.table.words, address)
+            path, token = feature_name(row, cloud.table.width, paths)
             strongest[name].append(StrongFeature(path, token, strength, examples))
     return strongest
 
 
-cdef void find_typical_factors(Core core, double* factors) noexcept:
+cdef void find_typical_factors(Cloud cloud, double* factors) noexcept:
     """What a unit of each learner's weight adds to the vote, in an example of average length."""
     cdef Learner learner
     cdef double features = 0
-    cdef uint32_t address = next_row(core.cloud.table, 0)
+    cdef uint32_t address = next_row(cloud.table, 0)
     while address:
-        features += row_at(core.cloud.table.words, address).seen
-        address = next_row(core.cloud.table, address)
-    cdef double length = max(1.0, features / max(1.0, core.cloud.labels.total[0]))
-    for learner in core.cloud.learners:
+        features += row_at(cloud.table.words, address).seen
+        address = next_row(cloud.table, address)
+    cdef double length = max(1.0, features / max(1.0, cloud.labels.total[0]))
+    for learner in cloud.learners:
         factors[learner.seat] = (
             learner.say.weight * learner.stretch * learner.scale(length, length, length)
         )
 
 
 cdef double favoured_label(
-    Core core, Row* row, double* factors, size_t* label, uint32_t* examples
+    Cloud cloud, Row* row, double* factors, size_t* label, uint32_t* examples
 ) noexcept:
     """Finds the label to which the feature adds most, and returns its lead over the next."""
     cdef size_t position
@@ -84,14 +86,14 @@ cdef double favoured_label(
     for position in range(row.capacity):
         if row_labels(row)[position] == NO_LABEL:
             continue
-        cell = row_cells(row) + position * core.cloud.table.width
+        cell = row_cells(row) + position * cloud.table.width
         value = 0
-        for learner in core.cloud.learners:
+        for learner in cloud.learners:
             value += factors[learner.seat] * learner.weight(cell, row_labels(row)[position])
         second = max(second, min(best, value))
         if value > best:
             best, label[0] = value, row_labels(row)[position]
-            examples[0] = (<uint32_t*>cell)[core.cloud.features.count_word]
+            examples[0] = (<uint32_t*>cell)[cloud.features.count_word]
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
@@ -102,7 +104,7 @@ def explain(Core core, Example example not None):
     if not top:
         return None
     cdef Contest contest = Contest(core.cloud, top[0], [*top, -1][1], prediction.sharpness)
-    parts = [*feature_parts(contest, example), *number_parts(contest, example), *vector_parts(contest)]
+    parts = feature_parts(contest, example) + number_parts(contest, example) + vector_parts(contest)
     parts.sort(key=lambda part: -abs(part.value))
     total = sum([contest.lead(voter) for voter in core.cloud.voters])
     return Explanation(
@@ -127,7 +129,8 @@ cdef class Contest:
     cdef double lead(self, Voter voter):
         if self.rival < 0:
             return 0
-        return self.sharpness * voter.say.weight * (voter.gaps[self.winner] - voter.gaps[self.rival])
+        cdef double gap = voter.gaps[self.winner] - voter.gaps[self.rival]
+        return self.sharpness * voter.say.weight * gap
 
     cdef double share(self, Learner learner, size_t feature):
         """The feature's share of the learner's lead, which the vote has squashed."""
@@ -140,7 +143,7 @@ cdef class Contest:
         return part * self.sharpness * learner.say.weight * learner.stretch
 
     cdef object part(self, str path, str token, size_t feature):
-        by_learner = {learner.name: self.share(learner, feature) for learner in self.cloud.learners}
+        by_learner = {x.name: self.share(x, feature) for x in self.cloud.learners}
         status = "known" if self.cloud.features.rows[feature] else "new"
         return Part(path, token, status, sum(by_learner.values()), by_learner)
 

@@ -37,7 +37,8 @@ cdef int check_textbook(Core core) except -1:
     if foreign:
         raise UsageError(
             f"A SNoW network file cannot hold this model: {foreign[0]}, which SNoW lacks. "
-            "Train one without vectors whose network.learners are winnow, perceptron or naive_bayes."
+            "Train one without vectors, whose network.learners "
+            "have the rule winnow, perceptron or naive_bayes."
         )
     return 0
 
@@ -140,7 +141,7 @@ def set_link(Core core, link):
     counts[learner.count_word] = link.examples
     if learner.has_threshold:
         counts[(<ThresholdLearner>learner).updates_word] = link.updates
-        core.cloud.table.words[cell + learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
+        (<float*>counts)[learner.lane] = (<ThresholdLearner>learner).storable(link.weight)
 
 
 cdef uint32_t find_or_add_feature(Core core, str path, str token) except 0:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from snowstream.learner.arithmetic cimport prefetch
 
@@ -35,9 +35,9 @@ cdef enum:
     MAX_CELL_WORDS = 64
 
 
-cdef struct Slot:
-    uint32_t tag  # The high half of the key.
+cdef packed struct Slot:
     uint32_t row  # 0 in an empty slot.
+    uint8_t tag  # The key's lowest byte, which spares a search nearly all the wrong rows.
 
 
 cdef class Table:
@@ -62,8 +62,9 @@ cdef class Table:
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0
     cdef size_t add_cell(self, uint32_t* address, size_t label) except 0
     cdef void drop_row(self, uint32_t address) noexcept
-    cdef int compact(self) except -1
-    cdef int resize_index(self, size_t slot_count) except -1
+    cdef void compact(self) noexcept
+    cdef int _resize_index(self, size_t slot_count) except -1
+    cdef void _fill_index(self) noexcept
     cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0
     cdef uint32_t _enlarge(self, uint32_t address) except 0
     cdef void _give_up(self, uint32_t address) noexcept
@@ -89,7 +90,7 @@ cdef inline size_t row_units(Row* row, size_t width) noexcept nogil:
     return units_for(row.capacity, width, row.name_length)
 
 
-cdef inline size_t find_cell(float* words, size_t address, size_t label, size_t width) noexcept nogil:
+cdef inline size_t find_cell(float* words, size_t address, size_t label, size_t width) noexcept:
     """The address of the row's cell for the label, or 0."""
     cdef Row* row = row_at(words, address)
     cdef size_t position = row_position(row, label)
@@ -97,14 +98,14 @@ cdef inline size_t find_cell(float* words, size_t address, size_t label, size_t 
     return cell & -<size_t>(position < row.capacity)
 
 
-cdef inline size_t home_slot(uint32_t tag, size_t slot_count) noexcept nogil:
-    return (<uint64_t>tag * slot_count) >> 32
+cdef inline size_t home_slot(uint64_t key, size_t slot_count) noexcept nogil:
+    return ((key >> 32) * slot_count) >> 32
 
 
 cdef inline Slot* find_slot(Table table, uint64_t key) noexcept:
     """The key's slot, or the empty one where it belongs."""
-    cdef uint32_t tag = key >> 32
-    cdef Slot* slot = table.slots + home_slot(tag, table.slot_count)
+    cdef uint8_t tag = <uint8_t>key
+    cdef Slot* slot = table.slots + home_slot(key, table.slot_count)
     while slot.row and (slot.tag != tag or row_at(table.words, slot.row).key != key):
         slot += 1
         if slot == table.slots + table.slot_count:
@@ -113,9 +114,9 @@ cdef inline Slot* find_slot(Table table, uint64_t key) noexcept:
 
 
 cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept:
-    """The first row whose key has the same high half, or 0. It reads no row."""
-    cdef uint32_t tag = key >> 32
-    cdef Slot* slot = table.slots + home_slot(tag, table.slot_count)
+    """The first row whose key has the same tag, or 0. It reads no row."""
+    cdef uint8_t tag = <uint8_t>key
+    cdef Slot* slot = table.slots + home_slot(key, table.slot_count)
     while (slot.row != 0) & (slot.tag != tag):
         slot += 1
         if slot == table.slots + table.slot_count:

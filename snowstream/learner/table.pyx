@@ -12,7 +12,7 @@ cdef extern from "snowstream/learner/pages.h":
     void pages_release(void* block, size_t size)
 
 cdef enum:
-    # Compaction indexes this many rows at a time, so that their cache misses overlap.
+    # The index is filled this many rows at a time, so that their cache misses overlap.
     PLACED_AT_ONCE = 64
     FIRST_SLOTS = 512
     FIRST_UNITS = 1024
@@ -36,7 +36,7 @@ cdef class Table:
             raise MemoryError
         self.allocated = FIRST_UNITS
         self.end = FIRST_ROW
-        self.resize_index(FIRST_SLOTS)
+        self._resize_index(FIRST_SLOTS)
 
     def __dealloc__(self):
         pages_release(self.words, 8 * self.allocated)
@@ -45,9 +45,9 @@ cdef class Table:
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
         """A row for a new key, with room for that many cells. The caller writes the name."""
         if 4 * (self.row_count + 1) > 3 * self.slot_count:
-            self.resize_index(self.slot_count * 3 // 2)
+            self._resize_index(self.slot_count * 3 // 2)
         cdef uint32_t address = self._allocate(cell_count, name_length)
-        place(self.slots, self.slot_count, Slot(key >> 32, address))
+        place(self, key, address)
         row_at(self.words, address).key = key
         self.row_count += 1
         return address
@@ -69,44 +69,44 @@ cdef class Table:
         self.open_count -= row.was_open
         row.key = 0
 
-    cdef int compact(self) except -1:
+    cdef void compact(self) noexcept:
         """Closes the gaps between rows, and indexes them anew."""
-        cdef size_t units, i, waiting = 0, source = FIRST_ROW, target = FIRST_ROW
-        cdef Slot slots[PLACED_AT_ONCE]
-        cdef Row* row
-        memset(self.slots, 0, self.slot_count * sizeof(Slot))
-        while source < self.end:
-            prefetch(row_at(self.words, source + READ_AHEAD_UNITS))
-            row = row_at(self.words, source)
-            units = row_units(row, self.width)
-            if row.key:
-                slots[waiting] = Slot(row.key >> 32, target)
-                prefetch(self.slots + home_slot(row.key >> 32, self.slot_count))
-                waiting += 1
-                memmove(row_at(self.words, target), row, 8 * units)
-                target += units
-            source += units
-            if waiting == PLACED_AT_ONCE or source == self.end:
-                for i in range(waiting):
-                    place(self.slots, self.slot_count, slots[i])
-                waiting = 0
+        cdef size_t units, target = FIRST_ROW
+        cdef uint32_t following, address = next_row(self, 0)
+        while address:
+            following = next_row(self, address)
+            units = row_units(row_at(self.words, address), self.width)
+            memmove(row_at(self.words, target), row_at(self.words, address), 8 * units)
+            target += units
+            address = following
         self.end = target
         self.wasted = 0
         memset(self.reusable, 0, sizeof(self.reusable))
-        return 0
+        memset(self.slots, 0, self.slot_count * sizeof(Slot))
+        self._fill_index()
 
-    cdef int resize_index(self, size_t slot_count) except -1:
+    cdef int _resize_index(self, size_t slot_count) except -1:
         cdef Slot* slots = <Slot*>pages_take(slot_count * sizeof(Slot))
-        cdef size_t i
         if not slots:
             raise MemoryError
-        for i in range(self.slot_count):
-            if self.slots[i].row:
-                place(slots, slot_count, self.slots[i])
         pages_release(self.slots, self.slot_count * sizeof(Slot))
-        self.slots = slots
-        self.slot_count = slot_count
+        self.slots, self.slot_count = slots, slot_count
+        self._fill_index()
         return 0
+
+    cdef void _fill_index(self) noexcept:
+        cdef uint32_t waiting[PLACED_AT_ONCE]
+        cdef uint32_t address = next_row(self, 0)
+        cdef size_t i, count
+        while address:
+            count = 0
+            while address and count < PLACED_AT_ONCE:
+                prefetch(self.slots + home_slot(row_at(self.words, address).key, self.slot_count))
+                waiting[count] = address
+                count += 1
+                address = next_row(self, address)
+            for i in range(count):
+                place(self, row_at(self.words, waiting[i]).key, waiting[i])
 
     cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0:
         cdef bint is_dense = cell_count >= MIN_DENSE_CELLS and 2 * cell_count >= self.label_count
@@ -174,11 +174,11 @@ cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t 
     return cell
 
 
-cdef inline void place(Slot* slots, size_t slot_count, Slot slot) noexcept:
-    cdef size_t i = home_slot(slot.tag, slot_count)
-    while slots[i].row:
-        i = i + 1 if i + 1 < slot_count else 0
-    slots[i] = slot
+cdef inline void place(Table table, uint64_t key, uint32_t address) noexcept:
+    cdef size_t i = home_slot(key, table.slot_count)
+    while table.slots[i].row:
+        i = i + 1 if i + 1 < table.slot_count else 0
+    table.slots[i] = Slot(address, <uint8_t>key)
 
 
 cdef inline int reserve(Table table, size_t units) except -1:

@@ -10,7 +10,9 @@ cdef class DenseLearner(Voter):
     cdef size_t width  # The vector's length, padded.
 
     cdef void score(self, const float* x) noexcept
-    cdef void learn(self, const float* x, size_t truth, bint is_counted, bint counts_mistakes) noexcept
+    cdef void learn(
+        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
+    ) noexcept
 
 
 cdef class VectorField:
@@ -33,5 +35,7 @@ cdef class Vectors:
 
     cdef int score(self, Example example, list voters) except -1
     cdef bint adopt(self, Example example, uint64_t now) except -1
-    cdef int learn(self, size_t truth, uint64_t now, bint is_counted, bint counts_mistakes) except -1
+    cdef int learn(
+        self, size_t truth, uint64_t now, bint is_counted, bint counts_mistakes
+    ) except -1
     cdef VectorField _find(self, uint64_t key, size_t length)
