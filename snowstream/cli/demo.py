@@ -67,7 +67,7 @@ def demo(
         result = result_of([pipeline.model])
     result["rejected"] += bad_rows.count
     sentence = (
-        "\nEach message was predicted, then learned from, in one transaction with its batch.\n"
+        "\nEach message was predicted first, and then learned from.\n"
         "Next: `snowstream train YOUR_FILE --out model`, or `snowstream run` on a topic."
     )
     print_result(result, sentence, as_json)
