@@ -127,7 +127,12 @@ def test_a_missing_number_is_null_but_the_same_word_in_a_text_is_not(table):
 
 @pytest.mark.parametrize(
     ("cell", "value", "cause"),
-    [("01/02/2024", "01/02/2024", "month"), ("$5", "$5", "unit"), ("1,234", 1234, "thousands")],
+    [
+        ("01/02/2024", "01/02/2024", "month"),
+        ("$5", "$5", "unit"),
+        ("1,234", 1.234, "as 1.234:"),
+        ("2.795", 2795, "as 2795:"),
+    ],
 )
 def test_an_ambiguous_column_is_named(table, caplog, cell, value, cause):
     assert table(f"label;x\na;{cell}\n") == ([{"label": "a", "x": value}], {})
@@ -144,3 +149,46 @@ def test_whatever_the_csv_module_writes_is_read_back(table):
         csv.writer(out, delimiter=separator).writerows([["label", "a", "b"], *rows])
         read, bad = table(out.getvalue())
         assert ([list(row.values()) for row in read], bad) == (rows, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("label;n\na;1,100\nb;2,500\n", [1.1, 2.5]),
+        ("label;n\na;2.795\nb;768\n", [2795, 768]),
+        ("label;n\na;2.795\nb;0.768\n", [2.795, 0.768]),
+        ("label;n;m\na;1,100;0.5\nb;2,500;1\n", [1100, 2500]),
+        ('label,n\na,"1,100"\nb,768\n', [1100, 768]),
+    ],
+)
+def test_semicolons_mean_a_decimal_comma_unless_the_table_shows_otherwise(table, text, numbers):
+    assert [row["n"] for row in table(text)[0]] == numbers
+
+
+def test_a_spreadsheets_error_is_no_label(table):
+    rows, _ = table("label,x\n#N/A,1\n#REF!,1\nNA,1\nnull,1\nNone,1\n#news,1\n")
+    assert [row["label"] for row in rows] == [None, None, "NA", "null", "None", "#news"]
+    rows, _ = table("label,candidates\nTRUE,#N/A\n#N/A,a\n")
+    assert [list(row.values()) for row in rows] == [[True, None], [None, ["a"]]]
+
+
+@pytest.mark.parametrize("column", ["x", "candidates"])
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("[ 3.8382 -0.6629\n  1.      2.5e-03 ]", [3.8382, -0.6629, 1, 0.0025]),
+        ("['a' 'b c']", ["a", "b c"]),
+        *((repr(x), x) for x in (["a", "b"], ["it's", "é, 日\\本\n", 2, True, None])),
+        ("[np.float64(0.5), np.str_('a')]", [0.5, "a"]),
+        *((x, x) for x in ("[see below]", "[1] and [2]", "[2024-01-31]", "['a]")),
+    ],
+)
+def test_a_list_as_python_or_numpy_prints_it(table, column, cell, value):
+    out = io.StringIO()
+    csv.writer(out).writerows([["label", column], ["a", cell]])
+    assert table(out.getvalue()) == ([{"label": "a", column: value}], {})
+
+
+def test_a_vector_that_numpy_cut_short_is_named(table, caplog):
+    table("label,v\na,[0.1 0.2 ... 0.8 0.9]\n")
+    assert "'v' has vectors whose middle was left out" in caplog.text

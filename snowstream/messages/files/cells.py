@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from snowstream.messages.files.lists import is_abridged, printed_list
 from snowstream.messages.files.spellings import (
     PLAIN_NUMBER,
     date_formats,
@@ -14,6 +15,7 @@ from snowstream.messages.files.spellings import (
     iso_date,
     mostly,
     plain_number,
+    to_number,
 )
 from snowstream.messages.settings import InputSettings
 
@@ -25,9 +27,13 @@ MAX_REMEMBERED_CELLS = 50_000
 MAX_REMEMBERED_LENGTH = 32
 
 _BOOLEANS = {"true": True, "false": False}
+_SPREADSHEET_ERRORS = {
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#ERROR!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#UNKNOWN!"),
+}
 _NOT_NUMBERS = {
-    **dict.fromkeys(["nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]),
-    **dict.fromkeys(["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]),
+    **dict.fromkeys(["nan", "na", "n/a", "null", "none", "-", "?"]),
+    **dict.fromkeys(map(str.lower, _SPREADSHEET_ERRORS)),
     **dict.fromkeys(["inf", "+inf", "infinity"], math.inf),
     **dict.fromkeys(["-inf", "-infinity"], -math.inf),
 }
@@ -87,11 +93,12 @@ def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Conv
     if name == settings.id or reading in ("text", "ignore"):
         return str
     if name == settings.label or reading == "category":
-        return _boolean if texts and all(text.lower() in _BOOLEANS for text in texts) else _class
+        words = {text.lower() for text in texts if text not in _SPREADSHEET_ERRORS}
+        return partial(_unless_error, _boolean if words and words <= set(_BOOLEANS) else _class)
     if name == settings.candidates:
-        return _candidates
+        return partial(_unless_error, _candidates)
     if name == settings.strengths or reading == "vector":
-        return _json
+        return _structure
     return None
 
 
@@ -115,6 +122,12 @@ def _guess_converter(name: str, texts: list[str]) -> Converter:
             name,
             texts[0],
         )
+    elif mostly(texts, is_abridged):
+        log.warning(
+            "Column %r has vectors whose middle was left out as '...', so they count as words. "
+            "Save them in full, as NumPy's tolist() gives them.",
+            name,
+        )
     return _any_cell
 
 
@@ -129,39 +142,43 @@ def _decimal_marks(texts: list[str]) -> list[str]:
 def _settle_mark(
     name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str
 ) -> str:
-    """Where a column holds only the likes of 1,234, the other columns decide."""
+    """Where a column holds only the likes of 1,234, the other columns decide, or the separator."""
     if len(marks) == 1:
         return marks[0]
     if len(clear_marks) == 1:
         return next(iter(clear_marks))
-    unclear = next((text for text in texts if "," in text or "." in text), None)
-    if unclear and separator == ";":
+    if separator != ";":
+        return "."
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    numbers = (text for text in texts if plain_number(text, ","))
+    if unclear := next((text for text in numbers if "," in text or "." in text), None):
         log.warning(
-            "Column %r has numbers such as %r, which is read as %s. "
-            "If that is wrong, save them without a thousands separator and with a decimal point.",
+            "Column %r has numbers such as %r, which is read as %s: in a table with semicolons, "
+            "the comma is the decimal mark and the point groups thousands. "
+            "If that is wrong, save the table with commas between its cells.",
             name,
             unclear,
-            plain_number(unclear, "."),
+            _number(",", unclear),
         )
-    return "."
-
-
-def _to_number(text: str) -> int | float:
-    return int(text) if len(text) < 19 and text.lstrip("+-").isdigit() else float(text)
+    return ","
 
 
 def _number(decimal_mark: str, text: str) -> object:
     if decimal_mark == "." and PLAIN_NUMBER.fullmatch(text):
-        return _to_number(text)
+        return to_number(text)
     if plain := plain_number(text, decimal_mark):
-        return _to_number(plain)
+        return to_number(plain)
     return _NOT_NUMBERS.get(text.lower(), _any_cell(text))
 
 
 def _any_cell(text: str) -> object:
     if PLAIN_NUMBER.fullmatch(text):
-        return _to_number(text)
-    return _json(text) if text.startswith("[") else _BOOLEANS.get(text, text)
+        return to_number(text)
+    return _structure(text) if text.startswith("[") else _BOOLEANS.get(text, text)
+
+
+def _unless_error(convert: Converter, text: str) -> object:
+    return None if text in _SPREADSHEET_ERRORS else convert(text)
 
 
 def _boolean(text: str) -> object:
@@ -175,12 +192,12 @@ def _class(text: str) -> str:
 
 def _candidates(text: str) -> object:
     if text.startswith("["):
-        return _json(text)
+        return _structure(text)
     return [_class(label.strip()) for label in re.split("[,;|]", text)]
 
 
-def _json(text: str) -> object:
+def _structure(text: str) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return text
+        return printed_list(text) or text

@@ -64,6 +64,10 @@ def read_file(path: str, settings: InputSettings) -> Iterator[Rows]:
         raise UsageError(f"cannot read {name}: {error.strerror}.") from None
 
 
+def format_of_name(path: str) -> str | None:
+    return _FORMAT_OF_SUFFIX.get(Path(path.lower().removesuffix(".gz")).suffix)
+
+
 def _stdin() -> BufferedReader:
     stream = sys.stdin.buffer
     return stream if isinstance(stream, BufferedReader) else BufferedReader(cast(RawIOBase, stream))
@@ -86,8 +90,7 @@ def _read_stream(stream: BufferedReader, path: str, settings: InputSettings) -> 
     for starts, advice in _ADVICE_OF_START.items():
         if head.startswith(starts):
             raise DamagedFile(advice)
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
-    match _FORMAT_OF_SUFFIX.get(suffix) or _format_of(head):
+    match format_of_name(path) or _format_of(head):
         case "json" if _SPREAD_JSON.match(head) and not _is_bad_first_line(head):
             return warn_of_disguised_fields(in_chunks(read_json_items(stream)), settings)
         case "json":

@@ -59,6 +59,10 @@ def plain_number(text: str, decimal_mark: str) -> str | None:
     return text if PLAIN_NUMBER.fullmatch(text) else None
 
 
+def to_number(text: str) -> int | float:
+    return int(text) if len(text) < 19 and text.lstrip("+-").isdigit() else float(text)
+
+
 def has_units(texts: Sequence[str]) -> bool:
     return mostly(texts, _WITH_UNIT.fullmatch)
 
