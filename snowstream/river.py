@@ -1,6 +1,7 @@
 """A network as a River classifier. It needs River, which the extra `river` installs."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from river.base import Classifier
@@ -29,14 +30,25 @@ class NetworkClassifier(Classifier):
         return True
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        self.network.learn_one(x, y)
+        self.network.learn_one(_fields(x), y)
         if (text := self.network._text_of(y)) is not None:
             self._labels[text] = y
 
     def predict_one(self, x: dict[Any, Any], **_: Any) -> Any:
-        text = self.network.predict_one(x)
+        text = self.network.predict_one(_fields(x))
         return self._labels.get(text, text)
 
     def predict_proba_one(self, x: dict[Any, Any], **_: Any) -> dict[Any, float]:
-        shares = self.network.predict_proba_one(x)
+        shares = self.network.predict_proba_one(_fields(x))
         return {self._labels.get(text, text): share for text, share in shares.items()}
+
+
+def _fields(x: dict[Any, Any]) -> dict[Any, Any]:
+    """River names a feature by anything hashable: an n-gram by a tuple, and a word by itself."""
+    if not isinstance(x, dict):
+        return x
+    fields = {key if isinstance(key, str | int) else repr(key): value for key, value in x.items()}
+    for word in ("candidates", "strengths"):
+        if isinstance(fields.get(word), Real):  # A word's count, and not the reserved key.
+            fields[repr(word)] = fields.pop(word)
+    return fields

@@ -16,6 +16,7 @@ cdef Py_ssize_t MAX_REMEMBERED_LABELS = 100_000
 
 cdef class Calls:
     cdef readonly object _fold
+    cdef readonly double _min_confidence
     cdef Core core
     cdef Scoreboard scoreboard
     cdef object read_fields
@@ -23,15 +24,18 @@ cdef class Calls:
     cdef Prediction prediction
     cdef uint64_t predicted_revision
 
-    def _attach(self, fold):
+    def _attach(self, fold, min_confidence):
+        self._min_confidence = min_confidence
         self._fold, self.core, self.scoreboard = fold, fold.core, fold.scoreboard
         self.read_fields = fold.reader.read_fields
         self.label_texts, self.prediction = {}, None
 
     def predict_one(self, x):
-        """The likeliest label for a map of fields; None while no label is known."""
+        """The likeliest label for a map of fields; None if there is none, or it is too unsure."""
         cdef Prediction prediction = self.predict(self.read_fields(x))
-        return self.core.labels[prediction.best] if prediction.best >= 0 else None
+        if prediction.best < 0 or prediction.confidence < self._min_confidence:
+            return None
+        return self.core.labels[prediction.best]
 
     def predict_proba_one(self, x):
         """Each label's probability, the likeliest first. With candidates, only theirs."""

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from snowstream.api.calls import Calls
 from snowstream.config import Config, ModelSettings
@@ -14,12 +14,24 @@ from snowstream.config.problems import describe_problem
 from snowstream.errors import UsageError
 from snowstream.offline.models import load_one
 from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.settings import Section
 from snowstream.stream.fold import Fold
 from snowstream.stream.model import Model
 
 
 class BadSettings(UsageError, ValueError):
     """A setting is unknown, or its value is out of range."""
+
+
+class _Output(Section):
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    """Below this confidence, `predict_one` gives None."""
+
+
+class _Settings(ModelSettings):
+    """The part of the config that applies in Python."""
+
+    output: _Output = _Output()
 
 
 class Network(Calls):
@@ -52,7 +64,9 @@ class Network(Calls):
                 f"Expected a map of settings, got {type(settings).__name__}. "
                 "For a saved model, call Network.load(path)."
             )
-        self._attach(Fold(_parse_settings(settings or {}, keys)))
+        parsed = dict(_parse_settings(settings or {}, keys))
+        output = parsed.pop("output")
+        self._attach(Fold(ModelSettings(**parsed)), output.min_confidence)
 
     @property
     def labels(self) -> list[str]:
@@ -62,7 +76,8 @@ class Network(Calls):
     @property
     def settings(self) -> dict[str, Any]:
         """In full. `Network(network.settings)` is a blank network of the same kind."""
-        return self._fold.settings.model_dump(mode="json")
+        output = {"min_confidence": self._min_confidence}
+        return self._fold.settings.model_dump(mode="json") | {"output": output}
 
     def digest(self) -> str:
         """A hash of what was learned: `snowstream train` gives the same for the same examples."""
@@ -74,31 +89,33 @@ class Network(Calls):
         write_output(Path(path), Model(self._fold).encode())
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: str | PathLike[str], *, min_confidence: float = 0.0) -> Self:
         """From a saved model, a snapshot, or the newest snapshot in a model's folder."""
+        output = _parse_settings({"output": {"min_confidence": min_confidence}}).output
         saved = load_one(Path(path)).fold
         # Examples that wait for a label stay behind: only their pipeline can join them.
         fold = Fold(saved.settings, saved.core)
         fold.scoreboard.restore(saved.scoreboard.dump())
         network = cls.__new__(cls)
-        network._attach(fold)
+        network._attach(fold, output.min_confidence)
         return network
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), b"".join(Model(self._fold).encode())), vars(self) or None
+        state = b"".join(Model(self._fold).encode())
+        return _unpickle, (type(self), state, self._min_confidence), vars(self) or None
 
     def __repr__(self) -> str:
         core = self._fold.core
         return f"<Network: {len(core.labels):,} labels, {core.learned:,} examples learned>"
 
 
-def _unpickle(kind: type[Network], state: bytes) -> Network:
+def _unpickle(kind: type[Network], state: bytes, min_confidence: float) -> Network:
     network = kind.__new__(kind)
-    network._attach(Model.decode(io.BytesIO(state), "The pickled network").fold)
+    network._attach(Model.decode(io.BytesIO(state), "The pickled network").fold, min_confidence)
     return network
 
 
-def _parse_settings(*layers: Mapping[str, Any]) -> ModelSettings:
+def _parse_settings(*layers: Mapping[str, Any]) -> _Settings:
     tree: dict[str, Any] = {}
     for key, value in (pair for layer in layers for pair in layer.items()):
         # `labels` is a section if it is a map, and else the network's list of them.
@@ -107,7 +124,13 @@ def _parse_settings(*layers: Mapping[str, Any]) -> ModelSettings:
         if isinstance(content, Mapping) and isinstance(tree.get(section), Mapping):
             content = {**tree[section], **content}
         tree[section] = content
+    if idle := [key for key in tree if key not in _Settings.model_fields]:
+        raise BadSettings(
+            f"{', '.join(idle)}: only the service uses this, so leave it out. In Python, these "
+            f"apply: {', '.join(ModelSettings.model_fields)} and output.min_confidence."
+        )
     try:
-        return Config.model_validate(tree).model_settings
+        return _Settings.model_validate(tree)
     except ValidationError as error:
-        raise BadSettings("\n".join(dict.fromkeys(map(describe_problem, error.errors())))) from None
+        problems = (describe_problem(problem, _Settings) for problem in error.errors())
+        raise BadSettings("\n".join(dict.fromkeys(problems))) from None

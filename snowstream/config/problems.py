@@ -1,5 +1,6 @@
 """Says what is wrong with a key, and never quotes its value, which may be a secret."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, get_args
@@ -10,12 +11,22 @@ from pydantic_core import ErrorDetails
 from snowstream.config.schema import Config
 
 
-def describe_problem(problem: ErrorDetails) -> str:
+def describe_problem(problem: ErrorDetails, root: type[BaseModel] = Config) -> str:
     key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     if problem["type"] == "extra_forbidden":
-        return f"unknown key {key}. {_suggestion(problem['loc'])}"
+        return f"unknown key {key}. {_suggestion(problem['loc'], root)}"
     if problem["type"] == "model_type":
         return f"{key}: expected keys and values beneath it."
+    context = problem.get("ctx", {})
+    tag_key = f"{key}.{context.get('discriminator', '')}".replace("'", "")
+    if problem["type"] == "union_tag_not_found":
+        return f"{tag_key} is missing."
+    if problem["type"] == "union_tag_invalid":
+        return (
+            f"{tag_key}: it should be one of {_choices(context['expected_tags'], context['tag'])}"
+        )
+    if problem["type"] == "literal_error":
+        return f"{key}: it should be {_choices(context['expected'], problem['input'])}"
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{key}: {message}." if key else f"{message}."
 
@@ -28,6 +39,12 @@ def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from sections_in(argument)
 
 
+def _choices(listed: str, given: object) -> str:
+    by_case = {choice.lower(): choice for choice in re.findall(r"'([^']+)'", listed)}
+    nearest = get_close_matches(str(given).lower(), by_case, n=1)
+    return f"{listed}. Did you mean {by_case[nearest[0]]}?" if nearest else f"{listed}."
+
+
 def _known_keys(section: type[BaseModel], prefix: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     for name, field in section.model_fields.items():
         yield (*prefix, name)
@@ -35,8 +52,8 @@ def _known_keys(section: type[BaseModel], prefix: tuple[str, ...]) -> Iterator[t
             yield from _known_keys(inner, (*prefix, name))
 
 
-def _suggestion(place: tuple[int | str, ...]) -> str:
-    known = list(dict.fromkeys(_known_keys(Config, ())))
+def _suggestion(place: tuple[int | str, ...], root: type[BaseModel]) -> str:
+    known = list(dict.fromkeys(_known_keys(root, ())))
     parent = tuple(str(part) for part in place[:-1])
     while parent and parent not in known:  # Drops a list's index and a learner's rule.
         parent = parent[:-1]

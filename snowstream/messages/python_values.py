@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -20,6 +21,8 @@ class FieldPacker:
         self._packer = msgpack.Packer(default=_plain_value, buf_size=4096)
 
     def pack(self, fields: Mapping[str, object]) -> bytes:
+        if not isinstance(fields, dict):
+            fields = _as_dict(fields)
         try:
             try:
                 packed: bytes = self._packer.pack(fields)
@@ -31,6 +34,17 @@ class FieldPacker:
         except (TypeError, ValueError, RecursionError) as error:
             raise Rejected("bad_value", f"these fields make no message: {error}") from error
         return packed
+
+
+def _as_dict(fields: object) -> dict[str, object]:
+    with suppress(Rejected, OverflowError):
+        if isinstance(plain := _plain_value(fields), dict):
+            return plain
+    raise Rejected(
+        "not_a_map",
+        f"x must be a dict of fields, and this is of type {type(fields).__name__}. "
+        'Give the value a name, as in {"text": text} or {"embedding": array}.',
+    )
 
 
 def _plain_value(value: object) -> object:

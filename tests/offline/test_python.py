@@ -80,7 +80,6 @@ def test_what_is_rejected_changes_nothing(x, y):
 
 def test_settings_come_as_keywords_or_as_a_config():
     config = {
-        "name": "tickets",
         "labels": {"wait": "1h"},
         "network": {"vote": "snow", "bias": True},
     }
@@ -128,3 +127,57 @@ def test_river_gets_its_own_labels_back(labels):
     answers = pickle.loads(pickle.dumps(model)).predict_proba_one(stream[0][0])
     assert sorted(map(repr, answers)) == sorted(map(repr, labels))
     assert model.network.settings["network"]["max_links"] == 9999
+
+
+def test_predict_one_withholds_what_is_below_min_confidence(tmp_path):
+    plain = taught(Network(), tickets(100))
+    wary = taught(Network(output={"min_confidence": 0.8}), tickets(100))
+    wary.save(tmp_path / "model")
+    rows = tickets(50, seed=1)
+    expected = [
+        plain.predict_one(x) if max(plain.predict_proba_one(x).values()) >= 0.8 else None
+        for x in rows
+    ]
+    assert 0 < expected.count(None) < len(rows)
+    loaded = Network.load(tmp_path / "model", min_confidence=0.8)
+    for network in (
+        wary,
+        copy.deepcopy(wary),
+        loaded,
+        taught(Network(wary.settings), tickets(100)),
+    ):
+        assert list(map(network.predict_one, rows)) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"broker": {}}, "broker: only the service.*network.*output.min_confidence"),
+        ({"output": {"top": 1}}, "output.top. The keys here are min_confidence"),
+        ({"learners": [{"rule": "winow"}]}, r"learners.0.rule: it should be .* mean winnow\?"),
+        ({"learners": [{"alpha": 2}]}, "learners.0.rule is missing"),
+        ({"input": {"fields": {"a": "ignor"}}}, r"Did you mean ignore\?"),
+    ],
+)
+def test_settings_that_cannot_apply_are_refused_plainly(settings, said):
+    with pytest.raises(ValueError, match=said):
+        Network(settings)
+
+
+def test_x_must_be_a_dict():
+    import numpy
+
+    for x in ("hello", numpy.ones(3), [1], 3, None):
+        with pytest.raises(Rejected, match="x must be a dict of fields"):
+            Network().predict_one(x)
+
+
+def test_river_may_name_features_by_ngrams_and_by_any_word():
+    from river import evaluate, feature_extraction, metrics
+
+    from snowstream.river import NetworkClassifier
+
+    # Only the order of the words tells the label.
+    stream = [("candidates bite strengths", True), ("strengths bite candidates", False)] * 100
+    model = feature_extraction.BagOfWords(ngram_range=(1, 2)) | NetworkClassifier()
+    assert evaluate.progressive_val_score(stream, model, metrics.Accuracy()).get() > 0.8
