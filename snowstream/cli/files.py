@@ -68,7 +68,7 @@ def train(
         run.train(rounds)
         show("Saving", None)
         write_output(out, model.encode())
-    summary = Summary.of([model], find_leaks(run.sample.values, config.input))
+    summary = Summary.of([model], find_leaks(run.sample.values, config.input), run.cautions())
     report_summary(report, f"Training on {_title(file)}", _METHODS[True], summary)
     _conclude(model, summary, f"Saved the model as {out}.", as_json)
 
@@ -101,12 +101,17 @@ def test(
         if predictions:
             writer = writer_for(predictions, config.output, model.name)
             write_predictions(predictions, run.test(writer))
-            log.info("Wrote the predictions to %s.", predictions)
         else:
             deque(run.test(None), maxlen=0)
-    run.check_labelled()
+    board = model.fold.scoreboard
+    but = f", but for {counted(board.rejected.total(), 'bad row')}" if board.rejected else ""
+    written = f"Wrote the predictions to {predictions}{but}."
+    has_predictions = predictions and board.examples
+    run.check_labelled(f"{written} Only the scoring is missing: " if has_predictions else "")
+    if predictions:
+        log.info("%s", written)
     leaks = find_leaks(run.sample.values, model.settings.input)
-    summary = Summary.of([model], leaks, run.mismatches())
+    summary = Summary.of([model], leaks, run.cautions())
     report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
 

@@ -1,22 +1,13 @@
 """What is amiss in the way that the newest input is read."""
 
-from difflib import get_close_matches
-
 from snowstream.brokers.interface import Broker
 from snowstream.config import ModelSettings
-from snowstream.doctor.reading import (
-    ExamplesSample,
-    LabelsSample,
-    all_paths,
-    read_examples,
-    read_labels,
-)
+from snowstream.doctor.reading import ExamplesSample, LabelsSample, read_examples, read_labels
 from snowstream.doctor.report import Check
 from snowstream.messages.settings import InputSettings
 from snowstream.offline.leaks import find_leaks
+from snowstream.offline.paths import absent_path_cautions, all_paths, suggest_path
 from snowstream.stream.sampling import sample
-
-MAX_NAMED_PATHS = 12
 
 # Where this share of so many labels are all different, they are ids or free text, not classes.
 MIN_LABELS_TO_JUDGE = 100
@@ -42,9 +33,9 @@ def check_messages(
     check.report.examples = found
     _check_rejects(check, found, "examples")
     if found.rejected < found.sampled:
-        paths = all_paths(records)
-        _check_labels(check, settings.input, found, labels, paths)
-        _check_fields(check, settings.input, found, paths)
+        values = [record.value or b"" for record in records]
+        _check_labels(check, settings.input, found, labels, set(all_paths(values)))
+        _check_fields(check, settings.input, found, values)
     for leak in find_leaks(examples, settings.input):
         check.warning(leak.advice)
     if check.is_clean:
@@ -70,7 +61,7 @@ def _check_labels(
         check.warning(
             f"No message has a label at {settings.label!r}{when}, and none has come late, so "
             "nothing is learned. Unless labels are still to come, point input.label at them. "
-            + _suggest(settings.label, paths)
+            + suggest_path(settings.label, paths)
         )
     if found.with_neither:
         say = check.note if found.labels and not late.labels else check.warning
@@ -78,7 +69,7 @@ def _check_labels(
         say(
             f"{found.with_neither:,} of {found.sampled:,} examples have no label and no id at "
             f"{settings.id!r}, so no late label can join them. If one should, point input.id at "
-            f"their id, or set it to $key. {_suggest(settings.id, paths)}"
+            f"their id, or set it to $key. {suggest_path(settings.id, paths)}"
         )
     for labels, key in ((found.labels, "input.label"), (late.labels, "labels.label")):
         total = sum(labels.values())
@@ -90,26 +81,12 @@ def _check_labels(
 
 
 def _check_fields(
-    check: Check, settings: InputSettings, found: ExamplesSample, paths: set[str]
+    check: Check, settings: InputSettings, found: ExamplesSample, values: list[bytes]
 ) -> None:
     if not found.fields and found.sampled > found.rejected + found.late_labels:
         check.problem(
             "No field gives a feature, so every example gets the same prediction. "
             "Check input.only and input.fields, and that the messages hold more than a label."
         )
-    read = paths | {summary.path for summary in found.fields}
-    for key, named in (("input.only", settings.only), ("input.fields", settings.fields)):
-        for path in named:
-            if not any(f"{each}.".startswith(f"{path}.") for each in read):
-                check.warning(
-                    f"{key} names {path!r}, which no sampled message has. Check its spelling. "
-                    + _suggest(path, paths)
-                )
-
-
-def _suggest(wanted: str | None, paths: set[str]) -> str:
-    by_last_part = {path.lower().rpartition(".")[2]: path for path in sorted(paths - {wanted})}
-    if nearest := get_close_matches((wanted or "").lower().rpartition(".")[2], by_last_part, n=1):
-        return f"Did you mean {by_last_part[nearest[0]]!r}?"
-    listed = ", ".join(map(repr, sorted(paths)[:MAX_NAMED_PATHS])) or "no fields"
-    return f"The messages have {listed}{', ...' if len(paths) > MAX_NAMED_PATHS else '.'}"
+    for caution in absent_path_cautions(settings, values):
+        check.warning(caution)

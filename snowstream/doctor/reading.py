@@ -1,7 +1,6 @@
 """How a sample of records is read, in numbers."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from snowstream.brokers.interface import Record
@@ -9,7 +8,6 @@ from snowstream.config import ModelSettings
 from snowstream.errors import Rejected
 from snowstream.learner.core import Core
 from snowstream.messages.reader import LabelReader, Message, MessageReader
-from snowstream.messages.settings import InputSettings
 
 SHOWN_FEATURES = 4
 
@@ -128,13 +126,3 @@ def read_labels(records: list[Record], settings: ModelSettings) -> LabelsSample:
         except Rejected as error:
             found.count_reject(error)
     return found
-
-
-def all_paths(records: list[Record]) -> set[str]:
-    """The fields that give features when no key is reserved or left out."""
-    reader = MessageReader(InputSettings(id=None, label=None, candidates=None, strengths=None))
-    paths: set[str] = set()
-    for record in records:
-        with suppress(Rejected):
-            paths.update(reader.read(record.value or b"").feature_names())
-    return paths

@@ -13,7 +13,9 @@ from snowstream.messages.files.formats import STDIN
 from snowstream.messages.settings import RECORD_KEY
 from snowstream.messages.writer import PredictionWriter
 from snowstream.offline.mismatch import mismatch_cautions
-from snowstream.offline.unlabelled import no_labelled_row
+from snowstream.offline.paths import absent_path_cautions
+from snowstream.offline.pitfalls import order_cautions, strength_cautions
+from snowstream.offline.unlabelled import nothing_scored
 from snowstream.stream.batch import Answers
 from snowstream.stream.fold import Fold
 
@@ -25,7 +27,7 @@ ShowProgress = Callable[[str, float | None], None]
 
 
 class Sample:
-    """Rows from all over a file, which may be sorted by label. The same on every run."""
+    """Rows from all over a file, in its order. The same on every run."""
 
     def __init__(self) -> None:
         self.values: list[bytes] = []
@@ -33,14 +35,17 @@ class Sample:
 
     def add(self, values: list[bytes]) -> None:
         count = int(self._share * len(values) + self._random.random())
-        drawn = self._random.sample(values, min(count, len(values)))
+        drawn = self._draw(values, min(count, len(values)))
         self.values += drawn
         self._size += sum(map(len, drawn))
         while len(self.values) > MAX_SAMPLE_ROWS or self._size > MAX_SAMPLE_BYTES:
             if len(self.values) == 1:
                 break
-            self.values = self._random.sample(self.values, len(self.values) // 2)
+            self.values = self._draw(self.values, len(self.values) // 2)
             self._share, self._size = self._share / 2, sum(map(len, self.values))
+
+    def _draw(self, values: list[bytes], count: int) -> list[bytes]:
+        return [values[at] for at in sorted(self._random.sample(range(len(values)), count))]
 
 
 class FilePass:
@@ -73,12 +78,18 @@ class FilePass:
         for rows in self._read("Testing"):
             yield [each.value or b"" for each in self._apply(rows, writer).predictions]
 
-    def check_labelled(self) -> None:
+    def check_labelled(self, preface: str = "") -> None:
         if not self._fold.scoreboard.scored:
-            raise UsageError(no_labelled_row(self._name, self.sample.values, self._fold))
+            raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
 
-    def mismatches(self) -> list[str]:
-        return mismatch_cautions(self._fold, self._gates, self.sample.values)
+    def cautions(self) -> list[str]:
+        fold, sample = self._fold, self.sample.values
+        return [
+            *absent_path_cautions(fold.settings.input, sample),
+            *mismatch_cautions(fold, self._gates, sample),
+            *strength_cautions(fold.reader, sample),
+            *(order_cautions(fold.reader, sample) if fold.is_learning else ()),
+        ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input

@@ -24,19 +24,21 @@ class Summary:
     """The most telling field first. Empty if the gate is off."""
     lookalikes: list[list[str]]
     leaks: Sequence[Leak]
-    mismatches: Sequence[str]
+    file_cautions: Sequence[str]
 
     @staticmethod
     def of(
-        models: Sequence[Model], leaks: Sequence[Leak] = (), mismatches: Sequence[str] = ()
+        models: Sequence[Model], leaks: Sequence[Leak] = (), file_cautions: Sequence[str] = ()
     ) -> "Summary":
         scores = Scores.of([model.fold.scoreboard for model in models])
         known = [label for model in models for label in model.fold.core.labels]
         lookalikes = lookalike_labels([*known, *scores.tally.label_scored])
-        return Summary(scores, _vote_shares(models), _gates(models), lookalikes, leaks, mismatches)
+        return Summary(
+            scores, _vote_shares(models), _gates(models), lookalikes, leaks, file_cautions
+        )
 
     def cautions(self) -> list[str]:
-        cautions = [*self.mismatches, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
+        cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
         if self.lookalikes:
             named = self.lookalikes[:MAX_NAMED_LOOKALIKES]
             groups = "; ".join(" and ".join(map(repr, group[:4])) for group in named)

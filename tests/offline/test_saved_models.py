@@ -105,7 +105,14 @@ def test_predictions_follow_the_name_and_the_output_settings(cli, trained):
 
 def test_an_unlabelled_file_is_an_error_but_gets_its_predictions(cli, trained):
     file = write_rows("a.jsonl", [{"text": "t1w1 t1w2"}])
-    assert "columns are: text" in cli("test", "model", file, "--predictions", "p", status=2).err
+    error = cli("test", "model", file, "--predictions", "p", status=2).err
+    assert "Wrote the predictions to p. Only the scoring is missing" in error
+    assert "columns are: text" in error
+    write_rows("b.jsonl", [{"text": "t1w1"}, 7])
+    assert (
+        "but for 1 bad row" in cli("test", "model", "b.jsonl", "--predictions", "q", status=2).err
+    )
+    assert "Wrote" not in cli("test", "model", file, status=2).err
     assert read_rows("p")[0]["prediction"] == "shipping"
 
 

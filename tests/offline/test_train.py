@@ -67,8 +67,7 @@ def test_bad_rows_are_counted_and_named_once_and_change_nothing(cli):
         ("a.csv", "label,body\n,hello\n", ["label, body", "'label' is empty"]),
         ("a.csv", "id,label\n1,x\n", ["nothing but an id and a label"]),
         ("a.jsonl", '{"ticket": {"team": "x"}}', ["ticket.team"]),
-        ("a.jsonl", '{"label": ["x"], "a": 1}', ["line 1", "1 row(s) were rejected"]),
-        ("a.jsonl", "{oops\n", ["1 row(s) are bad"]),
+        ("a.tsv", "ham\thello\nspam\twin\n", ["ham, hello", "header is missing"]),
         ("a.jsonl", "", ["no examples"]),
     ],
 )

@@ -1,0 +1,60 @@
+"""The paths that a sample of messages has, and those that the settings name in vain."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from itertools import accumulate
+
+from snowstream.errors import Rejected
+from snowstream.messages.display import json_line
+from snowstream.messages.reader import MessageReader
+from snowstream.messages.settings import InputSettings
+
+MAX_NAMED_PATHS = 12
+
+
+def all_paths(values: Iterable[bytes]) -> dict[str, None]:
+    """In order of appearance. Reserved keys count, and so do fields that give no feature."""
+    reader = MessageReader(InputSettings(id=None, label=None, candidates=None, strengths=None))
+    paths: dict[str, None] = {}
+    for value in values:
+        paths |= dict.fromkeys(_leaves(json.loads(json_line(value)), ""))
+        with suppress(Rejected):  # A short list of numbers has a path for each position.
+            paths |= dict.fromkeys(reader.read(value).feature_names())
+    paths.pop("", None)
+    return paths
+
+
+def absent_path_cautions(settings: InputSettings, values: Iterable[bytes]) -> list[str]:
+    if not (settings.only or settings.fields):
+        return []
+    paths = {
+        above for path in all_paths(values) for above in accumulate(path.split("."), "{}.{}".format)
+    }
+    return [
+        f"{key} names {path!r}, which no sampled message has. Check its spelling. "
+        + suggest_path(path, paths)
+        for key, named in (("input.only", settings.only), ("input.fields", settings.fields))
+        for path in named
+        if path not in paths
+    ]
+
+
+def suggest_path(wanted: str | None, paths: set[str]) -> str:
+    by_last_part = {path.lower().rpartition(".")[2]: path for path in sorted(paths - {wanted})}
+    if nearest := get_close_matches((wanted or "").lower().rpartition(".")[2], by_last_part, n=1):
+        return f"Did you mean {by_last_part[nearest[0]]!r}?"
+    listed = ", ".join(map(repr, sorted(paths)[:MAX_NAMED_PATHS])) or "no fields"
+    return f"The messages have {listed}{', ...' if len(paths) > MAX_NAMED_PATHS else '.'}"
+
+
+def _leaves(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _leaves(item, f"{path}.{key}" if path else key)
+        return
+    yield path
+    for item in value if isinstance(value, list) else ():
+        if isinstance(item, dict | list):
+            yield from _leaves(item, path)
