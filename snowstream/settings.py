@@ -31,4 +31,13 @@ def _parse_duration(value: object) -> object:
     return sum(float(n) * SECONDS_PER_UNIT[unit] for n, unit in re.findall(_DURATION_PART, text))
 
 
+def format_duration(seconds: float) -> str:
+    """
+    >>> format_duration(7 * 86400), format_duration(5400), format_duration(0.25)
+    ('7d', '90m', '0.25s')
+    """
+    unit = next((unit for unit in "dhm" if seconds % SECONDS_PER_UNIT[unit] == 0), "s")
+    return f"{seconds / SECONDS_PER_UNIT[unit]:g}{unit}"
+
+
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]

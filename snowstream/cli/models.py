@@ -26,6 +26,7 @@ from snowstream.cli.reporting import ReportFile, check_report, report_replay
 from snowstream.errors import UsageError
 from snowstream.messages.display import printable
 from snowstream.stream import operations
+from snowstream.stream.gaps import UnreadGap
 from snowstream.stream.model import Model, result_of
 from snowstream.stream.pipeline import Pipeline
 from snowstream.stream.replay import Replay
@@ -64,6 +65,8 @@ def status(
             f"{shard['lag']:,}",
         )
     console.print(table)
+    if gaps := [gap for shard in found["shards"] for gap in shard["gaps"]]:
+        console.print(f"\n{UnreadGap(gaps)}", style="red")
 
 
 def replay(
@@ -97,11 +100,13 @@ def replay(
         models = request.run(stop_on_signals(), show)
     report_replay(report, models)
     first, last = _stretch(models)
+    result = {**result_of(models), "since": first, "until": last}
     covered = f"records dated {first} to {last}" if last else "nothing, as no records are newer"
     sentence = (
-        f"The model {into} has replayed {covered}. To run it: `snowstream run --set model={into}`."
+        f"The model {into} has replayed {covered}. It has seen {result['examples']:,} examples. "
+        f"To run it: `snowstream run --set model={into}`."
     )
-    print_result({**result_of(models), "since": first, "until": last}, sentence, as_json)
+    print_result(result, sentence, as_json)
 
 
 def _stretch(models: list[Model]) -> tuple[str | None, str | None]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from snowstream.learner.settings import NetworkSettings
 from snowstream.messages.settings import InputSettings, LabelSettings
-from snowstream.settings import Section
+from snowstream.settings import Section, format_duration
 from snowstream.times import parse_time
 
 Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(str(value)))]
@@ -36,8 +36,12 @@ class LearningSettings(Section):
 
 class Difference(NamedTuple):
     key: str
-    given: object
-    stored: object
+    given: Any
+    stored: Any
+
+    def __str__(self) -> str:
+        show = format_duration if self.key == "labels.wait" else repr
+        return f"{self.key}: {show(self.given)} here, {show(self.stored)} in the model"
 
 
 class ModelSettings(Section):

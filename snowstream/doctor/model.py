@@ -6,11 +6,10 @@ from snowstream.doctor.report import Check
 from snowstream.snapshots.folder import SnapshotFolder
 from snowstream.stream import operations
 from snowstream.stream.control import Control
-from snowstream.stream.entry import Entry
 from snowstream.stream.gaps import JournalledGap, UnreadGap
-from snowstream.stream.intake import loss_after
+from snowstream.stream.intake import unread_losses
 from snowstream.stream.journal import last_entry
-from snowstream.stream.pipeline import Pipeline, Survey
+from snowstream.stream.pipeline import Pipeline
 from snowstream.stream.published import needs_of
 from snowstream.stream.restoring import check_settings, manifest_of, no_such_model, restore
 
@@ -48,8 +47,8 @@ def _check_shard(
     # Surveyed first: what a running service does meanwhile cannot then look like a gap.
     survey = pipeline.survey()
     last = last_entry(pipeline.broker, journal)
-    if last:
-        _check_unread_input(check, pipeline, survey, last.entry)
+    if last and (losses := unread_losses(pipeline, survey, last.entry)):
+        check.problem(str(UnreadGap(losses)), UnreadGap.exit_status)
     model = restore(pipeline, control, config.model, shard)
     if model is None:
         if last or survey.first[journal]:
@@ -77,17 +76,3 @@ def _gone(needs: dict[str, int], taken: dict[Partition, int]) -> str:
         for partition, end in taken.items()
         if needs.get(str(partition), end) < end
     )
-
-
-def _check_unread_input(check: Check, pipeline: Pipeline, survey: Survey, last: Entry) -> None:
-    spans = [span for span in last.spans if span.partition in survey.first]
-    log_ends = pipeline.broker.end_offsets([span.partition for span in spans], committed=False)
-    losses = []
-    for span in spans:
-        key = span.partition
-        losses.append(
-            loss_after(span, survey.topics[key.topic].id, survey.first[key], log_ends[key])
-        )
-    if any(losses):
-        gap = UnreadGap(list(filter(None, losses)))
-        check.problem(str(gap), gap.exit_status)

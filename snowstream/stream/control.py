@@ -1,11 +1,13 @@
-"""The control topic: which model is promoted, and which models exist."""
+"""The control topic: which model is promoted, which exist, and who wants a newer snapshot."""
 
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from snowstream.brokers.interface import Broker, Outgoing, Partition, Record
+from snowstream.config.model import Period
 from snowstream.errors import UsageError
+from snowstream.stream.pipeline import Pipeline
 from snowstream.stream.scanning import scan
 
 CONTROL_VERSION = 1
@@ -31,6 +33,12 @@ class Manifest(_Notice):
     """In the models topic, at or before the first chunk."""
     chunks: int
     published_at: float
+    excluded: list[Period]
+
+
+class _Request(_Notice):
+    beyond: int
+    """A snapshot is wanted whose next entry is later than this one."""
 
 
 NoticeType = TypeVar("NoticeType", bound=_Notice)
@@ -43,9 +51,13 @@ class Control:
         self._position = 0
         self.promoted: str | None = None
         self.manifests: dict[str, Manifest] = {}
+        self._requests: dict[str, int] = {}
 
     def manifest(self, model: str, shard: int) -> Manifest | None:
         return self.manifests.get(_manifest_key(model, shard))
+
+    def wanted_beyond(self, model: str, shard: int) -> int:
+        return self._requests.get(_request_key(model, shard), -1)
 
     @property
     def models(self) -> list[str]:
@@ -64,6 +76,9 @@ class Control:
     def promote(self, model: str) -> None:
         self._write(_PROMOTED, _Notice(model=model))
 
+    def request_snapshot(self, model: str, shard: int, beyond: int) -> None:
+        self._write(_request_key(model, shard), _Request(model=model, beyond=beyond))
+
     def announce(self, manifest: Manifest) -> None:
         self._write(_manifest_key(manifest.model, manifest.shard), manifest)
 
@@ -78,6 +93,8 @@ class Control:
         key = (record.key or b"").decode(errors="replace")
         if key == _PROMOTED:
             self.promoted = self._parse(_Notice, record).model if record.value else None
+        elif key.startswith("wanted/") and record.value:
+            self._requests[key] = self._parse(_Request, record).beyond
         elif key.startswith("model/") and record.value:
             self.manifests[key] = self._parse(Manifest, record)
         else:
@@ -94,6 +111,16 @@ class Control:
                 "If a newer snowstream wrote it, upgrade this one."
             )
         return notice
+
+
+def read_control(pipeline: Pipeline) -> Control:
+    control = Control(pipeline.broker, pipeline.control)
+    control.refresh()
+    return control
+
+
+def _request_key(model: str, shard: int) -> str:
+    return f"wanted/{model}/{shard}"
 
 
 def _manifest_key(model: str, shard: int) -> str:

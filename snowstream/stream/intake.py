@@ -70,7 +70,7 @@ class Intake:
             topic_id, first = survey.topics[partition.topic].id, survey.first[partition]
             known = self._spans.get(partition)
             start = known.end if known else max(first, start_at.get(partition, 0))
-            if known and (loss := loss_after(known, topic_id, first, log_ends[partition])):
+            if known and (loss := _loss_after(known, topic_id, first, log_ends[partition])):
                 losses.append(loss)
                 is_cut_back = known.topic_id == topic_id and start > first
                 start = survey.ends[partition] if is_cut_back else first
@@ -157,7 +157,18 @@ class Intake:
         )
 
 
-def loss_after(known: Span, topic_id: str, first: int, log_end: int) -> str | None:
+def unread_losses(pipeline: Pipeline, survey: Survey, last: Entry) -> list[str]:
+    """What an owner would find gone if it went on from this entry."""
+    spans = {span.partition: span for span in last.spans if span.partition in survey.first}
+    log_ends = pipeline.broker.end_offsets(spans, committed=False)
+    losses = (
+        _loss_after(span, survey.topics[key.topic].id, survey.first[key], log_ends[key])
+        for key, span in spans.items()
+    )
+    return list(filter(None, losses))
+
+
+def _loss_after(known: Span, topic_id: str, first: int, log_end: int) -> str | None:
     partition, position = known.partition, known.end
     if known.topic_id != topic_id:
         return f"{partition} from offset {position} on (the topic was deleted and made again)"

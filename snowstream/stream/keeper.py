@@ -15,9 +15,10 @@ from snowstream.monitoring.logs import repeating
 from snowstream.snapshots.background import BackgroundSave
 from snowstream.snapshots.folder import Snapshot
 from snowstream.stream import published
-from snowstream.stream.control import Manifest
+from snowstream.stream.control import Control
 from snowstream.stream.model import Model
 from snowstream.stream.pipeline import Pipeline, Survey
+from snowstream.stream.restoring import manifest_of
 
 log = logging.getLogger(__name__)
 
@@ -73,12 +74,20 @@ class Keeper:
             self._begin_save(model, then_publish=should_publish)
 
     def is_publication_due(
-        self, model: Model, manifest: Manifest | None, survey: Survey, *, is_owner: bool
+        self, model: Model, control: Control, survey: Survey, *, is_owner: bool
     ) -> bool:
+        shard = model.bookmark.shard
+        manifest = manifest_of(self._pipeline, control, model.name, shard)
         if manifest is None:
             return True
         if manifest.next_entry >= model.bookmark.next_entry:
             return False
+        if (
+            manifest.next_entry
+            <= control.wanted_beyond(model.name, shard)
+            < model.bookmark.next_entry
+        ):
+            return True
         every = self._settings.publish_every * (1 if is_owner else FOLLOWER_PATIENCE)
         if time.time() - manifest.published_at >= every:
             return True

@@ -7,10 +7,11 @@ from typing import TypedDict
 
 from snowstream.errors import UsageError
 from snowstream.stream import published
-from snowstream.stream.control import Control
+from snowstream.stream.control import read_control
 from snowstream.stream.entry import Entry
 from snowstream.stream.follower import follow_to
 from snowstream.stream.gaps import JournalledGap
+from snowstream.stream.intake import unread_losses
 from snowstream.stream.journal import last_entry
 from snowstream.stream.model import Model
 from snowstream.stream.pipeline import Pipeline, Survey
@@ -29,6 +30,8 @@ class ShardStatus(TypedDict):
     lag: int
     lag_by_partition: dict[str, int]
     counts: dict[str, int | float]
+    gaps: list[str]
+    """Input that is gone unread, at which the service stops."""
 
 
 class Status(TypedDict):
@@ -42,7 +45,8 @@ class Status(TypedDict):
 
 
 def status(pipeline: Pipeline) -> Status:
-    control, entries, survey = _read_control(pipeline), _last_entries(pipeline), pipeline.survey()
+    # Surveyed first: what a running service does meanwhile cannot then look like a gap.
+    survey, control, entries = pipeline.survey(), read_control(pipeline), _last_entries(pipeline)
     shards = [_shard_status(pipeline, survey, *pair) for pair in enumerate(entries)]
     newest = max(filter(None, entries), key=lambda entry: entry.clock, default=None)
     return Status(
@@ -56,14 +60,14 @@ def status(pipeline: Pipeline) -> Status:
 
 
 def promote(pipeline: Pipeline, name: str) -> None:
-    control = _read_control(pipeline)
+    control = read_control(pipeline)
     if not all(manifest_of(pipeline, control, name, shard) for shard in range(pipeline.shards)):
         raise no_such_model(pipeline, control, name)
     control.promote(name)
 
 
 def delete(pipeline: Pipeline, name: str) -> None:
-    control = _read_control(pipeline)
+    control = read_control(pipeline)
     if name in map(_server_of, _last_entries(pipeline)):
         raise UsageError(f"The model {name} serves. First promote another, and let it take over.")
     if name == control.promoted:
@@ -80,7 +84,7 @@ def delete(pipeline: Pipeline, name: str) -> None:
 
 def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None]) -> list[Model]:
     """Each shard of a model as it would be at the journal's end. Nothing is saved."""
-    control, models = _read_control(pipeline), []
+    control, models = read_control(pipeline), []
     for shard in range(pipeline.shards):
         model = restore(pipeline, control, name, shard)
         if model is None:
@@ -93,12 +97,6 @@ def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None
             log.warning("%s So %s is taken as it was before that.", gap, name)
         models.append(model)
     return models
-
-
-def _read_control(pipeline: Pipeline) -> Control:
-    control = Control(pipeline.broker, pipeline.control)
-    control.refresh()
-    return control
 
 
 def _last_entries(pipeline: Pipeline) -> list[Entry | None]:
@@ -122,4 +120,5 @@ def _shard_status(
         lag=sum(lags.values()),
         lag_by_partition={str(partition): lag for partition, lag in lags.items()},
         counts=entry.served_by.counts if entry and entry.served_by else {},
+        gaps=unread_losses(pipeline, survey, entry) if entry else [],
     )

@@ -1,5 +1,6 @@
 """Where a replay starts: from which network, and at which place in the journal."""
 
+import logging
 from pathlib import Path
 
 from snowstream.brokers.interface import Partition
@@ -16,6 +17,9 @@ from snowstream.stream.rereading import floor_key
 from snowstream.stream.restoring import network_over, start_of
 from snowstream.stream.sampling import check_model_fits
 from snowstream.stream.saved import load_shard
+from snowstream.times import format_millis, to_millis
+
+log = logging.getLogger(__name__)
 
 
 def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool) -> Model:
@@ -33,11 +37,24 @@ def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool
             f"{source} is of this pipeline, so it goes on from its own entry. Leave out --since. "
             "To skip the labels of some hours, list them in `learning.exclude`."
         )
+    _check_is_before_exclusions(saved, pipeline.config, source)
     fold.restore(saved.fold.dump())
     fold.pending.restore(saved.fold.pending.items())
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.first_entry = saved.bookmark.next_entry
     return Model(fold, lineage=lineage, bookmark=saved.bookmark)
+
+
+def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:
+    for period in config.learning.exclude:
+        since, until = to_millis(period.since), to_millis(period.until)
+        has_seen = saved.fold.first_time < until and saved.fold.stream_time >= since
+        if has_seen and period not in saved.settings.learning.exclude:
+            raise UsageError(
+                f"{source} has already learned up to {format_millis(saved.fold.stream_time)}, so "
+                f"it is too late to exclude the labels from {format_millis(since)} on. Name a "
+                "snapshot file from before then, or replay without --from."
+            )
 
 
 def _refitted(saved: Model, config: Config, source: Path) -> Fold:
@@ -83,6 +100,8 @@ def place_at_start(
     model.lineage.floors = {
         key: floor for key, floor in floors.items() if floor > begins.get(key, 0)
     }
+    if not since and (start.entry.number or model.lineage.floors):
+        log.info("The oldest input of shard %d is gone. Starting at what is still there.", shard)
     model.bookmark = start_of(pipeline, shard)
     model.bookmark.next_entry, model.bookmark.journal_offset = start.entry.number, start.offset
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from snowstream.brokers.interface import Outgoing, Writer
+from snowstream.brokers.records import stored_size
 from snowstream.messages.writer import PredictionWriter
 from snowstream.monitoring.logs import repeating
 from snowstream.stream.batch import Answers, Rejection
@@ -31,7 +32,6 @@ OFFSETS_PER_ENTRY = 2
 MAX_REJECT_BYTES = 1_000_000
 MAX_REJECT_KEY_BYTES = 4096
 MAX_REASON_BYTES = 2048
-REJECT_FRAMING_BYTES = 1024
 
 
 class Owner:
@@ -50,7 +50,7 @@ class Owner:
         self._journal_offset = self._own_end = journal_end
         self._predictions = PredictionWriter(pipeline.config.output, model.name)
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
-        self._reject_limit = min(topic_limit, MAX_REJECT_BYTES) - REJECT_FRAMING_BYTES
+        self._reject_limit = min(topic_limit, MAX_REJECT_BYTES)
         self._batch_limit = MIN_BATCH_LIMIT
         self._committed_at = clock()
 
@@ -95,11 +95,14 @@ class Owner:
             self._batch_limit = max(MIN_BATCH_LIMIT, min(fitting, MAX_BATCH_RECORDS))
 
     def _reject(self, rejection: Rejection) -> Outgoing:
-        source = rejection.source.encode()
-        reason = rejection.reason.encode(errors="backslashreplace")[:MAX_REASON_BYTES]
-        key = rejection.key and rejection.key[:MAX_REJECT_KEY_BYTES]
-        room = max(0, self._reject_limit - len(source) - len(reason) - len(key or b""))
-        return Outgoing(key, rejection.value[:room], (("source", source), ("reason", reason)))
+        headers = (
+            ("source", rejection.source.encode()),
+            ("kind", rejection.kind.encode()),
+            ("reason", rejection.reason.encode(errors="backslashreplace")[:MAX_REASON_BYTES]),
+        )
+        empty = Outgoing(rejection.key and rejection.key[:MAX_REJECT_KEY_BYTES], b"", headers)
+        room = max(0, self._reject_limit - stored_size(empty))
+        return empty._replace(value=rejection.value[:room])
 
     def _log_rejections(self, rejections: list[Rejection]) -> None:
         for kind, count in Counter(rejection.kind for rejection in rejections).items():

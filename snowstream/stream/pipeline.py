@@ -57,7 +57,8 @@ class Pipeline:
                 f"{config.shards}. Each shard is a network of its own, so their number is fixed. "
                 f"Set shards back to {pipeline.shards}. Or start a new pipeline: choose a new "
                 "`name`, list the present input topics under `topics`, and run "
-                f"`snowstream replay --into {config.model}`."
+                f"`snowstream replay --into {config.model}`. It writes to a predictions topic of "
+                "its own; docs/operations.md has the steps."
             )
         check_policies(config, broker)
         pipeline.survey()
@@ -107,7 +108,10 @@ class Pipeline:
         wanted = [*names.inputs, names.journal, names.control]
         topics = self.broker.topics(wanted)
         if missing := [name for name in wanted if name not in topics]:
-            raise BrokerError(f"The topic {missing[0]} is gone. Create it again to go on.")
+            raise BrokerError(
+                f"The topic {missing[0]} is gone. Create it again; if it held input, then go on "
+                "with `snowstream run --accept-gap`."
+            )
         if topics[names.journal].id != self.id:
             raise SnowstreamError(
                 f"The topic {names.journal} was deleted and made again, so this pipeline is no "

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.snapshots.format import Damaged
-from snowstream.stream.control import Control, Manifest
+from snowstream.stream.control import Control, Manifest, read_control
 from snowstream.stream.model import Bookmark, Model, decode_header
 from snowstream.stream.pipeline import Pipeline
 from snowstream.stream.scanning import scan
@@ -35,8 +35,7 @@ def publish(pipeline: Pipeline, snapshot: BinaryIO) -> None:
     """
     broker, header = pipeline.broker, decode_header(snapshot, "The snapshot to publish")
     name, shard = header.name, header.bookmark.shard
-    control = Control(broker, pipeline.control)
-    control.refresh()
+    control = read_control(pipeline)
     chunks = _chunks_of(snapshot, name, shard)
     previous = control.manifest(name, shard)
     surplus = _tombstones(previous, start=len(chunks)) if previous else []
@@ -53,6 +52,7 @@ def publish(pipeline: Pipeline, snapshot: BinaryIO) -> None:
         offset=offset,
         chunks=len(chunks),
         published_at=time.time(),
+        excluded=header.settings.learning.exclude,
     )
     control.announce(manifest)
 

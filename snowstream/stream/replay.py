@@ -17,7 +17,7 @@ from snowstream.errors import SnowstreamError, UsageError
 from snowstream.snapshots.atomic import write_atomically
 from snowstream.snapshots.folder import SnapshotFolder
 from snowstream.stream import published
-from snowstream.stream.control import Control
+from snowstream.stream.control import read_control
 from snowstream.stream.fold import Fold
 from snowstream.stream.follower import follow_to
 from snowstream.stream.gaps import JournalledGap
@@ -28,6 +28,7 @@ from snowstream.stream.origins import load_origin, place_at_start
 from snowstream.stream.pipeline import Pipeline
 from snowstream.stream.restoring import manifest_of
 from snowstream.stream.saved import load_shard
+from snowstream.times import format_millis, to_millis
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class Replay:
     def run(self, stop: threading.Event, show: Callable[[str, float], None]) -> list[Model]:
         """`show` is told what is being done, and how much of it is."""
         self._begin_or_resume()
+        self._warn_of_forgotten_exclusions()
         models = []
         for shard in range(self.pipeline.shards):
             model = self._starting_model(shard)
@@ -81,6 +83,17 @@ class Replay:
             write_atomically(note, [text])
         except OSError as error:
             raise UsageError(f"Cannot write in {note.parent}: {error.strerror}.") from None
+
+    def _warn_of_forgotten_exclusions(self) -> None:
+        control = read_control(self.pipeline)
+        manifest = control.manifest(control.promoted or self.pipeline.config.model, shard=0)
+        for period in manifest.excluded if manifest else []:
+            if period not in self.pipeline.config.learning.exclude:
+                log.warning(
+                    "The live model leaves out the labels from %s until %s, and this config does "
+                    "not. If they are bad, add that period to `learning.exclude` and replay again.",
+                    *(format_millis(to_millis(edge)) for edge in (period.since, period.until)),
+                )
 
     def _starting_model(self, shard: int) -> Model:
         if self._progress.snapshots(shard):
@@ -136,9 +149,7 @@ class Replay:
         _save(model, self.pipeline.folder(self.into), self.pipeline.config.snapshots.keep)
 
     def _published_fingerprints(self) -> list[str | None]:
-        pipeline = self.pipeline
-        control = Control(pipeline.broker, pipeline.control)
-        control.refresh()
+        pipeline, control = self.pipeline, read_control(self.pipeline)
         manifests = [manifest_of(pipeline, control, self.into, n) for n in range(pipeline.shards)]
         return [manifest.fingerprint if manifest else None for manifest in manifests]
 

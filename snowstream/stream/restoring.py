@@ -120,7 +120,7 @@ def no_such_model(pipeline: Pipeline, control: Control, name: str) -> UsageError
 def replace_by_replay(flags: str = "") -> str:
     return (
         f"run `snowstream replay --into NEW{flags}`, then `snowstream promote NEW`, "
-        "and start the service with `model: NEW`."
+        "and start the service with `model: NEW`, where NEW is a name not yet used."
     )
 
 
@@ -128,13 +128,13 @@ def check_settings(config: Config, stored: ModelSettings) -> None:
     differences = config.model_settings.differences_from(stored)
     if not differences:
         return
-    lines = [f"  {key}: {given!r} here, {kept!r} in the model" for key, given, kept in differences]
+    lines = [f"  {difference}" for difference in differences]
     keeps_weights = not incompatible_keys(stored.network, network_over(config, stored))
     flags = f" --from {config.snapshots.path / config.model}" if keeps_weights else ""
     raise UsageError(
         "\n".join([f"The model {config.model} was made under other settings:", *lines])
         + f"\nA model's settings never change. Put them back or, to use the new ones, "
-        f"{replace_by_replay(flags)}"
+        f"{replace_by_replay(flags)} Give the replay this same config and any --set."
     )
 
 

@@ -3,19 +3,18 @@
 from collections.abc import Callable
 
 from snowstream.brokers.interface import Broker, Outgoing
+from snowstream.brokers.records import stored_size
 from snowstream.config import Config
 from snowstream.errors import Rejected
 from snowstream.messages.files import Rows
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import RECORD_KEY, InputSettings
 
-RECORD_FRAMING_BYTES = 200
-
 
 class Sender:
     def __init__(self, config: Config, broker: Broker, topic: str) -> None:
         self._broker, self._topic = broker, topic
-        self._max_bytes = broker.policy(topic).max_message_bytes - RECORD_FRAMING_BYTES
+        self._max_bytes = broker.policy(topic).max_message_bytes
         self._reader = MessageReader(file_settings(config, topic))
 
     def send(self, rows: Rows, on_bad_row: Callable[[int, str], None]) -> int:
@@ -33,14 +32,14 @@ class Sender:
 
     def _record(self, value: bytes) -> Outgoing:
         id_ = self._reader.read(value).id
-        key = None if id_ is None else id_.encode()
-        if len(value) + len(key or b"") > self._max_bytes:
+        record = Outgoing(None if id_ is None else id_.encode(), value)
+        if stored_size(record) > self._max_bytes:
             raise Rejected(
                 "too_large",
-                f"it has {len(value):,} bytes, and the topic takes {self._max_bytes:,}. "
+                f"it takes {stored_size(record):,} bytes, and the topic takes {self._max_bytes:,}. "
                 "Shorten it, or raise the topic's max.message.bytes",
             )
-        return Outgoing(key, value)
+        return record
 
 
 def file_settings(config: Config, topic: str) -> InputSettings:

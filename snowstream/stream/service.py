@@ -60,7 +60,15 @@ class Service:
             raise
         self._control = control = Control(self._broker, pipeline.control)
         self.shards = [
-            Shard(number, pipeline, control, connect=connect, accept_gap=accept_gap, clock=clock)
+            Shard(
+                number,
+                pipeline,
+                control,
+                connect=connect,
+                # The operator has agreed to the gap that is there now, not to later ones.
+                accept_gap_before=self._survey.ends[pipeline.journal(number)] if accept_gap else 0,
+                clock=clock,
+            )
             for number in range(config.shards)
         ]
         self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
@@ -208,7 +216,7 @@ class Service:
     def _refresh_view(self) -> None:
         unready = None
         if self._trouble:
-            unready = "waiting for the broker"
+            unready = f"waiting for the broker: {self._trouble}"
         elif not all(shard.is_caught_up for shard in self.shards):
             unready = "catching up with the journal"
         shards = [

@@ -30,7 +30,7 @@ LEVELLING_SECONDS = 10.0
 # A replica of an outgoing model leaves the promoted one this long to take the shard.
 YIELD_TO_PROMOTED_SECONDS = 5.0
 
-# At a gap, a live replica gets this long to notice it too, and to publish a newer snapshot.
+# At a gap, a live replica gets this long to publish a newer snapshot.
 GAP_PATIENCE_SECONDS = 8.0
 
 
@@ -42,11 +42,13 @@ class Shard:
         control: Control,
         *,
         connect: Callable[[], Broker],
-        accept_gap: bool,
+        accept_gap_before: int,
         clock: Callable[[], float],
     ) -> None:
+        """Lost input is skipped only while the last entry lies before `accept_gap_before`."""
         self.number, self._pipeline, self._control = number, pipeline, control
-        self._name, self._accept_gap, self._clock = pipeline.config.model, accept_gap, clock
+        self._name, self._clock = pipeline.config.model, clock
+        self._accept_gap_before = accept_gap_before
         self._journal = pipeline.journal(number)
         self.keeper = Keeper(pipeline, connect, clock)
         self.model: Model | None = None
@@ -138,7 +140,8 @@ class Shard:
         try:
             had_work = self._follower.step(wait)
         except JournalledGap as gap:
-            log.warning("%s Waiting a moment for a replica to publish a newer snapshot.", gap)
+            log.warning("%s Asking the other replicas to publish a newer snapshot.", gap)
+            self._control.request_snapshot(self._name, self.number, model.bookmark.next_entry)
             self.release()
             self._gap, self._current_as_of = (gap, self._clock()), float("-inf")
             return False
@@ -197,11 +200,14 @@ class Shard:
             self.number,
             previous,
             start_at=pipeline.survey().ends if starts_late else {},
-            accept_gap=self._accept_gap,
+            accept_gap=model.bookmark.journal_offset < self._accept_gap_before,
             clock=self._clock,
         )
         owner = Owner(pipeline, model, writer, self._intake, self._true_end, self._clock)
-        owner.commit(self._intake.cut(0))
+        batch = self._intake.cut(0)
+        owner.commit(batch)
+        if batch.entry.lost:  # What older snapshots need may be gone as well.
+            self._control.request_snapshot(self._name, self.number, batch.entry.number)
         follower, self._follower, self._owner = self._follower, None, owner
         if follower:
             follower.close()
@@ -237,6 +243,6 @@ class Shard:
             )
         self._was_published = manifest is not None
         should_publish = self.is_caught_up and self.keeper.is_publication_due(
-            model, manifest, survey, is_owner=self._owner is not None
+            model, self._control, survey, is_owner=self._owner is not None
         )
         self.keeper.tend(model, should_publish=should_publish)

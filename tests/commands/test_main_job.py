@@ -62,7 +62,7 @@ def test_a_malformed_message_is_rejected_and_kept_out_of_the_log(workspace):
     assert (json.loads(done.stdout)["rejected"], len(workspace.tail())) == (2, 3)
     first, second = workspace.tail("snowstream-rejects")
     assert (first["source"], first["value"]) == ("snowstream-examples/0/2", '{"text": "a secret')
-    assert "JSON" in first["reason"]
+    assert (first["kind"], "JSON" in first["reason"]) == ("bad_json", True)
     assert "label" in second["reason"]
     lines = [json.loads(line) for line in done.stderr.splitlines()]
     assert [line["level"] for line in lines if "Rejected" in line["message"]] == ["warning"] * 2

@@ -120,9 +120,9 @@ class Rig:
             for service in services:
                 service.turn(0.01)
 
-    def stop(self, service):
+    def stop(self, service, publish=True):
         self._running.remove(service)
-        service.close()
+        service.close(publish=publish)
 
     def serve(self, **changes):
         """As `run --until-idle`."""

@@ -6,6 +6,7 @@ import pytest
 
 from snowstream.brokers.interface import Outgoing, Partition
 from snowstream.errors import SnowstreamError
+from snowstream.stream import operations
 from snowstream.stream.entry import Entry
 from snowstream.stream.gaps import UnreadGap
 from tests.stream.rig import digest_of_training, record_of, tickets
@@ -37,6 +38,8 @@ def test_unread_input_that_is_gone_stops_the_service_until_the_gap_is_accepted(a
     assert f"{rig.examples} offsets 20 to 29" in str(failure)
     assert "--accept-gap" in str(failure)
     assert len(rig.predictions()) == 20
+    [gap] = operations.status(rig.pipeline())["shards"][0]["gaps"]
+    assert gap in str(failure)
 
     expected = digest_of_training(TICKETS[:20] + TICKETS[30:])
     assert rig.serve(accept_gap=True)["digest"] == expected
@@ -93,11 +96,35 @@ def test_a_new_replica_after_retention_loads_the_published_snapshot(any_rig, adm
     assert (result["examples"], result["digest"]) == (60, digest_of_training(TICKETS))
 
 
-def test_a_running_owner_publishes_once_retention_overtakes_the_published_one(rig, embedded_admin):
+def test_accepting_one_gap_does_not_accept_the_next(rig, embedded_admin):
+    rig.send(TICKETS[:10])
+    rig.serve()
+    recreate(rig, embedded_admin, rig.examples.topic)
+    service = rig.start(accept_gap=True)
+    assert rig.settle(service)["role"] == "serving"
+    recreate(rig, embedded_admin, rig.examples.topic)
+    rig.clock.skipped += 2
+    with pytest.raises(UnreadGap):
+        rig.settle(service)
+
+
+@pytest.mark.parametrize("cause", ["retention", "compaction", "recreation"])
+def test_beside_a_running_owner_a_newcomer_gets_past_any_gap(rig, embedded_admin, cause):
+    rig.pipeline()
+    if cause == "compaction":
+        embedded_admin.alter_topic(rig.examples.topic, {"cleanup.policy": "compact"})
     rig.send(TICKETS)
     owner = rig.start()
     digest = rig.settle(owner)["digest"]
-    embedded_admin.delete_records(rig.examples, 30)
+    if cause == "retention":
+        embedded_admin.delete_records(rig.examples, 30)
+    elif cause == "compaction":
+        rig.send([Outgoing(TICKETS[5]["id"].encode(), None)])
+    else:
+        rig.stop(owner, publish=False)
+        recreate(rig, embedded_admin, rig.examples.topic)
+        owner = rig.start(accept_gap=True)
+        rig.settle(owner)
     newcomer = rig.start(disk="empty")
     newcomer.turn(0)
     assert newcomer.view.unready_because

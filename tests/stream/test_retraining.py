@@ -116,6 +116,21 @@ def test_undo_from_a_snapshot_needs_no_older_input(rig, embedded_admin, shards):
     assert rig.replay("undone", source=before)["digest"] == expected
 
 
+def test_an_undo_from_too_late_a_snapshot_is_refused(rig):
+    send_by_the_hour(rig, then=rig.serve)
+    with pytest.raises(UsageError, match="too late to exclude"):
+        rig.replay("undone", source=rig.snapshots()[0], learning={"exclude": [SECOND_HOUR]})
+
+
+def test_a_replay_that_would_learn_excluded_labels_again_says_so(rig, caplog):
+    send_by_the_hour(rig)
+    rig.serve(learning={"exclude": [SECOND_HOUR]})
+    rig.replay("same", source=rig.snapshots()[0], learning={"exclude": [SECOND_HOUR]})
+    assert not caplog.text
+    rig.replay("forgetful")
+    assert f"leaves out the labels from {SECOND_HOUR['since']}" in caplog.text
+
+
 def test_from_keeps_weights_and_waiting_examples_through_a_change_of_settings(rig):
     rig.send([*TICKETS[:99], without_label(TICKETS[99])])
     rig.serve()

@@ -131,9 +131,7 @@ def test_changed_settings_are_refused_and_left_out_ones_are_the_models(rig):
     rig.send(TICKETS)
     digest = rig.serve(network={"bias": False}, labels={"wait": "1h"})["digest"]
     assert rig.serve()["digest"] == digest
-    with pytest.raises(
-        UsageError, match=r"(?s)labels.wait: 7200.0 here, 3600.0.*--into NEW --from"
-    ):
+    with pytest.raises(UsageError, match=r"(?s)labels.wait: 2h here, 1h.*--into NEW --from"):
         rig.serve(labels={"wait": "2h"})
     with pytest.raises(UsageError, match=r"(?s)network.bias: True here.*--into NEW`"):
         rig.serve(network={"bias": True})
