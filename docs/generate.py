@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from snowstream.config import Config, ModelSettings
 from snowstream.config.problems import sections_in
 from snowstream.monitoring.metrics import SERIES
-from snowstream.settings import SECONDS_PER_UNIT, Seconds
+from snowstream.settings import Seconds, format_duration
 
 MARK = "<!-- The rest is written by docs/generate.py, from the code. -->"
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -30,17 +30,12 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     )
 
 
-def duration(seconds: float) -> str:
-    unit = next(unit for unit in ("d", "h", "m", "s") if seconds % SECONDS_PER_UNIT[unit] == 0)
-    return f"{seconds / SECONDS_PER_UNIT[unit]:g}{unit}"
-
-
 def default_of(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
     value = field.get_default(call_default_factory=True)
     if DURATION_PARSER in field.metadata:
-        return f"`{duration(value)}`"
+        return f"`{format_duration(value)}`"
     if value and any(sections_in(field.annotation)):
         return "see below"
     return f"`{value}`" if value and isinstance(value, str | Path) else f"`{json.dumps(value)}`"

@@ -34,9 +34,9 @@ def _parse_duration(value: object) -> object:
 def format_duration(seconds: float) -> str:
     """
     >>> format_duration(7 * 86400), format_duration(5400), format_duration(0.25)
-    ('7d', '90m', '0.25s')
+    ('7d', '1.5h', '0.25s')
     """
-    unit = next((unit for unit in "dhm" if seconds % SECONDS_PER_UNIT[unit] == 0), "s")
+    unit = next((unit for unit in "dhm" if seconds >= SECONDS_PER_UNIT[unit]), "s")
     return f"{seconds / SECONDS_PER_UNIT[unit]:g}{unit}"
 
 

@@ -3,10 +3,9 @@
 from snowstream.brokers.interface import Broker, Topic, TopicPolicy
 from snowstream.config import Config
 from snowstream.doctor.report import Check, Report
-from snowstream.settings import SECONDS_PER_UNIT
+from snowstream.settings import format_duration
 from snowstream.stream.pipeline import check_policies
-from snowstream.stream.published import CHUNK_BYTES
-from snowstream.stream.sending import RECORD_FRAMING_BYTES
+from snowstream.stream.published import MAX_CHUNK_RECORD_BYTES
 
 
 def check_retention(
@@ -46,14 +45,14 @@ def _check_input(
     kept, publish_every = _seconds_kept(policy), config.snapshots.publish_every
     if kept <= publish_every:
         check.warning(
-            f"{name} keeps records for {_duration(kept)}, but a snapshot is published only every "
-            f"{_duration(publish_every)}, so a replica with an empty disk may find a gap. "
+            f"{name} keeps records for {format_duration(kept)}, but a snapshot is published only every "
+            f"{format_duration(publish_every)}, so a replica with an empty disk may find a gap. "
             "Raise its retention.ms, or lower snapshots.publish_every."
         )
     if name in config.topic_names.examples and kept < label_wait:
         check.warning(
-            f"{name} keeps examples for {_duration(kept)}, but labels.wait is "
-            f"{_duration(label_wait)}. Serving is not affected, but a replay will meet "
+            f"{name} keeps examples for {format_duration(kept)}, but labels.wait is "
+            f"{format_duration(label_wait)}. Serving is not affected, but a replay will meet "
             "late labels whose examples are gone. If labels do come that late, raise its "
             "retention.ms; otherwise lower labels.wait."
         )
@@ -66,7 +65,7 @@ def _check_output(check: Check, config: Config, name: str, policy: TopicPolicy) 
             f"{name} is compacted, so the first input with no key will stop the service. "
             "Set its cleanup.policy to delete, unless every input has a key."
         )
-    needed = CHUNK_BYTES + RECORD_FRAMING_BYTES
+    needed = MAX_CHUNK_RECORD_BYTES
     if name == names.models and policy.max_message_bytes < needed:
         check.problem(
             f"{name} takes messages of {policy.max_message_bytes:,} bytes, too few for a "
@@ -81,7 +80,7 @@ def _check_kept_alike(check: Check, config: Config, policies: dict[str, TopicPol
     for name in names.labels:
         if name in kept and kept[name] < examples_kept:
             check.warning(
-                f"{name} keeps labels for {_duration(kept[name])}, which is less than their "
+                f"{name} keeps labels for {format_duration(kept[name])}, which is less than their "
                 "examples are kept, so a replay can go back only that far. Give both the same "
                 "retention.ms."
             )
@@ -89,12 +88,3 @@ def _check_kept_alike(check: Check, config: Config, policies: dict[str, TopicPol
 
 def _seconds_kept(policy: TopicPolicy) -> float:
     return float("inf") if policy.retention_ms is None else policy.retention_ms / 1000
-
-
-def _duration(seconds: float) -> str:
-    """
-    >>> _duration(5400), _duration(604800), _duration(0.5)
-    ('1.5h', '7d', '0.5s')
-    """
-    unit = next((unit for unit in "dhm" if seconds >= SECONDS_PER_UNIT[unit]), "s")
-    return f"{seconds / SECONDS_PER_UNIT[unit]:.4g}{unit}"

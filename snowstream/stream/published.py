@@ -19,6 +19,7 @@ CHUNK_VERSION = 1
 
 # Half of Kafka's default limit on a message.
 CHUNK_BYTES = 512 * 1024
+MAX_CHUNK_RECORD_BYTES = CHUNK_BYTES + 1024  # With its key, its header and Kafka's framing.
 
 # Version, publication, this chunk's index, and the number of chunks.
 _CHUNK_HEADER = struct.Struct("<B16sII")
