@@ -45,7 +45,8 @@ def _check_input(
     kept, publish_every = _seconds_kept(policy), config.snapshots.publish_every
     if kept <= publish_every:
         check.warning(
-            f"{name} keeps records for {format_duration(kept)}, but a snapshot is published only every "
+            f"{name} keeps records for {format_duration(kept)}, but a snapshot is "
+            "published only every "
             f"{format_duration(publish_every)}, so a replica with an empty disk may find a gap. "
             "Raise its retention.ms, or lower snapshots.publish_every."
         )
@@ -65,11 +66,10 @@ def _check_output(check: Check, config: Config, name: str, policy: TopicPolicy) 
             f"{name} is compacted, so the first input with no key will stop the service. "
             "Set its cleanup.policy to delete, unless every input has a key."
         )
-    needed = MAX_CHUNK_RECORD_BYTES
-    if name == names.models and policy.max_message_bytes < needed:
+    if name == names.models and policy.max_message_bytes < MAX_CHUNK_RECORD_BYTES:
         check.problem(
             f"{name} takes messages of {policy.max_message_bytes:,} bytes, too few for a "
-            f"snapshot's chunks. Set its max.message.bytes to {2 * CHUNK_BYTES} or more."
+            f"snapshot's chunks. Set its max.message.bytes to {MAX_CHUNK_RECORD_BYTES} or more."
         )
 
 
