@@ -12,8 +12,12 @@ from itertools import count
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.admin import wait_until
+from tests.support.kafka import CACHE
 
 COMMAND = [sys.executable, "-m", "snowstream"]
+
+# Where Python is told to keep no bytecode, compiling is most of what a short command costs.
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
 
 
 def settings_flags(settings):
@@ -42,7 +46,7 @@ class Workspace:
         done = subprocess.run(
             [*COMMAND, *map(str, arguments)],
             cwd=self.path,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, **KEEP_BYTECODE, **(env or {})},
             input=stdin,
             capture_output=True,
             text=True,
@@ -72,7 +76,8 @@ class Replica(subprocess.Popen):
     def __init__(self, command, folder, log_path):
         self._log_path = log_path
         with log_path.open("w") as log:
-            super().__init__(command, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True)
+            streams = {"stdout": subprocess.PIPE, "stderr": log, "text": True}
+            super().__init__(command, cwd=folder, env=os.environ | KEEP_BYTECODE, **streams)
 
     @property
     def log(self):

@@ -1,6 +1,7 @@
 """Real Apache Kafka on loopback, from jars that Maven fetches once."""
 
 import os
+import random
 import secrets
 import shutil
 import signal
@@ -8,13 +9,15 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 KAFKA_VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snowstream"
 JARS = CACHE / f"kafka-{KAFKA_VERSION}"
 START_TIMEOUT = 120
+
+_PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
 
 # For tests: a quick start and little memory, at the cost of top speed.
 LIGHT_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
@@ -43,8 +46,10 @@ def unique_name(prefix="test"):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below those that the system hands out, which any connection could take during a restart."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as probe:
+            return probe.getsockname()[1]
 
 
 def missing_tools():
