@@ -1,0 +1,1 @@
+"""Faults and timings on real Kafka. See docs/guarantees.md."""
