@@ -123,10 +123,13 @@ class Fleet(ExitStack):
 
     def answered(self):
         """By input partition, the committed offset of the pipeline's group, as lag tools see it."""
-        with suppress(KafkaException):
-            found = self._group.committed(self._inputs, timeout=2)
-            return [max(0, partition.offset) for partition in found]
-        return None
+
+        def ask():
+            with suppress(KafkaException):
+                found = self._group.committed(self._inputs, timeout=2)
+                return [max(0, partition.offset) for partition in found]
+
+        return wait_until(ask, PATIENCE)
 
     def wait_for_answers(self, meanwhile=lambda: None):
         """Return once all that the input holds by now has been answered."""
@@ -138,8 +141,7 @@ class Fleet(ExitStack):
 
         def has_reached_goals():
             meanwhile()
-            reached = self.answered()
-            return reached and all(at >= goal for at, goal in zip(reached, goals, strict=True))
+            return all(at >= goal for at, goal in zip(self.answered(), goals, strict=True))
 
         goals = wait_until(ends, PATIENCE)
         wait_until(has_reached_goals, PATIENCE)
