@@ -1,5 +1,6 @@
 """Brokers for every test. Kafka is shared, so tests take their names from `unique_name`."""
 
+import logging
 import os
 from contextlib import closing
 from types import SimpleNamespace
@@ -12,6 +13,17 @@ from tests.support.kafka import LIGHT_JVM, LocalKafka, free_port, missing_tools
 from tests.support.proxy import Proxy
 
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
+
+
+@pytest.fixture
+def own_logging(monkeypatch):
+    """For a command called in this process: it sets up logging, which other tests share."""
+    monkeypatch.setattr(logging.root, "handlers", [])
+    loggers = map(logging.getLogger, (None, "snowstream", "snowstream.stream"))
+    levels = {logger: logger.level for logger in loggers}
+    yield
+    for logger, level in levels.items():
+        logger.setLevel(level)
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ from benchmarks.speed.bench import CLIENTS, Bench, running_kafka
 from benchmarks.speed.figures import Comparison, Figure
 
 RATE = 1000
-WARM_UP_MESSAGES = 5 * RATE
-MESSAGES = 15 * RATE
+WARM_UP_MESSAGES = 2 * RATE
+MESSAGES = 6 * RATE
 ROUNDS = 2
 
 

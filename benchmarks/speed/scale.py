@@ -106,7 +106,7 @@ def _snapshot_pause(model: Model, messages: Iterator[bytes]) -> tuple[float, flo
 
 def _level_memory() -> Figure:
     """Nearly every word is new, so the network is full long before the first figure is taken."""
-    fold, messages, first = Fold(ModelSettings()), _messages(10**12), 1_000_000
+    fold, messages, first = Fold(ModelSettings()), _messages(10**12), 500_000
     _feed(fold, messages, first)
     before = _resident_bytes()
     _feed(fold, messages, 9 * first)

@@ -16,7 +16,7 @@ STREAMS = ("sms_spam", "banking77")
 MESSAGES = 1_000_000
 
 # A slow contender is measured on what it does in this long.
-MAX_SECONDS = 20
+MAX_SECONDS = 10
 
 
 def _rate(servers: str, messages: list[bytes], command: Callable[[Bench], list[str]]) -> float:

@@ -8,7 +8,7 @@ from snowstream.brokers.interface import Broker, Outgoing, Partition, Record
 from snowstream.config.model import Period
 from snowstream.errors import UsageError
 from snowstream.stream.pipeline import Pipeline
-from snowstream.stream.scanning import scan
+from snowstream.stream.scanning import scan_to_end
 
 CONTROL_VERSION = 1
 
@@ -64,14 +64,12 @@ class Control:
         return sorted({manifest.model for manifest in self.manifests.values()})
 
     def refresh(self, end: int | None = None) -> None:
-        """Read what is new, up to the topic's end, which the caller may know already."""
-        if end is None:
-            end = self._broker.end_offsets([self._partition])[self._partition]
-        if end > self._position:
-            first = self._broker.first_offsets([self._partition])[self._partition]
-            for record in scan(self._broker, self._partition, max(first, self._position), end):
+        """Read what is new. A caller that knows the topic's end saves asking for it."""
+        if end is None or end > self._position:
+            for record in scan_to_end(self._broker, self._partition, self._position):
                 self._take(record)
-            self._position = end
+                self._position = record.offset + 1
+            self._position = max(self._position, end or 0)
 
     def promote(self, model: str) -> None:
         self._write(_PROMOTED, _Notice(model=model))

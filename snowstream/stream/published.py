@@ -13,7 +13,7 @@ from snowstream.snapshots.format import Damaged
 from snowstream.stream.control import Control, Manifest, read_control
 from snowstream.stream.model import Bookmark, Model, decode_header
 from snowstream.stream.pipeline import Pipeline
-from snowstream.stream.scanning import scan
+from snowstream.stream.scanning import scan_to_end
 
 CHUNK_VERSION = 1
 
@@ -68,11 +68,9 @@ def fetch(pipeline: Pipeline, manifest: Manifest) -> Model:
     """The manifest's snapshot or, if compaction has taken that, the one that replaced it."""
     broker, models = pipeline.broker, pipeline.models
     name = f"The published snapshot of {manifest.model}, shard {manifest.shard},"
-    start = max(manifest.offset, broker.first_offsets([models])[models])
-    end = broker.end_offsets([models], committed=False)[models]
     prefix = _key_prefix(manifest.model, manifest.shard)
     snapshot, expected = io.BytesIO(), None
-    for record in scan(broker, models, start, end):
+    for record in scan_to_end(broker, models, manifest.offset, committed=False):
         value = record.value or b""
         if not (record.key or b"").startswith(prefix) or len(value) < _CHUNK_HEADER.size:
             continue

@@ -16,6 +16,16 @@ def scan(broker: Broker, partition: Partition, start: int, end: int) -> Iterator
             yield from scan_with(reader, partition, start, end)
 
 
+def scan_to_end(
+    broker: Broker, partition: Partition, start: int, *, committed: bool = True
+) -> Iterator[Record]:
+    """For a compacted topic: what goes while it is read is replaced beyond the end first seen."""
+    while (end := broker.end_offsets([partition], committed=committed)[partition]) > start:
+        first = broker.first_offsets([partition])[partition]
+        yield from scan(broker, partition, max(first, start), end)
+        start = end
+
+
 def scan_with(reader: Reader, partition: Partition, start: int, end: int) -> Iterator[Record]:
     reader.seek({partition: start})
     position, progressed_at = start, time.monotonic()

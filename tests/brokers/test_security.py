@@ -1,10 +1,12 @@
 """Encryption and logins, with both clients."""
 
 import logging
+import time
 import traceback
 from contextlib import closing
 
 import pytest
+from kafka.net.transport import KafkaSSLTransport
 
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import BrokerError, Refused
@@ -124,6 +126,18 @@ def test_the_cause_of_a_refusal_is_named(settings_for, way, cause):
     with pytest.raises(Refused, match=cause) as raised:
         connect(settings_for(way))
     assert_no_secret("".join(traceback.format_exception(raised.value)))
+
+
+def test_a_refusal_that_is_read_together_with_the_hang_up_is_named(settings_for, monkeypatch):
+    receive = KafkaSSLTransport._sock_recv
+
+    def receive_late(transport):
+        time.sleep(0.3)
+        return receive(transport)
+
+    monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", receive_late)
+    with pytest.raises(Refused, match="login failed"):
+        connect(settings_for("wrong SCRAM password"))
 
 
 def test_a_providers_own_error_is_not_quoted(settings_for):

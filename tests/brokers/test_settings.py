@@ -69,5 +69,5 @@ def test_an_option_is_refused_without_showing_its_value(kafka, client, key, caus
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
-    with pytest.raises(UsageError, match=r"snowstream\[confluent\]"):
+    with pytest.raises(UsageError, match="pip install confluent-kafka"):
         connect(BrokerSettings(servers=f"127.0.0.1:{free_port()}", client="confluent"))

@@ -1,4 +1,3 @@
-import logging
 from contextlib import closing
 
 import pytest
@@ -7,8 +6,7 @@ from tests.doctor.site import Site
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch):
+def site(tmp_path, monkeypatch, own_logging):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(logging.root, "handlers", [])  # The command sets its own.
     with closing(Site(tmp_path)) as site:
         yield site

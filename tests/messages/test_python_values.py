@@ -33,7 +33,7 @@ def reader():
         (10**30, 10**30),
         ("cut \ud83d", "cut \ud83d"),
         (("a", "b"), ["a", "b"]),
-        ({"b", "a"}, ["a", "b"]),
+        pytest.param({"b", "a"}, ["a", "b"], id="a set"),
         (MappingProxyType({1: 2}), {"1": 2}),
         (OrderedDict(a=1), {"a": 1}),
         (UUID(int=1), None),

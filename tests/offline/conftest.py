@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import sys
 from types import SimpleNamespace
 
@@ -12,11 +11,8 @@ from snowstream.cli import main
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch, capsys, own_logging):
     monkeypatch.chdir(tmp_path)
-    # The command sets up logging for its process, which other tests share.
-    monkeypatch.setattr(logging.root, "handlers", [])
-    levels = {logger: logger.level for logger in (logging.root, logging.getLogger("snowstream"))}
 
     def run(*arguments, status=0, stdin=b""):
         monkeypatch.setattr(sys, "argv", ["snowstream", *map(str, arguments)])
@@ -28,6 +24,4 @@ def cli(tmp_path, monkeypatch, capsys):
         return SimpleNamespace(out=out, err=err)
 
     run.json = lambda *arguments, **options: json.loads(run(*arguments, "--json", **options).out)
-    yield run
-    for logger, level in levels.items():
-        logger.setLevel(level)
+    return run

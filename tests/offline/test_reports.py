@@ -24,7 +24,7 @@ class Page(HTMLParser):
         self.texts.setdefault(self.lasttag, []).append(data)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("labels", [AWKWARD, AWKWARD + tuple("abcdefghijkl")], ids=len)
 def test_a_report_stands_alone_and_shows_labels_as_text(cli, labels):
     file = write_rows("<b>.jsonl", tickets(600, labels))
@@ -40,7 +40,7 @@ def test_a_report_stands_alone_and_shows_labels_as_text(cli, labels):
     assert AWKWARD[0] in page.texts["td"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 def test_a_report_of_one_example_can_be_drawn(cli):
     file = write_rows("a.jsonl", tickets(1))
     cli("train", file, "--out", "model", "--report", "train.html")

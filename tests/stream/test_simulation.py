@@ -35,9 +35,21 @@ def simulate(seed, faults, **options):
                 raise
 
 
+class SaveAtOnce:
+    """In place of a fork, which costs more than the rest of a turn. The turn waits either way."""
+
+    def __init__(self, save):
+        save()
+
+    def is_done(self, wait):
+        return True
+
+
 @pytest.fixture(autouse=True)
-def quiet(caplog):
+def quick(caplog, monkeypatch):
     caplog.set_level(logging.ERROR)
+    monkeypatch.setattr("snowstream.stream.keeper.BackgroundSave", SaveAtOnce)
+    monkeypatch.setattr("snowstream.stream.service.VIEW_SECONDS", 60)
 
 
 @pytest.mark.timeout(600)

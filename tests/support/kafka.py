@@ -20,7 +20,12 @@ START_TIMEOUT = 120
 _PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
 
 # For tests: a quick start and little memory, at the cost of top speed.
-LIGHT_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+LIGHT_JVM = (
+    "-Xmx512m",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:-BytecodeVerificationRemote",
+)
 
 ONE_BROKER = {
     "process.roles": "broker,controller",

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaConnectionError, for_code
+from kafka.errors import KafkaConnectionError, SaslAuthenticationFailedError, for_code
 from kafka.net.compat import KafkaNetClient
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.producer.transaction_manager import EndTxnHandler
@@ -38,6 +38,7 @@ def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception]
 
         async def connect_and_tell(node: Any, connection: Any, **options: Any) -> None:
             connection.close_future.add_errback(note)
+            _tell_of_refused_login(connection, note)
             timer = network._net.call_at(options["timeout_at"], lambda: give_up(connection))
             await connect(node, connection, **options)
             network._net.cancel(timer)
@@ -56,6 +57,30 @@ def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception]
         for network in networks:
             network.close()
         raise
+
+
+def _tell_of_refused_login(connection: Any, note: Callable[[Exception], None]) -> None:
+    """A broker refuses a login and hangs up. Reading both at once, the client drops the refusal."""
+    authenticate = connection._sasl_authenticate
+
+    async def authenticate_and_tell(*arguments: Any, **options: Any) -> None:
+        transport = connection.transport
+        receive = transport._sock_recv
+
+        def receive_before_the_end() -> tuple[bytes, Exception | None]:
+            data, error = receive()
+            return data, None if data else error  # The next read meets the end again.
+
+        transport._sock_recv = receive_before_the_end
+        try:
+            await authenticate(*arguments, **options)
+        except SaslAuthenticationFailedError as error:
+            note(error)
+            raise
+        finally:
+            del transport._sock_recv
+
+    connection._sasl_authenticate = authenticate_and_tell
 
 
 def metadata_of(client: KafkaConsumer | KafkaProducer) -> Any:
