@@ -8,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.messages import produce_all
-from snowstream.brokers.interface import Partition
+from snowstream.brokers.interface import DEADLINE, Partition
 from snowstream.brokers.kafka.client import MAX_BATCH_BYTES, Load
 from snowstream.brokers.kafka.watch import Watch
 from snowstream.brokers.records import split_by_size
@@ -64,7 +64,8 @@ class ConfluentProducer:
             if offsets:
                 positions = [TopicPartition(*key, offset) for key, offset in offsets.items()]
                 store = self._producer.send_offsets_to_transaction
-                self._finish(lambda timeout: store(positions, self._group_metadata, timeout))
+                # This call cannot be resumed: a short turn would time its request out in flight.
+                self._finish(lambda _: store(positions, self._group_metadata, DEADLINE))
             self._log.has_failed = False
             self._finish(self._producer.commit_transaction)
             return self._log.has_failed
