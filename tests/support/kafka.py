@@ -20,12 +20,7 @@ START_TIMEOUT = 120
 _PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
 
 # For tests: a quick start and little memory, at the cost of top speed.
-LIGHT_JVM = (
-    "-Xmx512m",
-    "-XX:TieredStopAtLevel=1",
-    "-XX:+UseSerialGC",
-    "-XX:-BytecodeVerificationRemote",
-)
+LIGHT_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 ONE_BROKER = {
     "process.roles": "broker,controller",
