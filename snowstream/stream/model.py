@@ -1,8 +1,8 @@
 """A model: a fold, where it came from, and how far along the journal it is."""
 
 import hashlib
-import io
 import json
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -133,8 +133,8 @@ class Model:
             core = Core.load(settings.network, memoryview(sections.pop(_NETWORK)))
             fold = Fold(settings, core)
             fold.restore(msgpack.unpackb(sections[_STATE], strict_map_key=False, use_list=False))
-            fold.pending.restore(msgpack.Unpacker(io.BytesIO(sections[_PENDING])))
-        except (ValueError, TypeError, LookupError, OverflowError) as error:
+            fold.pending.restore(_drained(sections[_PENDING]))
+        except (ValueError, TypeError, LookupError, OverflowError, struct.error) as error:
             raise Damaged(name, f"its state makes no sense ({error})") from None
         return Model(fold, header.name, header.lineage, header.bookmark, header.fingerprint)
 
@@ -142,6 +142,15 @@ class Model:
     def load(path: Path) -> "Model":
         with _open(path) as stream:
             return Model.decode(stream, path)
+
+
+def _drained(section: bytearray) -> Iterator[Any]:
+    """Its packed values. The section shrinks meanwhile, so that they are not in memory twice."""
+    unpacker, block = msgpack.Unpacker(), 1 << 20
+    while section:
+        unpacker.feed(section[:block])
+        del section[:block]
+        yield from unpacker
 
 
 def load_header(path: Path) -> Header:

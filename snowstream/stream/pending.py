@@ -1,5 +1,6 @@
 """Examples that wait for a label, labels that wait for an example, and examples just joined."""
 
+import struct
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,6 +9,8 @@ import msgpack
 
 from snowstream.messages.settings import LabelSettings
 from snowstream.monitoring.scoreboard import Scoreboard
+
+_TIME = struct.Struct("q")
 
 
 class Held(NamedTuple):
@@ -23,31 +26,35 @@ class Held(NamedTuple):
 
 
 class _Queue:
-    """Values by id, oldest first. They stay packed, which halves their memory."""
+    """Values by id, oldest first. Each is packed behind its time, which halves its memory."""
 
     def __init__(self) -> None:
-        self.items: OrderedDict[str, tuple[int, bytes]] = OrderedDict()
+        self.items: OrderedDict[str, bytes] = OrderedDict()
         self.size = 0
 
     def put(self, id_: str, since: int, packed: bytes) -> None:
         """An id that is already here keeps its place and its time."""
-        since, replaced = self.items.get(id_, (since, b""))
-        self.items[id_] = (since, packed)
+        since, replaced = _split(self.items[id_]) if id_ in self.items else (since, b"")
+        self.items[id_] = _TIME.pack(since) + packed
         self.size += len(packed) - len(replaced)
 
     def get(self, id_: str) -> Any:
         item = self.items.get(id_)
-        return item and msgpack.unpackb(item[1])
+        return item and msgpack.unpackb(item[_TIME.size :])
 
     def pop(self, id_: str) -> Any:
-        _, packed = self.items.pop(id_)
+        _, packed = _split(self.items.pop(id_))
         self.size -= len(packed)
         return msgpack.unpackb(packed)
 
     def oldest(self) -> tuple[float, str]:
-        for id_, (since, _) in self.items.items():
-            return since, id_
+        for id_, item in self.items.items():
+            return _TIME.unpack_from(item)[0], id_
         return float("inf"), ""
+
+
+def _split(item: bytes) -> tuple[int, bytes]:
+    return _TIME.unpack_from(item)[0], item[_TIME.size :]
 
 
 class Pending:
@@ -158,8 +165,8 @@ class Pending:
 
     def items(self) -> Iterator[tuple[int, str, int, bytes]]:
         for index, queue in enumerate(self._queues):
-            for id_, (since, packed) in queue.items.items():
-                yield index, id_, since, packed
+            for id_, item in queue.items.items():
+                yield index, id_, *_split(item)
 
     def restore(self, items: Iterator[tuple[int, str, int, bytes]]) -> None:
         for index, id_, since, packed in items:
