@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -73,8 +74,20 @@ class ConfluentProducer:
     def close(self) -> None:
         self._is_closed = True
         with self._in_use:
-            self._producer.purge()
+            self._discard()
             del self._producer  # Its own `close` would try to finish, and warn when it cannot.
+
+    def _discard(self) -> None:
+        """A refusal of records that is handled while the client ends frees memory twice.
+
+        So each record must have been reported first. `purge` does not wait for that, unless
+        it is told not to block, and then it holds the GIL.
+        """
+        for _ in range(int(DEADLINE / WAIT_TURN)):
+            self._producer.purge()
+            with suppress(KafkaException, SystemError):  # It has been fenced.
+                if not self._producer.flush(WAIT_TURN):
+                    return
 
     def _hand_over(self, loads: Sequence[Load]) -> None:
         for topic, records, max_batch_bytes in loads:
