@@ -1,12 +1,15 @@
 """Topics and offsets through confluent-kafka."""
 
-from collections.abc import Collection, Mapping
+import threading
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
+from contextlib import closing
 from typing import Any
 from uuid import UUID
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    OFFSET_INVALID,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -32,19 +35,20 @@ WAIT_TURN = 0.05
 
 
 class ConfluentAdmin:
-    def __init__(self, client: AdminClient) -> None:
-        self._client = client
+    def __init__(self, client: AdminClient, open_consumer: Callable[[str], Consumer]) -> None:
+        self._client, self._open_consumer = client, open_consumer
+        self._metadata_turn = threading.Lock()
 
     def ping(self) -> None:
         self._result(self._client.describe_cluster(request_timeout=DEADLINE))
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
-        wanted = TopicCollection(list(set(names)))
-        topics = {}
-        for name, answer in self._client.describe_topics(wanted, request_timeout=DEADLINE).items():
-            if topic := self._result(answer, unless=Code.UNKNOWN_TOPIC_OR_PARTITION):
-                topics[name] = Topic(spell_id(_as_uuid(topic.topic_id)), len(topic.partitions))
-        return topics
+        with self._metadata_turn:
+            topics = self._describe(names)
+        return {
+            name: Topic(spell_id(_as_uuid(topic.topic_id)), len(topic.partitions))
+            for name, topic in topics.items()
+        }
 
     def settings_of(self, topic: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, topic)
@@ -59,32 +63,51 @@ class ConfluentAdmin:
     def offsets(
         self, partitions: Collection[Partition], timestamp: int, *, committed: bool
     ) -> dict[Partition, int]:
-        # It would wait out its deadline for a topic that is missing, or hidden from this user.
-        topics = self.describe({partition.topic for partition in partitions})
-        for name, number in partitions:
-            if name not in topics or number >= topics[name].partition_count:
-                raise KafkaException(KafkaError(KafkaError.UNKNOWN_TOPIC_OR_PART))
         spec = OffsetSpec.for_timestamp(timestamp)
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
-        answers = self._client.list_offsets(
-            {TopicPartition(*partition): spec for partition in partitions},
-            isolation_level=isolation,
-            request_timeout=DEADLINE,
-        )
-        return {
+        # If `list_offsets` lacks a leader and metadata arrives during the call, two threads free
+        # its request. So the leaders are fetched first, and no other metadata is asked for.
+        with self._metadata_turn:
+            self._require_leaders(partitions)
+            answers = self._client.list_offsets(
+                {TopicPartition(*partition): spec for partition in partitions},
+                isolation_level=isolation,
+                request_timeout=DEADLINE,
+            )
+        offsets = {
             Partition(key.topic, key.partition): self._result(answer).offset
             for key, answer in answers.items()
         }
+        if OFFSET_INVALID in offsets.values():  # The only sign that a request to a leader failed.
+            raise KafkaException(KafkaError(KafkaError._TRANSPORT))
+        return offsets
 
     def group_offsets(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
-        request = ConsumerGroupTopicPartitions(group, [TopicPartition(*p) for p in partitions])
-        answers = self._client.list_consumer_group_offsets([request], request_timeout=DEADLINE)
-        found = self._result(answers[group]).topic_partitions
+        # The admin client's own call crashes if the coordinator has moved, or is found too late.
+        with closing(self._open_consumer(group)) as consumer:
+            found = _committed(consumer, [TopicPartition(*p) for p in partitions])
         return {Partition(entry.topic, entry.partition): entry.offset for entry in found}
 
     def close(self) -> None:
         """The client ends with its last reference. Calls that wait for it fail."""
         del self._client
+
+    def _describe(self, names: Collection[str]) -> dict[str, Any]:
+        wanted = TopicCollection(list(set(names)))
+        answers = self._client.describe_topics(wanted, request_timeout=DEADLINE)
+        return {
+            name: topic
+            for name, answer in answers.items()
+            if (topic := self._result(answer, unless=Code.UNKNOWN_TOPIC_OR_PARTITION))
+        }
+
+    def _require_leaders(self, partitions: Collection[Partition]) -> None:
+        topics = self._describe({partition.topic for partition in partitions})
+        leaders = {(name, p.id): p.leader for name in topics for p in topics[name].partitions}
+        if not leaders.keys() >= set(partitions):
+            raise KafkaException(KafkaError(KafkaError.UNKNOWN_TOPIC_OR_PART))
+        if not all(leaders[partition] and leaders[partition].host for partition in partitions):
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
 
     def _result(self, answer: Future[Any], unless: int | None = None) -> Any:
         self._client.poll(0)
@@ -96,6 +119,20 @@ class ConfluentAdmin:
             if fault_of(error).code != unless:
                 raise
             return None
+
+
+def _committed(consumer: Consumer, partitions: list[TopicPartition]) -> list[TopicPartition]:
+    """A refusal shows only between turns. Each turn asks anew, so they grow for a slow broker."""
+    turn = WAIT_TURN
+    while True:
+        try:
+            return consumer.committed(partitions, turn)
+        except KafkaException as error:
+            if (event := consumer.poll(0)) is not None:
+                raise KafkaException(event.error()) from None
+            if error.args[0].code() != KafkaError._TIMED_OUT or turn > DEADLINE / 2:
+                raise
+        turn *= 2
 
 
 def _as_uuid(topic_id: Any) -> UUID:

@@ -102,7 +102,12 @@ class ConfluentClient:
         self._connection = {key: str(value) for key, value in connection.items() if value}
 
     def admin(self, watch: Watch) -> ConfluentAdmin:
-        return ConfluentAdmin(AdminClient(self._config(watch)))
+        config = self._config(watch)
+        # With read_committed, a question for a group's offsets would wait for open transactions.
+        asking = config | CONSUMER_FIXED | {"isolation.level": "read_uncommitted"}
+        return ConfluentAdmin(
+            AdminClient(config), lambda group: Consumer(asking | {"group.id": group})
+        )
 
     def producer(
         self, watch: Watch, transactional_id: str | None, group: str | None
