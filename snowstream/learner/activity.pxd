@@ -3,6 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from snowstream.learner.arithmetic cimport prefetch
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.labels cimport Labels
+from snowstream.learner.logarithms cimport Logarithms
 from snowstream.learner.table cimport Table, find_cell, home_slot, row_at
 
 
@@ -23,6 +24,8 @@ cdef class Activity:
     cdef Table table
     cdef Labels labels
     cdef size_t lane_count  # A cell's first words, which are summed. A multiple of four.
+    cdef size_t count_word  # Where a cell counts the examples with its feature and label.
+    cdef Logarithms logarithms  # If there are any, those of the counts are summed too.
 
     # The active features. A subclass fills these from an example.
     cdef size_t count
@@ -33,6 +36,8 @@ cdef class Activity:
 
     cdef uint32_t* rows  # 0 for a feature that is not known.
     cdef float* sums  # For each four lanes, for each label, a Quad.
+    cdef float* log_sums  # For each label.
+    cdef size_t counted  # How many of the features were ever counted.
     cdef size_t truth_label
     cdef Links truth  # The true label's cells for all active features, once they are linked.
 

@@ -4,23 +4,17 @@
 Each feature is looked up once, and one pass over its links serves all labels and four learners.
 """
 
-from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
-from snowstream.learner.arithmetic cimport Quad, quad_load, quad_of, quad_store
-from snowstream.learner.table cimport Row, find_slot, likely_row, row_cells, row_labels
-
-cdef enum:
-    CACHE_LINE = 64
-    # While one row is summed, the whole of the row this many further on is fetched.
-    ROWS_AHEAD = 3
+from snowstream.learner.summing cimport CACHE_LINE, LANES, LOGARITHMS, add_rows
+from snowstream.learner.table cimport find_slot, likely_row
 
 
 cdef class Activity:
     def __init__(self, layout, Labels labels):
         self.table = Table(layout.columns)
         self.labels = labels
-        self.lane_count = layout.lane_count
+        self.lane_count, self.count_word = layout.lane_count, layout.count_word
         self._memory, self._sums = Array(), Array()
 
     cdef int make_room(self, size_t count) except -1:
@@ -51,18 +45,17 @@ cdef class Activity:
                 rows[i] = find_slot(self.table, self.keys[i]).row
 
     cdef int add_up(self) except -1:
-        cdef size_t i, lane, size = self.lane_count * self.labels.padded_count * sizeof(float)
-        cdef size_t width = self.table.width
-        cdef float* words = self.table.words
-        cdef float* sums
+        cdef size_t lane, label_count = self.labels.padded_count
+        cdef size_t size = (self.lane_count + 1) * label_count * sizeof(float)
         self.sums = <float*>memset(self._sums.fit(size), 0, size)
+        self.log_sums = self.sums + self.lane_count * label_count
         for lane in range(0, self.lane_count, 4):
-            sums = lane_sums(self, lane)
-            for i in range(self.weighted):
-                add_row(row_at(words, self.rows[i]), lane, width, quad_of(self.strengths[i]), sums)
-            for i in range(self.weighted, self.count):
-                fetch_row(row_at(words, self.rows[min(i + ROWS_AHEAD, self.count - 1)]), width)
-                add_row(row_at(words, self.rows[i]), lane, width, quad_of(1), sums)
+            if lane or self.logarithms is None:
+                add_rows(self, lane, LANES)
+            else:
+                add_rows(self, lane, LANES | LOGARITHMS)
+        if not self.lane_count and self.logarithms is not None:
+            add_rows(self, 0, LOGARITHMS)
         return 0
 
     cdef Links* find_links(self, size_t label) noexcept:
@@ -100,30 +93,3 @@ cdef class Activity:
         memcpy(self._found.strengths, self.strengths, self.count * sizeof(float))
         self._found.count, self._found.weighted = self.count, self.weighted
         return &self._found
-
-
-cdef inline void fetch_row(Row* row, size_t width) noexcept:
-    cdef char* line = <char*>row + 2 * CACHE_LINE  # Finding the row fetched what comes before.
-    while line < <char*>(row_cells(row) + row.capacity * width):
-        prefetch(line)
-        prefetch(line + CACHE_LINE)
-        prefetch(line + 2 * CACHE_LINE)
-        prefetch(line + 3 * CACHE_LINE)
-        line += 4 * CACHE_LINE
-
-
-cdef inline void add_row(Row* row, size_t lane, size_t width, Quad factor, float* sums) noexcept:
-    cdef size_t position
-    cdef float* cell = row_cells(row) + lane
-    cdef float* target
-    cdef uint16_t* labels = row_labels(row)
-    if row.is_dense:
-        for position in range(row.capacity):
-            quad_store(sums, quad_load(sums) + quad_load(cell) * factor)
-            sums += 4
-            cell += width
-    else:
-        for position in range(row.size):
-            target = sums + 4 * <size_t>labels[position]
-            quad_store(target, quad_load(target) + quad_load(cell) * factor)
-            cell += width

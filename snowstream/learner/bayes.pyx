@@ -2,33 +2,19 @@
 """The two rules that only count. They keep no weights: they score from the links' counts."""
 
 from libc.math cimport sqrt
-from libc.stdint cimport uint16_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport uint32_t
 
 from snowstream.learner.arithmetic cimport (
-    ABSENT, Quad, double_log, float_log, quad_from_doubles, quad_load, quad_log, quad_max, quad_of,
-    quad_store, quad_where_positive,
+    ABSENT, Quad, double_log, quad_from_doubles, quad_load, quad_log, quad_max, quad_of, quad_store,
+    quad_where_positive,
 )
 from snowstream.learner.arrays cimport Counts
+from snowstream.learner.logarithms cimport Logarithms, logarithm
 from snowstream.learner.table cimport NO_LABEL, Row, find_cell, row_at, row_cells, row_labels
 from snowstream.learner.voter cimport Learner
 
 # SNoW's weight for a feature that a node has not seen.
 cdef double UNSEEN = -15
-
-cdef enum:
-    # Logarithms are looked up by the exponent and the leading mantissa bits of count + 1 as a
-    # float. That is exact below 1024, and rounds larger counts down by at most 0.2%.
-    MANTISSA_BITS = 9
-    FIRST_BIN = 127 << MANTISSA_BITS
-    BINS = 33 << MANTISSA_BITS
-    # These find the same value in one step.
-    SMALL_COUNTS = 1 << 16
-
-
-cdef union Word:
-    float number
-    uint32_t bits
 
 
 cdef class NaiveBayes(Learner):
@@ -61,22 +47,14 @@ cdef class MultinomialBayes(Learner):
     """A link adds ln(1 + count / smoothing), so only links that exist need be summed."""
 
     cdef float smoothing
-    cdef float by_bin[BINS]
-    cdef float by_count[SMALL_COUNTS]
     cdef double* masses  # N: for each label, the features counted.
     cdef Counts _masses
 
     def __init__(self, settings, *rest):
-        cdef int i
-        cdef Word lowest
         super().__init__(settings, *rest)
         self.smoothing = settings.smoothing
         self._masses = Counts()
-        for i in range(BINS):
-            lowest.bits = (FIRST_BIN + i) << (23 - MANTISSA_BITS)
-            self.by_bin[i] = float_log(1 + (lowest.number - 1) / self.smoothing)
-        for i in range(SMALL_COUNTS):
-            self.by_count[i] = self.by_bin[bin_of(i)]
+        self.activity.logarithms = Logarithms(self.smoothing)
 
     def arrays(self):
         return [*super().arrays(), self._masses]
@@ -91,12 +69,10 @@ cdef class MultinomialBayes(Learner):
 
     cdef void score(self) noexcept:
         cdef size_t k
-        if not self.label_count:
-            return
-        cdef Quad positives, score, known = quad_of(self.add_logarithms())
+        cdef Quad positives, score, known = quad_of(self.activity.counted)
         for k in range(0, self.label_count, 4):
             positives = quad_from_doubles(self.labels.positives + k)
-            score = quad_load(self.scores + k) - known * self.log_masses(k)
+            score = quad_load(self.activity.log_sums + k) - known * self.log_masses(k)
             score = (score + quad_log(quad_max(positives, quad_of(1)))) * quad_of(self.factor)
             # A label without examples has no prior.
             quad_store(
@@ -104,20 +80,6 @@ cdef class MultinomialBayes(Learner):
                 quad_where_positive(positives, score)
                 + quad_where_positive(quad_of(1) - positives, quad_of(ABSENT)),
             )
-
-    cdef inline size_t add_logarithms(self) noexcept:
-        """Sums the links into the scores, and returns how many features are known."""
-        cdef size_t i, known = 0
-        cdef Row* row
-        memset(self.scores, 0, self.labels.padded_count * sizeof(float))
-        for i in range(self.activity.count):
-            row = row_at(self.activity.table.words, self.activity.rows[i])
-            known += row.seen != 0
-            if row.seen < SMALL_COUNTS:
-                add_row(self, row, True)
-            else:
-                add_row(self, row, False)
-        return known
 
     cdef inline Quad log_masses(self, size_t k) noexcept:
         """ln(N / smoothing + V), for four labels."""
@@ -132,7 +94,7 @@ cdef class MultinomialBayes(Learner):
         return 0
 
     cdef double weight(self, float* cell, size_t label) noexcept:
-        return logarithm(self, (<uint32_t*>cell)[self.count_word], False)
+        return logarithm(self.activity.logarithms, (<uint32_t*>cell)[self.count_word], False)
 
     cdef double part(self, size_t feature, size_t label) noexcept:
         cdef float* words = self.activity.table.words
@@ -144,26 +106,3 @@ cdef class MultinomialBayes(Learner):
         quad_store(log_masses, self.log_masses(label & ~(<size_t>3)))
         cdef double weight = self.weight(words + cell, label) if cell else 0
         return (weight - log_masses[label & 3]) * self.factor
-
-
-cdef inline void add_row(MultinomialBayes bayes, Row* row, bint is_small) noexcept:
-    cdef size_t position, width = bayes.activity.table.width
-    cdef uint32_t* counts = <uint32_t*>row_cells(row) + bayes.count_word
-    cdef uint16_t* labels = row_labels(row)
-    cdef float* sums = bayes.scores
-    if row.is_dense:
-        for position in range(row.capacity):
-            sums[position] += logarithm(bayes, counts[position * width], is_small)
-    else:
-        for position in range(row.size):
-            sums[labels[position]] += logarithm(bayes, counts[position * width], is_small)
-
-
-cdef inline float logarithm(MultinomialBayes bayes, uint32_t count, bint is_small) noexcept:
-    return bayes.by_count[<uint16_t>count] if is_small else bayes.by_bin[bin_of(count)]
-
-
-cdef inline size_t bin_of(uint32_t count) noexcept:
-    cdef Word word
-    word.number = <long long>count + 1
-    return <size_t>(word.bits >> (23 - MANTISSA_BITS)) - FIRST_BIN

@@ -14,7 +14,6 @@ cdef enum:
 cdef class Features(Activity):
     cdef Gate gate
     cdef bint has_bias
-    cdef size_t count_word  # Where a cell counts the examples with its feature and label.
 
     cdef int look_up(self, Example example) except -1
     cdef int link_truth(self, Example example, size_t label, bint is_counted) except -1

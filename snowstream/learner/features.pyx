@@ -23,7 +23,6 @@ cdef class Features(Activity):
         super().__init__(layout, labels)
         self.gate = gate
         self.has_bias = has_bias
-        self.count_word = layout.count_word
 
     cdef int look_up(self, Example example) except -1:
         cdef size_t f, count = 0

@@ -4,21 +4,23 @@
 What goes depends only on the rows' stamps, keys and sizes, so a restart forgets the same.
 """
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
 from libc.string cimport memset
 
-from snowstream.learner.table cimport Row, next_row, row_at
+from snowstream.learner.arithmetic cimport prefetch
+from snowstream.learner.table cimport Row, next_row, row_at, staleness
 
 cdef enum:
     # Forgetting walks the whole table, so it frees an eighth of the limit at once,
     FREED_SHARE = 8
     # and may take a further 64th to save itself a walk.
     SLACK_SHARE = 64
-    BUCKET_BITS = 12
+    BUCKET_BITS = 13
     BUCKETS = 1 << BUCKET_BITS
+    SLOTS_AHEAD = 48
     # Gaps between rows are closed when they are an eighth of the table, and worth the walk.
     WASTED_SHARE = 8
-    MIN_WASTED_UNITS = 1 << 17
+    MIN_WASTED_UNITS = 1 << 20
     # The clock wraps around at 2^32, so ages are capped at this, this often.
     MAX_AGE = 1 << 30
 
@@ -28,16 +30,10 @@ cdef int tidy(Table table) except -1:
     if table.clock % MAX_AGE == 0:
         cap_ages(table)
     if table.link_count > table.max_links:
-        forget_from(table, find_cutoff(table, table.max_links))
-        table.compact()
+        table.compact(find_cutoff(table, table.max_links))
     elif table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
-        table.compact()
+        table.compact(UINT64_MAX)
     return 0
-
-
-cdef inline uint64_t staleness(Row* row, uint32_t clock) noexcept:
-    """The row's age; among rows of one age, the key decides."""
-    return <uint64_t><uint32_t>(clock - row.stamp) << 32 | <uint32_t>row.key
 
 
 cdef uint64_t find_cutoff(Table table, size_t max_links) noexcept:
@@ -59,24 +55,17 @@ cdef uint64_t find_cutoff(Table table, size_t max_links) noexcept:
 
 
 cdef void count_links(Table table, uint64_t start, int shift, size_t* links) noexcept:
+    """It goes by the index, so that only the rows' headers are read, and many at a time."""
     cdef uint64_t value
     cdef Row* row
-    cdef uint32_t address = next_row(table, 0)
+    cdef size_t i, last = table.slot_count - 1
     memset(links, 0, BUCKETS * sizeof(size_t))
-    while address:
-        row = row_at(table.words, address)
+    for i in range(table.slot_count):
+        prefetch(row_at(table.words, table.slots[min(i + SLOTS_AHEAD, last)].row))
+        row = row_at(table.words, table.slots[i].row)  # An empty slot's row has no links.
         value = staleness(row, table.clock)
         if value >= start:
             links[min((value - start) >> shift, <uint64_t>BUCKETS - 1)] += row.size
-        address = next_row(table, address)
-
-
-cdef void forget_from(Table table, uint64_t cutoff) noexcept:
-    cdef uint32_t address = next_row(table, 0)
-    while address:
-        if staleness(row_at(table.words, address), table.clock) >= cutoff:
-            table.drop_row(address)
-        address = next_row(table, address)
 
 
 cdef void cap_ages(Table table) noexcept:

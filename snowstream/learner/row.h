@@ -38,25 +38,41 @@ static inline size_t words_before_cells(size_t capacity) {
     return (offsetof(Row, first_label) + 2 * capacity + 3) / 4;
 }
 
-/* Which cell is the label's. Anything from the capacity up means none. */
-static inline size_t row_position(Row* row, size_t label) {
-    const uint16_t* labels = row_labels(row);
-    if (row->is_dense) return label < row->capacity ? labels[label] : NO_LABEL;
+/* The row's age, on a scale like a float's, so that the top bits tell all likely ages apart.
+ * Among rows of one age, the key decides. */
+static inline uint64_t staleness(Row* row, uint32_t clock) {
+    uint64_t age = (uint64_t)(uint32_t)(clock - row->stamp) + 1;
+    int zeros = __builtin_clzll(age);
+    uint64_t scaled = (uint64_t)(63 - zeros) << 26 | age << zeros << 1 >> 38;
+    return scaled << 32 | (uint32_t)row->key;
+}
+
+/* Where the label is among LABELS_AT_ONCE of them, or else that number. */
+static inline size_t search_labels(const uint16_t* labels, size_t label) {
 #ifdef __SSE2__
     __m128i wanted = _mm_set1_epi16((short)label);
-    for (size_t start = 0;; start += LABELS_AT_ONCE) {
-        __m128i low = _mm_cmpeq_epi16(_mm_loadu_si128((__m128i*)(labels + start)), wanted);
-        __m128i high = _mm_cmpeq_epi16(_mm_loadu_si128((__m128i*)(labels + start + 8)), wanted);
-        unsigned matches = _mm_movemask_epi8(_mm_packs_epi16(low, high));
-        /* One branch, which short rows always take. No match gives a position past the last. */
-        if ((start + LABELS_AT_ONCE >= row->capacity) | (matches != 0))
-            return start + __builtin_ctz(matches | 1u << LABELS_AT_ONCE);
-    }
+    __m128i low = _mm_cmpeq_epi16(_mm_loadu_si128((__m128i*)labels), wanted);
+    __m128i high = _mm_cmpeq_epi16(_mm_loadu_si128((__m128i*)(labels + 8)), wanted);
+    return __builtin_ctz(_mm_movemask_epi8(_mm_packs_epi16(low, high)) | 1u << LABELS_AT_ONCE);
 #else
-    for (size_t position = 0; position < row->size; position++)
-        if (labels[position] == label) return position;
-    return NO_LABEL;
+    size_t position = 0;
+    while (position < LABELS_AT_ONCE && labels[position] != label) position++;
+    return position;
 #endif
+}
+
+/* Which cell is the label's. Anything from the capacity up means none.
+ *
+ * Whether a row is dense is hard to foresee, so both kinds are searched alike: a dense one from
+ * the label's own place on. */
+static inline size_t row_position(Row* row, size_t label) {
+    size_t start = label & -(size_t)(row->is_dense & (label < row->capacity));
+    size_t stop = row->capacity & ((size_t)row->is_dense - 1);
+    for (;; start += LABELS_AT_ONCE) {
+        size_t found = search_labels(row_labels(row) + start, label);
+        if ((found < LABELS_AT_ONCE) | (start + LABELS_AT_ONCE >= stop))
+            return (start + found) | (found & LABELS_AT_ONCE) * NO_LABEL;
+    }
 }
 
 #endif

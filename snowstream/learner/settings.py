@@ -191,8 +191,9 @@ class NetworkSettings(Section):
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
         rules = [learner.rule for learner in learners]
-        if rules.count("numeric_arow") > 1:
-            raise ValueError("only one learner may have the rule numeric_arow")
+        for rule in ("numeric_arow", "multinomial_bayes"):
+            if rules.count(rule) > 1:
+                raise ValueError(f"only one learner may have the rule {rule}")
         named = []
         for index, learner in enumerate(learners):
             rule = learner.rule

@@ -21,6 +21,7 @@ cdef extern from "snowstream/learner/row.h" nogil:
     uint16_t* row_labels(Row* row)
     size_t words_before_cells(size_t capacity)
     size_t row_position(Row* row, size_t label)
+    uint64_t staleness(Row* row, uint32_t clock)
 
 
 cdef enum:
@@ -61,10 +62,9 @@ cdef class Table:
 
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0
     cdef size_t add_cell(self, uint32_t* address, size_t label) except 0
-    cdef void drop_row(self, uint32_t address) noexcept
-    cdef void compact(self) noexcept
-    cdef int _resize_index(self, size_t slot_count) except -1
-    cdef void _fill_index(self) noexcept
+    cdef int compact(self, uint64_t cutoff) except -1
+    cdef int _empty_index(self, size_t slot_count) except -1
+    cdef void _index_from(self, size_t start) noexcept
     cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0
     cdef uint32_t _enlarge(self, uint32_t address) except 0
     cdef void _give_up(self, uint32_t address) noexcept
@@ -124,13 +124,16 @@ cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept:
     return slot.row
 
 
-cdef inline uint32_t next_row(Table table, size_t address) noexcept:
-    """The row after this one in memory, or 0. The first row follows 0."""
+cdef inline uint32_t row_from(Table table, size_t address) noexcept:
+    """The first row in use from this place in memory on, or 0."""
     prefetch(row_at(table.words, address + READ_AHEAD_UNITS))
-    if address:
-        address += row_units(row_at(table.words, address), table.width)
-    else:
-        address = FIRST_ROW
     while address < table.end and not row_at(table.words, address).key:
         address += row_units(row_at(table.words, address), table.width)
     return address if address < table.end else 0
+
+
+cdef inline uint32_t next_row(Table table, size_t address) noexcept:
+    """The row after this one in memory, or 0. The first row follows 0."""
+    if not address:
+        return row_from(table, FIRST_ROW)
+    return row_from(table, address + row_units(row_at(table.words, address), table.width))

@@ -14,6 +14,8 @@ cdef extern from "snowstream/learner/pages.h":
 cdef enum:
     # The index is filled this many rows at a time, so that their cache misses overlap.
     PLACED_AT_ONCE = 64
+    # Compaction moves this much at a time: one huge page, which is indexed while it is cached.
+    MOVED_UNITS = 1 << 18
     FIRST_SLOTS = 512
     FIRST_UNITS = 1024
     # Shorter rows are searched in one step anyway, so holes in them would buy nothing.
@@ -31,12 +33,10 @@ cdef class Table:
         self.bounds = [column and column[1:] for column in columns]
         for word, column in enumerate(columns):
             self.blank[word] = column[0] if column else 0
-        self.words = <float*>pages_take(8 * FIRST_UNITS)
-        if not self.words:
-            raise MemoryError
+        self.words = <float*>taken(8 * FIRST_UNITS)
         self.allocated = FIRST_UNITS
         self.end = FIRST_ROW
-        self._resize_index(FIRST_SLOTS)
+        self._empty_index(FIRST_SLOTS)
 
     def __dealloc__(self):
         pages_release(self.words, 8 * self.allocated)
@@ -45,7 +45,8 @@ cdef class Table:
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
         """A row for a new key, with room for that many cells. The caller writes the name."""
         if 4 * (self.row_count + 1) > 3 * self.slot_count:
-            self._resize_index(self.slot_count * 3 // 2)
+            self._empty_index(2 * self.slot_count)
+            self._index_from(FIRST_ROW)
         cdef uint32_t address = self._allocate(cell_count, name_length)
         place(self, key, address)
         row_at(self.words, address).key = key
@@ -61,42 +62,43 @@ cdef class Table:
         self.link_count += 1
         return put_cell(row, label, self.blank, self.width) - self.words
 
-    cdef void drop_row(self, uint32_t address) noexcept:
-        """The index is wrong until `compact` has run."""
-        cdef Row* row = row_at(self.words, address)
-        self.row_count -= 1
-        self.link_count -= row.size
-        self.open_count -= row.was_open
-        row.key = 0
+    cdef int compact(self, uint64_t cutoff) except -1:
+        """Keeps the rows that are less stale than the cutoff, with no gaps between them.
 
-    cdef void compact(self) noexcept:
-        """Closes the gaps between rows, and indexes them anew."""
-        cdef size_t units, target = FIRST_ROW
-        cdef uint32_t following, address = next_row(self, 0)
-        while address:
-            following = next_row(self, address)
-            units = row_units(row_at(self.words, address), self.width)
-            memmove(row_at(self.words, target), row_at(self.words, address), 8 * units)
-            target += units
-            address = following
-        self.end = target
-        self.wasted = 0
+        They go to new pages: while a snapshot's writer shares the old ones, writing to those is
+        several times slower. The old ones are given back on the way, so memory does not double.
+        """
+        cdef float* old = self.words
+        cdef size_t stop, indexed, released = 0, address = FIRST_ROW, old_end = self.end
+        cdef Row* row
+        cdef float* fresh = <float*>taken(8 * self.allocated)
+        self._empty_index(self.slot_count)
+        self.words, self.end = fresh, FIRST_ROW
+        self.wasted = self.row_count = self.link_count = self.open_count = 0
         memset(self.reusable, 0, sizeof(self.reusable))
-        memset(self.slots, 0, self.slot_count * sizeof(Slot))
-        self._fill_index()
-
-    cdef int _resize_index(self, size_t slot_count) except -1:
-        cdef Slot* slots = <Slot*>pages_take(slot_count * sizeof(Slot))
-        if not slots:
-            raise MemoryError
-        pages_release(self.slots, self.slot_count * sizeof(Slot))
-        self.slots, self.slot_count = slots, slot_count
-        self._fill_index()
+        while address < old_end:
+            stop, indexed = min(released + MOVED_UNITS, old_end), self.end
+            while address < stop:
+                row = row_at(old, address)
+                address += row_units(row, self.width)
+                if row.key and staleness(row, self.clock) < cutoff:
+                    append_copy(self, row)
+            self._index_from(indexed)
+            if stop < old_end:
+                pages_release(row_at(old, released), 8 * MOVED_UNITS)
+                released = stop
+        pages_release(row_at(old, released), 8 * (self.allocated - released))
         return 0
 
-    cdef void _fill_index(self) noexcept:
+    cdef int _empty_index(self, size_t slot_count) except -1:
+        cdef Slot* slots = <Slot*>taken(slot_count * sizeof(Slot))
+        pages_release(self.slots, self.slot_count * sizeof(Slot))
+        self.slots, self.slot_count = slots, slot_count
+        return 0
+
+    cdef void _index_from(self, size_t start) noexcept:
         cdef uint32_t waiting[PLACED_AT_ONCE]
-        cdef uint32_t address = next_row(self, 0)
+        cdef uint32_t address = row_from(self, start)
         cdef size_t i, count
         while address:
             count = 0
@@ -159,6 +161,22 @@ cdef class Table:
         if units < REUSED_UNITS:
             row.seen = self.reusable[units]
             self.reusable[units] = address
+
+
+cdef void* taken(size_t size) except NULL:
+    cdef void* block = pages_take(size)
+    if not block:
+        raise MemoryError
+    return block
+
+
+cdef inline void append_copy(Table table, Row* row) noexcept:
+    cdef size_t units = row_units(row, table.width)
+    memcpy(row_at(table.words, table.end), row, 8 * units)
+    table.end += units
+    table.row_count += 1
+    table.link_count += row.size
+    table.open_count += row.was_open
 
 
 cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept:

@@ -32,10 +32,11 @@ cdef class Prediction:
 
     cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept:
         cdef size_t label, place, found = 0
+        cdef float floor = 0
         if self.best < 0 or not count:
             return 0
         for label in range(self.label_count):
-            if self.tiebreaks[label] <= ABSENT:
+            if self.shares[label] < floor or self.tiebreaks[label] <= ABSENT:
                 continue
             if found == count and not beats(self, label, labels[found - 1]):
                 continue
@@ -45,6 +46,8 @@ cdef class Prediction:
                 labels[place] = labels[place - 1]
                 place -= 1
             labels[place] = label
+            if found == count:
+                floor = self.shares[labels[found - 1]]
         for place in range(found):
             probabilities[place] = self.shares[labels[place]] / self.total
         return found

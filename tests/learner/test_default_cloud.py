@@ -40,7 +40,7 @@ def test_the_arithmetic_is_the_same_on_every_machine():
             "vector": [rng.random() + (n == label) for n in range(20)],
         }
         rows.append((fields, str(label)))
-    assert trained(rows, max_links=3000).digest() == "05da0bd274faea97a055fd8448fa01de"
+    assert trained(rows, max_links=3000).digest() == "984afc10d1696a928857f70de4839baa"
 
 
 def test_the_gate_keeps_clutter_out():

@@ -69,6 +69,18 @@ def test_links_never_exceed_the_limit_and_the_oldest_features_go():
     assert core.known_feature_count(example({"text": "same0 same1"})) == 2
 
 
+def test_a_table_of_many_megabytes_keeps_the_newest_features_whole():
+    texts = [" ".join(f"u{n}x{word}" for word in range(100)) for n in range(3000)]
+    rows = [({"text": text}, str(n % 3)) for n, text in enumerate(texts)]
+    core = trained(rows, max_links=200_000)
+    assert 170_000 < core.link_count <= 200_000
+    known = [core.known_feature_count(example(fields)) for fields, _ in rows]
+    assert known == sorted(known)
+    assert sum(known) == core.feature_count - 1  # The bias.
+    assert known[-500:] == [100] * 500
+    assert reloaded(core).digest() == core.digest()
+
+
 def test_predicting_a_feature_does_not_save_it():
     core = trained([({"text": "old"}, "0")], max_links=100)
     for row in unique_tokens(0, 100):

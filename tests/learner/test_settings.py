@@ -33,6 +33,7 @@ def test_labels_are_spelt_as_in_messages():
         ({"learners": [{"rule": "winnow", "margin": [1, 2, 3]}]}, "margin"),
         ({"learners": [{"rule": "arow", "alpha": 2}]}, "alpha"),
         ({"learners": [{"rule": "arow", "name": "x"}] * 2}, "'x' is taken"),
+        ({"learners": [{"rule": "multinomial_bayes"}] * 2}, "only one learner"),
         ({"labels": ["a"], "learners": [{"rule": "arow", "labels": ["b"]}]}, "'b'"),
         ({"labels": [1, "1"]}, "listed twice"),
         ({"labels": ["a", "b"], "max_labels": 1}, "raise max_labels"),

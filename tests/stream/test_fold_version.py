@@ -46,4 +46,4 @@ def test_the_fold_is_pinned_whatever_the_batches():
             fold.apply([run], 10**6, answers)
         predictions = hashlib.sha256(b"".join(each.value for each in answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (1, "2df9c682dc01c8aeb4cf021f4fc84a33", "966372993ca3cd18")
+        assert pinned == (1, "3078121fd5acf5ce06edc86f1a42e286", "d05c51169118a7d4")
