@@ -65,14 +65,10 @@ cdef class Calls:
 
     cdef int score(self, Prediction prediction, str label) except -1:
         cdef list labels = self.core.labels
-        cdef size_t seat
         predicted = labels[prediction.best] if prediction.best >= 0 else None
         self.scoreboard.count_prediction(prediction.confidence, False)
         self.scoreboard.score(label, predicted, prediction.confidence, self.scoreboard.last_time)
-        for seat in range(prediction.seat_count):
-            if prediction.picks[seat] >= 0:
-                self.scoreboard.score_learner(seat, <str>labels[prediction.picks[seat]] == label)
-        return 0
+        return self.scoreboard.score_learners(prediction, labels, label)
 
     cdef str text_of(self, label):
         key = label if type(label) is str else (type(label), label)  # True equals 1.

@@ -1,6 +1,12 @@
 from collections.abc import Iterable
 
-from snowstream.brokers.interface import Outgoing
+from snowstream.brokers.interface import Outgoing, Record
+
+def memory_size(records: list[Record]) -> int:
+    """About how many bytes they take in this process."""
+
+def checksum_of(records: list[Record]) -> int:
+    """Of their timestamps, keys and values, in order. The journal stores it."""
 
 def partition_for(key: bytes, partition_count: int) -> int:
     """The partition that Kafka's Java client picks for this key."""
@@ -13,5 +19,5 @@ def group_by_partition(
 def stored_size(record: Outgoing) -> int:
     """The most that the record counts against a topic's `max_message_bytes`."""
 
-def split_by_size(records: Iterable[Outgoing], max_bytes: int) -> list[list[Outgoing]]:
+def split_by_size(records: list[Outgoing], max_bytes: int) -> list[list[Outgoing]]:
     """Runs that each fit a batch of this size. A record that is larger stands alone."""

@@ -1,16 +1,21 @@
-"""The work that is done for each record: its making, its partition and its size."""
+"""The work that is done for each record: its making, its partition, its size and its checksum."""
 
 from cpython.object cimport PyObject, PyTypeObject
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from snowstream.brokers.interface import Record
+from snowstream.learner.hashing cimport hash_token, mix
+
+from snowstream.brokers.interface import Outgoing, Record
 
 
 cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void*)
     object new_tuple "PyTuple_Type.tp_new"(PyTypeObject*, tuple, PyObject*)
 
-cdef object record_type = Record
+cdef object record_type = Record, outgoing_type = Outgoing
+
+# What Python needs for a record beside its bytes.
+cdef Py_ssize_t OBJECT_OVERHEAD = 200
 
 # The most that Kafka's format adds to a record's own bytes: for a batch, a record and a header.
 cdef enum:
@@ -20,11 +25,45 @@ cdef enum:
 
 
 cdef object new_record(offset, timestamp, key, value, tuple headers):
-    fields = (offset, timestamp, key, value, headers)
-    record = new_tuple(<PyTypeObject*>record_type, (fields,), NULL)
+    return new_named_tuple(record_type, (offset, timestamp, key, value, headers))
+
+
+cdef object new_outgoing(key, value):
+    return new_named_tuple(outgoing_type, (key, value, (), None, None))
+
+
+cdef inline object new_named_tuple(kind, tuple fields):
+    made = new_tuple(<PyTypeObject*>kind, (fields,), NULL)
     # It can be part of no cycle, and the collector would walk every one of a backlog many times.
-    PyObject_GC_UnTrack(<void*>record)
-    return record
+    PyObject_GC_UnTrack(<void*>made)
+    return made
+
+
+def memory_size(list records):
+    cdef Py_ssize_t index, size = OBJECT_OVERHEAD * len(records)
+    for index, record in enumerate(records):
+        prefetch_after(records, index)
+        size += length_of(field(record, READ_KEY)) + length_of(field(record, READ_VALUE))
+    return size
+
+
+cdef inline Py_ssize_t length_of(bytes content) noexcept:
+    return 0 if content is None else len(content)
+
+
+def checksum_of(list records):
+    cdef uint64_t checksum = 0, own
+    cdef Py_ssize_t index
+    for index, record in enumerate(records):
+        prefetch_after(records, index)
+        own = <uint64_t><int64_t>field(record, READ_TIMESTAMP)
+        own = hashed(hashed(own, field(record, READ_KEY)), field(record, READ_VALUE))
+        checksum = mix(checksum ^ own, 0x9E3779B97F4A7C15ULL)
+    return <uint32_t>checksum
+
+
+cdef inline uint64_t hashed(uint64_t seed, bytes content) noexcept:
+    return ~seed if content is None else hash_token(seed, content, len(content))
 
 
 cdef uint32_t murmur2(const unsigned char* data, Py_ssize_t length) noexcept:
@@ -66,11 +105,7 @@ def group_by_partition(records, int partition_count, int keyless_partition):
 
 cdef Py_ssize_t size_in_batch(record) except -1:
     key, value, headers = field(record, KEY), field(record, VALUE), field(record, HEADERS)
-    cdef Py_ssize_t size = RECORD_OVERHEAD
-    if key is not None:
-        size += len(key)
-    if value is not None:
-        size += len(value)
+    cdef Py_ssize_t size = RECORD_OVERHEAD + length_of(key) + length_of(value)
     if headers:
         for name, content in headers:
             size += HEADER_OVERHEAD + len(name.encode()) + len(content or b"")
@@ -81,10 +116,11 @@ def stored_size(record):
     return BATCH_OVERHEAD + size_in_batch(record)
 
 
-def split_by_size(records, Py_ssize_t max_bytes):
+def split_by_size(list records, Py_ssize_t max_bytes):
     cdef list runs = [], run = None
-    cdef Py_ssize_t room = 0, size
-    for record in records:
+    cdef Py_ssize_t index, size, room = 0
+    for index, record in enumerate(records):
+        prefetch_after(records, index)
         size = size_in_batch(record)
         if size > room:
             run = []

@@ -4,9 +4,8 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.string cimport memcpy, memset, strlen
+from libc.string cimport memset
 
-from snowstream.messages.buffers cimport reserve
 from snowstream.messages.utf8 cimport write_decimal, write_hex
 
 cdef enum:
@@ -42,16 +41,6 @@ cdef class Encoder:
 
     cdef int close_list(self) except -1:
         return self._close(c']')
-
-    cdef int key(self, const char* name) except -1:
-        """For a short name that needs no escape."""
-        cdef size_t length = strlen(name)
-        cdef char* out = self._room(length + 3)
-        out[0] = c'"' if self.is_json else 0xA0 | length
-        memcpy(out + 1, name, length)
-        memcpy(out + 1 + length, b'":', 2)
-        self.used += length + (3 if self.is_json else 1)
-        return 0
 
     cdef int null(self) except -1:
         return self._put("null,", 5) if self.is_json else self._tagged(0xC0, 0, 0)
@@ -117,10 +106,6 @@ cdef class Encoder:
         out[2 + places] = c','
         self.used += 3 + places
         return 0
-
-    cdef inline char* _room(self, size_t length) except NULL:
-        reserve(&self.data, &self.capacity, self.used + length + 1, 1)
-        return self.data + self.used
 
     cdef inline int _put(self, const char* text, size_t length) except -1:
         memcpy(self._room(length), text, length)

@@ -45,6 +45,10 @@ class InputSettings(Section):
         roles = ("id", "label", "candidates", "strengths")
         return {role: path for role in roles if (path := getattr(self, role)) is not None}
 
+    def for_files(self) -> Self:
+        """A file has no record keys: an id that is to be the key comes from the column `id`."""
+        return self.model_copy(update={"id": "id"}) if self.id == RECORD_KEY else self
+
     @model_validator(mode="after")
     def _check_paths(self) -> Self:
         _check_apart(self.reserved)

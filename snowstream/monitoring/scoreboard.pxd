@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
-from snowstream.learner.vote cimport MAX_SEATS
+from snowstream.learner.vote cimport MAX_SEATS, Prediction
+from snowstream.monitoring.outcomes cimport RecentOutcomes
 
 
 cdef enum:
@@ -20,7 +21,8 @@ cdef struct Bins:
 cdef class Scoreboard:
     cdef readonly int64_t examples, learned, scored, mistakes, abstentions
     cdef readonly double confidence_sum
-    cdef readonly object events, rejected, late_labels, recent
+    cdef readonly object events, rejected, late_labels
+    cdef readonly RecentOutcomes recent
     cdef readonly dict confusions
     cdef dict right_by_label
     cdef list learner_names, milestones
@@ -28,6 +30,7 @@ cdef class Scoreboard:
     cdef Bins bins
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
-    cdef void score_learner(self, size_t seat, bint is_right) noexcept
+    cdef int score_learners(self, Prediction prediction, list labels, str actual) except -1
+    cdef int score_learner(self, size_t seat, int pick, list labels, str actual) except -1
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
     cdef int pass_milestone(self) except -1

@@ -1,13 +1,9 @@
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
+from snowstream.monitoring.outcomes import RecentOutcomes
 from snowstream.monitoring.tally import Tally
-
-# The example's identity, its label, the label predicted, the confidence, and the label's time.
-Outcome: TypeAlias = tuple[int, str, str | None, float, int]
-
-MAX_RECENT_OUTCOMES: int
 
 class Scoreboard:
     examples: int
@@ -19,7 +15,7 @@ class Scoreboard:
     events: Counter[str]
     rejected: Counter[str]
     late_labels: Counter[str]
-    recent: deque[Outcome]
+    recent: RecentOutcomes
     # Mistakes only: by the true label, and then by the one predicted.
     confusions: dict[str, dict[str | None, int]]
     def __init__(self, learner_names: Iterable[str] = ()) -> None: ...

@@ -1,14 +1,10 @@
 """Counts what a model has seen and how right it was."""
 
-from collections import Counter, deque
+from collections import Counter
 
 from snowstream.monitoring.tally import CONFIDENCE_BINS, Tally
 
 assert CONFIDENCE_BINS == BINS
-
-# Two models are compared on the outcomes that both remember. This many tell apart accuracies
-# a few tenths of a point from each other, and cost about 20 MB.
-MAX_RECENT_OUTCOMES = 100_000
 
 # The timeline spans the model's life in at most this many points, by halving its resolution.
 cdef Py_ssize_t MAX_MILESTONES = 512
@@ -20,7 +16,7 @@ cdef class Scoreboard:
         self.events, self.rejected, self.late_labels = Counter(), Counter(), Counter()
         self.right_by_label, self.confusions = {}, {}
         self.milestones, self.stride = [], 1
-        self.recent = deque(maxlen=MAX_RECENT_OUTCOMES)
+        self.recent = RecentOutcomes()
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept:
         self.examples += 1
@@ -29,10 +25,17 @@ cdef class Scoreboard:
         self.bins.predicted_by_bin[bin_of(confidence)] += 1
         self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
 
-    cdef void score_learner(self, size_t seat, bint is_right) noexcept:
-        if seat < MAX_SEATS:
+    cdef int score_learners(self, Prediction prediction, list labels, str actual) except -1:
+        cdef size_t seat
+        for seat in range(prediction.seat_count):
+            self.score_learner(seat, prediction.picks[seat], labels, actual)
+        return 0
+
+    cdef int score_learner(self, size_t seat, int pick, list labels, str actual) except -1:
+        if pick >= 0 and seat < MAX_SEATS:
             self.bins.learner_scored[seat] += 1
-            self.bins.learner_mistakes[seat] += not is_right
+            self.bins.learner_mistakes[seat] += <str>labels[pick] != actual
+        return 0
 
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
         cdef int index = bin_of(confidence)
@@ -93,7 +96,7 @@ cdef class Scoreboard:
             "labels": (self.right_by_label, self.confusions),
             "timeline": (self.milestones, self.stride, self.last_time),
             "bins": self.bins,
-            "recent": list(self.recent),
+            "recent": self.recent.in_order(),
         }
 
     def restore(self, state):
@@ -106,7 +109,8 @@ cdef class Scoreboard:
         if self.stride < 1:
             raise ValueError("the timeline has no stride")
         self.bins = state["bins"]
-        self.recent.extend(state["recent"])
+        for identity, actual, predicted, confidence, time in state["recent"]:
+            self.recent.add(identity, actual, predicted, confidence, time)
 
 
 cdef inline int bin_of(double confidence) noexcept:

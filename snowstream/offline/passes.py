@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from itertools import compress
 from random import Random
 
 import msgpack
@@ -10,7 +11,6 @@ import msgpack
 from snowstream.errors import UsageError
 from snowstream.messages.files import Rows, read_file
 from snowstream.messages.files.formats import STDIN
-from snowstream.messages.settings import RECORD_KEY
 from snowstream.messages.writer import PredictionWriter
 from snowstream.offline.mismatch import mismatch_cautions
 from snowstream.offline.paths import absent_path_cautions
@@ -31,21 +31,22 @@ class Sample:
 
     def __init__(self) -> None:
         self.values: list[bytes] = []
-        self._share, self._size, self._random = 1.0, 0, Random(0)
+        self._halvings, self._size, self._random = 0, 0, Random(0)
 
     def add(self, values: list[bytes]) -> None:
-        count = int(self._share * len(values) + self._random.random())
-        drawn = self._draw(values, min(count, len(values)))
-        self.values += drawn
-        self._size += sum(map(len, drawn))
-        while len(self.values) > MAX_SAMPLE_ROWS or self._size > MAX_SAMPLE_BYTES:
-            if len(self.values) == 1:
-                break
-            self.values = self._draw(self.values, len(self.values) // 2)
-            self._share, self._size = self._share / 2, sum(map(len, self.values))
+        for _ in range(self._halvings):
+            values = self._half(values)
+        self.values += values
+        self._size += sum(map(len, values))
+        while len(self.values) > 1 and (
+            len(self.values) > MAX_SAMPLE_ROWS or self._size > MAX_SAMPLE_BYTES
+        ):
+            self.values = self._half(self.values) or self.values[:1]
+            self._halvings, self._size = self._halvings + 1, sum(map(len, self.values))
 
-    def _draw(self, values: list[bytes], count: int) -> list[bytes]:
-        return [values[at] for at in sorted(self._random.sample(range(len(values)), count))]
+    def _half(self, values: list[bytes]) -> list[bytes]:
+        coins = self._random.randbytes(len(values)).translate(b"\0\1" * 128)
+        return list(compress(values, coins))
 
 
 class FilePass:
@@ -92,9 +93,7 @@ class FilePass:
         ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
-        settings = self._fold.settings.input
-        if settings.id == RECORD_KEY:  # `send` takes the key from this column, which stays text.
-            settings = settings.model_copy(update={"id": "id"})
+        settings = self._fold.settings.input.for_files()
         # A table's columns take their letter case from these paths. The fold does not see them.
         paths = [*settings.only, *(gate.path for gate in self._gates)]
         settings = settings.model_copy(update={"only": paths})

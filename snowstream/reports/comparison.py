@@ -2,23 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from snowstream.errors import UsageError
+from snowstream.monitoring.outcomes import Outcome
 from snowstream.monitoring.scoreboard import Scoreboard
 from snowstream.reports.paired import Difference, paired_difference
 from snowstream.reports.scores import Scores
 from snowstream.reports.tables import Table, counted, percent
 from snowstream.stream.model import Model
 from snowstream.times import format_millis
-
-
-class Outcome(NamedTuple):
-    identity: int
-    actual: str
-    predicted: str | None
-    confidence: float
-    time: int
 
 
 @dataclass(frozen=True)
@@ -81,7 +74,7 @@ class Comparison:
 
 
 def recent_outcomes(shards: Sequence[Model]) -> list[Outcome]:
-    outcomes = [Outcome(*each) for model in shards for each in model.fold.scoreboard.recent]
+    outcomes = [each for model in shards for each in model.fold.scoreboard.recent.in_order()]
     return sorted(outcomes, key=lambda outcome: outcome.time)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from snowstream.brokers.interface import Broker, Partition, Record
+from snowstream.brokers.records import memory_size
 
 # A batch must commit well within the transaction timeout. The rest waits.
 MAX_BATCH_RECORDS = 20_000
@@ -13,7 +14,6 @@ MAX_BATCH_BYTES = 16 << 20
 
 # Shared among the partitions; one that has its share is not fetched.
 MAX_BUFFERED_BYTES = 128 << 20
-RECORD_OVERHEAD_BYTES = 200
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Buffer:
         """Moves `start` past the records, and past any markers that follow them."""
         taken = self.records[:count]
         del self.records[:count]
-        self.size = self.size - _size_of(taken) if self.records else 0
+        self.size = self.size - memory_size(taken) if self.records else 0
         self.start = self.records[0].offset if self.records else self.position
         return taken
 
@@ -59,14 +59,9 @@ class Buffers(dict[Partition, Buffer]):
         for partition, fetched in fetches.items():
             buffer = self[partition]
             buffer.records += fetched.records
-            buffer.size += _size_of(fetched.records)
+            buffer.size += memory_size(fetched.records)
             buffer.position, buffer.at_end = fetched.position, fetched.at_end
         return fetches.keys()
 
     def close(self) -> None:
         self._reader.close()
-
-
-def _size_of(records: list[Record]) -> int:
-    values = filter(None, map(attrgetter("value"), records))
-    return sum(map(len, values)) + RECORD_OVERHEAD_BYTES * len(records)

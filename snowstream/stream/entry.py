@@ -1,7 +1,5 @@
 """A journal entry: which records one batch held, and who answered them."""
 
-import zlib
-from array import array
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
@@ -9,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from snowstream.brokers.interface import Partition, Record
+from snowstream.brokers.interface import Partition
 from snowstream.errors import SnowstreamError, UsageError
 
 ENTRY_VERSION = 1
@@ -121,9 +119,3 @@ def by_topic(spans: Iterable[Span]) -> list[TopicSpans]:
         )
         for (name, topic_id, holds_labels), group in groups
     ]
-
-
-def checksum_of(records: list[Record]) -> int:
-    checksum = zlib.crc32(array("q", [record.timestamp for record in records]))
-    checksum = zlib.crc32(b"\0".join([record.key or b"" for record in records]), checksum)
-    return zlib.crc32(b"\0".join([record.value or b"" for record in records]), checksum)

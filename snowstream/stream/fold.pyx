@@ -4,12 +4,12 @@ import zlib
 
 from libc.stdint cimport INT64_MAX, int64_t
 
-from snowstream.brokers.interface import Outgoing
 from snowstream.errors import Rejected
 from snowstream.stream.batch import Rejection
 from snowstream.stream.pending import Held, Pending
 from snowstream.times import to_millis
 
+from snowstream.brokers.records cimport READ_KEY, READ_OFFSET, READ_VALUE, field, new_outgoing
 from snowstream.learner.core cimport Core
 from snowstream.learner.vote cimport Prediction
 from snowstream.messages.message cimport Message
@@ -87,10 +87,10 @@ cdef class Fold:
             if passed >= skip:
                 if merge.time >= end_time:
                     return passed
-                record = <tuple>merge.record
-                self.source, self.offset = <Source>sources[merge.run], record[0]
+                record = merge.record
+                self.source, self.offset = <Source>sources[merge.run], field(record, READ_OFFSET)
                 self.move_time(merge.time)
-                self.take(record[2], record[3])
+                self.take(field(record, READ_KEY), field(record, READ_VALUE))
             passed += 1
         for index, run in enumerate(runs):
             self.partition_times[str(run.partition)] = merge.cursors[index].time
@@ -167,14 +167,12 @@ cdef class Fold:
     cdef int take_example(self, Message message, bytes key, bytes value, str label) except -1:
         cdef Prediction prediction = self.core.predict(message)
         cdef int64_t identity = self.source.salt + self.offset
-        cdef size_t seat
         self.answer(message, prediction, key)
         if message.has_id and (label is None or self.may_hold_any):
             label = self.hold(message.id, prediction, key, value, label)
         if label is not None:
             self.score(identity, label, prediction.best, prediction.confidence)
-            for seat in range(prediction.seat_count):
-                self.score_learner(seat, prediction.picks[seat], label)
+            self.scoreboard.score_learners(prediction, self.core.labels, label)
             self.learn(message, label)
         return 0
 
@@ -191,7 +189,7 @@ cdef class Fold:
                 self.source.prefix,
                 self.offset,
             )
-            self.predictions.append(tuple.__new__(Outgoing, (key, value, (), None, None)))
+            self.predictions.append(new_outgoing(key, value))
         return 0
 
     cdef str hold(self, str id_, Prediction prediction, bytes key, bytes value, str label):
@@ -242,7 +240,7 @@ cdef class Fold:
         if held.label is None:
             self.score(held.identity, label, held.predicted, held.confidence)
             for seat, pick in enumerate(held.learner_picks):
-                self.score_learner(seat, pick, label)
+                self.scoreboard.score_learner(seat, pick, self.core.labels, label)
         self.learn(message, label)
         self.pending.hold_joined(id_, held._replace(label=label), self.stream_time)
         return "joined" if held.label is None else "corrected"
@@ -285,12 +283,7 @@ cdef class Fold:
         predicted = self.core.labels[best] if best >= 0 else None
         self.scoreboard.score(label, predicted, confidence, self.time)
         if not self.source.is_file:
-            self.scoreboard.recent.append((identity, label, predicted, confidence, self.time))
-        return 0
-
-    cdef int score_learner(self, size_t seat, int pick, str label) except -1:
-        if pick >= 0:
-            self.scoreboard.score_learner(seat, <str>self.core.labels[pick] == label)
+            self.scoreboard.recent.add(identity, label, predicted, confidence, self.time)
         return 0
 
     def dump(self):

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from snowstream.brokers.interface import Partition
+from snowstream.brokers.records import checksum_of
 from snowstream.stream.batch import Run
 from snowstream.stream.buffers import MAX_BATCH_BYTES, Buffers
-from snowstream.stream.entry import Entry, Span, by_topic, checksum_of
+from snowstream.stream.entry import Entry, Span, by_topic
 from snowstream.stream.gaps import UnreadGap
 from snowstream.stream.merge import cut
 from snowstream.stream.pipeline import Pipeline, Survey, check_partition_counts

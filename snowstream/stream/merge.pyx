@@ -3,6 +3,8 @@
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport INT64_MAX
 
+from snowstream.brokers.records cimport READ_TIMESTAMP, READ_VALUE, field, prefetch_after
+
 # A record dated further than this beyond its entry's clock has a wrong date. If it counted,
 # stream time would leap, and every waiting example would expire.
 cdef int64_t MAX_CLOCK_SKEW_MS = 3_600_000
@@ -50,7 +52,8 @@ cdef class Merge:
         if self.cursors[run].taken == len(records):
             self.cursors[run].next_time = EXHAUSTED
             return 0
-        timestamp = (<tuple>records[self.cursors[run].taken])[1]
+        prefetch_after(records, self.cursors[run].taken)
+        timestamp = field(records[self.cursors[run].taken], READ_TIMESTAMP)
         is_usable = 0 <= timestamp <= self.latest_plausible
         self.cursors[run].next_time = timestamp if is_usable else self.cursors[run].time
         return 0
@@ -64,7 +67,7 @@ def cut(list runs, list lagging, int64_t clock, int64_t max_records, int64_t max
     """
     cdef Merge merge = Merge(runs, [0] * len(runs), clock)
     while max_records > 0 and max_bytes > 0 and merge.advance():
-        value = (<tuple>merge.record)[3]
+        value = field(merge.record, READ_VALUE)
         max_records -= 1
         max_bytes -= 0 if value is None else len(<bytes>value)
         if merge.cursors[merge.run].next_time == EXHAUSTED and lagging[merge.run]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from snowstream.brokers.interface import Broker, OffsetGone, Record
+from snowstream.brokers.records import checksum_of
 from snowstream.stream.batch import Run
 from snowstream.stream.buffers import Buffers
-from snowstream.stream.entry import Entry, Span, checksum_of
+from snowstream.stream.entry import Entry, Span
 from snowstream.stream.gaps import JournalledGap
 
 # After this long without a record, ask the broker whether the input is still there.

@@ -8,7 +8,7 @@ from snowstream.config import Config
 from snowstream.errors import Rejected
 from snowstream.messages.files import Rows
 from snowstream.messages.reader import MessageReader
-from snowstream.messages.settings import RECORD_KEY, InputSettings
+from snowstream.messages.settings import InputSettings
 
 
 class Sender:
@@ -43,9 +43,8 @@ class Sender:
 
 
 def file_settings(config: Config, topic: str) -> InputSettings:
-    """A file has no record keys: where the id is to be the key, it comes from the column `id`."""
     settings = config.input
     if topic in config.topic_names.labels:
         labels = config.labels
         settings = InputSettings(id=labels.id, label=labels.label, candidates=None, strengths=None)
-    return settings.model_copy(update={"id": "id"}) if settings.id == RECORD_KEY else settings
+    return settings.for_files()

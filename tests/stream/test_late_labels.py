@@ -90,7 +90,7 @@ def test_a_label_is_scored_against_the_prediction_made_then(stream):
     stream.label("a", "x")
     scored = stream.fold.scoreboard.tally() - before
     assert scored.label_mistakes == {"x": 1}
-    assert stream.fold.scoreboard.recent[-1][1:3] == ("x", "y")
+    assert stream.fold.scoreboard.recent.in_order()[-1][1:3] == ("x", "y")
 
 
 def test_a_second_version_is_predicted_but_the_first_keeps_waiting(stream):

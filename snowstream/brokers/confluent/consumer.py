@@ -11,8 +11,8 @@ from snowstream.brokers.kafka.client import Arrival
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.kafka.watch import Watch
 
-# The client's queue bounds the bytes.
-MAX_FETCH_RECORDS = 20_000
+# So few stay in the CPU's cache until they are records. The client's queue bounds the bytes.
+MAX_FETCH_RECORDS = 1000
 
 # After these the client falls silent, or repeats itself. It mends other faults by itself.
 _LASTING = (Code.OFFSET_OUT_OF_RANGE, Code.TOPIC_AUTHORIZATION_FAILED)
@@ -39,9 +39,9 @@ class ConfluentConsumer:
         if first is None:
             return {}
         messages = [first, *self._consumer.consume(MAX_FETCH_RECORDS, 0)]
-        records, sizes, events = sort_messages(messages, self._with_headers)
+        records, events = sort_messages(messages, self._with_headers)
         arrivals = {
-            Partition(*source): Arrival(self._advance(Partition(*source), run), sizes[source])
+            Partition(*source): Arrival(self._advance(Partition(*source), run))
             for source, run in records.items()
         }
         for event in events:
@@ -72,7 +72,7 @@ class ConfluentConsumer:
         if not event.topic():
             self._watch.note(fault)
         for partition in partitions:
-            nothing = Arrival(Fetched([], self._positions[partition], at_end=False), 0)
+            nothing = Arrival(Fetched([], self._positions[partition], at_end=False))
             arrival = arrivals.get(partition, nothing)
             if error is not None and error.code() == KafkaError._PARTITION_EOF:
                 arrivals[partition] = self._reach_end(partition, arrival, event.offset() or 0)

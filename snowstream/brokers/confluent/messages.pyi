@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from confluent_kafka import Message
 
@@ -6,7 +6,7 @@ from snowstream.brokers.interface import Outgoing, Record
 
 def sort_messages(
     messages: list[Message], with_headers: bool
-) -> tuple[dict[tuple[str, int], list[Record]], dict[tuple[str, int], int], list[Message]]:
-    """Each partition's records, their bytes, and the messages that are errors or ends."""
+) -> tuple[dict[tuple[str, int], list[Record]], list[Message]]:
+    """Each partition's records, and the messages that are errors or ends."""
 
-def produce_all(produce: Callable[..., None], topic: str, records: Iterable[Outgoing]) -> None: ...
+def produce_all(produce: Callable[..., None], topic: str, records: list[Outgoing]) -> None: ...

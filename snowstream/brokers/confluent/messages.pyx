@@ -1,6 +1,15 @@
 """The two loops that touch every record on its way from and to librdkafka."""
 
-from snowstream.brokers.records cimport HEADERS, KEY, PARTITION, TIMESTAMP, VALUE, field, new_record
+from snowstream.brokers.records cimport (
+    HEADERS, KEY, PARTITION, TIMESTAMP, VALUE, field, new_record, prefetch_after,
+)
+
+from confluent_kafka import Message
+
+# Looking a method up costs as much as calling it.
+cdef object error_of = Message.error, topic_of = Message.topic, partition_of = Message.partition
+cdef object offset_of = Message.offset, timestamp_of = Message.timestamp
+cdef object key_of = Message.key, value_of = Message.value
 
 
 cdef tuple headers_of(message):
@@ -11,31 +20,26 @@ cdef tuple headers_of(message):
 
 
 def sort_messages(list messages, bint with_headers):
-    cdef dict records = {}, sizes = {}
+    cdef dict records = {}
     cdef list events = [], run = None
-    cdef Py_ssize_t size = 0
-    topic = number = source = None
+    topic = number = None
     for message in messages:
-        if message.error() is not None:
+        if error_of(message) is not None:
             events.append(message)
             continue
-        if message.partition() != number or message.topic() != topic:
-            if run is not None:
-                sizes[source] = size
-            topic, number = source = message.topic(), message.partition()
-            run = records.setdefault(source, [])
-            size = sizes.get(source, 0)
-        key, value = message.key(), message.value()
-        size += (0 if key is None else len(key)) + (0 if value is None else len(value))
+        if partition_of(message) != number or topic_of(message) != topic:
+            topic, number = topic_of(message), partition_of(message)
+            run = records.setdefault((topic, number), [])
+        timestamp, key, value = timestamp_of(message)[1], key_of(message), value_of(message)
         headers = headers_of(message) if with_headers else ()
-        run.append(new_record(message.offset(), message.timestamp()[1], key, value, headers))
-    if run is not None:
-        sizes[source] = size
-    return records, sizes, events
+        run.append(new_record(offset_of(message), timestamp, key, value, headers))
+    return records, events
 
 
-def produce_all(produce, str topic, records):
-    for record in records:
+def produce_all(produce, str topic, list records):
+    cdef Py_ssize_t index
+    for index, record in enumerate(records):
+        prefetch_after(records, index)
         key, value, headers = field(record, KEY), field(record, VALUE), field(record, HEADERS)
         partition, timestamp = field(record, PARTITION), field(record, TIMESTAMP)
         if partition is None and timestamp is None and not headers:

@@ -103,7 +103,7 @@ class KafkaBroker:
             return
         with self._sender_turn:
             sender, max_batch_bytes = self._sender_for(topic)
-            load = Load(topic, records, max_batch_bytes)
+            load = Load(topic, list(records), max_batch_bytes)
             self._cluster.call(sender, f"write to {topic}", lambda producer: producer.send(load))
 
     def reader(self, *, headers: bool = False) -> KafkaReader:

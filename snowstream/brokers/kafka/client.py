@@ -49,7 +49,7 @@ class Admin(Closable, Protocol):
 
 class Load(NamedTuple):
     topic: str
-    records: Sequence[Outgoing]
+    records: list[Outgoing]
     max_batch_bytes: int
 
 
@@ -66,8 +66,6 @@ class Producer(Closable, Protocol):
 
 class Arrival(NamedTuple):
     fetched: Fetched
-    size: int
-    """The bytes of its keys and values, about."""
     fault: Fault | None = None
     """Why nothing more will come from this partition."""
 

@@ -7,6 +7,7 @@ holds records back, and fetching stops when too many are held.
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
+from typing import NamedTuple
 
 from snowstream.brokers.interface import BrokerError, Fetched, Partition
 from snowstream.brokers.kafka.client import Arrival, Consumer
@@ -14,15 +15,18 @@ from snowstream.brokers.kafka.cluster import Cluster, Handle
 from snowstream.brokers.kafka.failures import Code, Fault
 from snowstream.brokers.kafka.roll_call import Describe, RollCall
 from snowstream.brokers.kafka.watch import is_done_within
+from snowstream.brokers.records import memory_size
 
 # What is held for paused partitions, in all. One fetch may go over it.
 MAX_HELD_BYTES = 16 << 20
 
-# What Python needs for a record beside its bytes.
-RECORD_OVERHEAD = 200
-
 # A client waits in C, where no signal handler runs, so it waits in short turns.
 FETCH_TURN = 0.1
+
+
+class _Held(NamedTuple):
+    fetched: Fetched
+    size: int
 
 
 class KafkaReader:
@@ -36,7 +40,7 @@ class KafkaReader:
         self._stale: set[Partition] = set()
         """Still fetched from where they were before a seek."""
         self._paused: frozenset[Partition] = frozenset()
-        self._held: dict[Partition, Arrival] = {}
+        self._held: dict[Partition, _Held] = {}
         self._reported: dict[Partition, tuple[int, bool]] = {}
         self._faults: dict[Partition, Fault] = {}
 
@@ -96,7 +100,7 @@ class KafkaReader:
 
     def _steer(self, consumer: Consumer) -> None:
         wanted = self._positions.keys() - self._faults.keys()
-        if sum(arrival.size for arrival in self._held.values()) > MAX_HELD_BYTES:
+        if sum(held.size for held in self._held.values()) > MAX_HELD_BYTES:
             wanted -= {p for p, held in self._held.items() if held.size and p in self._paused}
         # One that has been stopped stays so while it is paused.
         wanted -= self._paused - (self._fetching - self._stale)
@@ -107,8 +111,8 @@ class KafkaReader:
         self._fetching, self._stale = wanted, set()
 
     def _hold(self, arrivals: Mapping[Partition, Arrival]) -> None:
-        for partition, (fetched, size, fault) in arrivals.items():
-            size += RECORD_OVERHEAD * len(fetched.records)
+        for partition, (fetched, fault) in arrivals.items():
+            size = memory_size(fetched.records)
             if earlier := self._held.get(partition):
                 earlier.fetched.records.extend(fetched.records)
                 fetched = fetched._replace(records=earlier.fetched.records)
@@ -116,7 +120,7 @@ class KafkaReader:
             if fault:
                 self._faults[partition] = fault
             if fetched.records or not fault:
-                self._held[partition] = Arrival(fetched, size)
+                self._held[partition] = _Held(fetched, size)
                 self._positions[partition] = fetched.position
 
     def _take_changes(self) -> dict[Partition, Fetched]:

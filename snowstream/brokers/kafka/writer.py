@@ -34,7 +34,7 @@ class KafkaWriter:
         if self.is_spent or self._handle.is_closed:
             raise BrokerError(f"This writer cannot use the transactional id {self._id} again.")
         loads = [
-            Load(topic, outgoing, self._max_batch_bytes(topic))
+            Load(topic, list(outgoing), self._max_batch_bytes(topic))
             for topic, outgoing in records.items()
             if outgoing
         ]

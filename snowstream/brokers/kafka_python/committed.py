@@ -47,7 +47,7 @@ def read_committed(answer: Any, offset: int, *, with_headers: bool) -> tuple[Arr
             )
             size += len(encoded)
         offset, epoch = max(offset, batch.next_offset), batch.leader_epoch
-    return Arrival(Fetched(records, offset, offset >= answer.last_stable_offset), size), epoch
+    return Arrival(Fetched(records, offset, offset >= answer.last_stable_offset)), epoch
 
 
 def _read_old_format(batch: Any, offset: int) -> list[Record]:

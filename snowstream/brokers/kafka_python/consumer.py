@@ -110,6 +110,6 @@ class KafkaPythonConsumer:
 
     def _fail(self, partitions: Collection[tuple[str, int]], code: int, text: str) -> None:
         for partition in self._positions.keys() & {Partition(*key) for key in partitions}:
-            nothing = Arrival(Fetched([], self._positions[partition], at_end=False), 0)
+            nothing = Arrival(Fetched([], self._positions[partition], at_end=False))
             arrival = self._arrivals.get(partition, nothing)
             self._arrivals[partition] = arrival._replace(fault=Fault(code, text))
