@@ -68,7 +68,9 @@ cdef class Calls:
         predicted = labels[prediction.best] if prediction.best >= 0 else None
         self.scoreboard.count_prediction(prediction.confidence, False)
         self.scoreboard.score(label, predicted, prediction.confidence, self.scoreboard.last_time)
-        return self.scoreboard.score_learners(prediction, labels, label)
+        truth = self.core.find_label(label)
+        self.scoreboard.score_learners(prediction.picks, prediction.seat_count, truth)
+        return 0
 
     cdef str text_of(self, label):
         key = label if type(label) is str else (type(label), label)  # True equals 1.

@@ -12,8 +12,14 @@ cdef extern from *:
     const uint64_t BIAS_KEY "0xB1A5B1A500000000ULL"
 
 
+cdef enum:
+    # The learners mostly share their rivals, so the links of this many are kept for an example.
+    KEPT_RIVALS = 4
+
+
 # Cells of one label, for some of the active features.
 cdef struct Links:
+    size_t label
     size_t* cells
     float* strengths
     size_t count
@@ -38,9 +44,12 @@ cdef class Activity:
     cdef float* sums  # For each four lanes, for each label, a Quad.
     cdef float* log_sums  # For each label.
     cdef size_t counted  # How many of the features were ever counted.
-    cdef size_t truth_label
     cdef Links truth  # The true label's cells for all active features, once they are linked.
 
+    # The features' numbers, those with dense rows first: in this order, branches are foreseen.
+    cdef uint32_t* search_order
+    cdef Links _rivals[KEPT_RIVALS]
+    cdef size_t _rival_count
     cdef Links _found
     cdef size_t _room
     cdef Array _memory, _sums
@@ -50,6 +59,10 @@ cdef class Activity:
     cdef int add_up(self) except -1
     cdef Links* find_links(self, size_t label) noexcept
     cdef Links* make_links(self, size_t label) except NULL
+    cdef void set_truth(self, size_t label) noexcept
+    cdef Links* _kept(self, size_t label) noexcept
+    cdef void _search(self, size_t label, size_t* cells) noexcept
+    cdef void _follow_row(self, size_t feature) noexcept
 
 
 cdef inline void set_key(Activity activity, size_t i, uint64_t key) noexcept:
@@ -57,14 +70,9 @@ cdef inline void set_key(Activity activity, size_t i, uint64_t key) noexcept:
     prefetch(activity.table.slots + home_slot(key, activity.table.slot_count))
 
 
-cdef inline void set_truth(Activity activity, size_t label) noexcept:
-    activity.truth_label = label
-    activity.truth.count, activity.truth.weighted = activity.count, activity.weighted
-
-
 cdef inline int link_to_truth(Activity activity, size_t i) except -1:
     """Gives a feature that has a row a cell for the true label, and marks it as learned from."""
-    cdef size_t label = activity.truth_label, width = activity.table.width
+    cdef size_t label = activity.truth.label, width = activity.table.width
     cdef size_t cell = find_cell(activity.table.words, activity.rows[i], label, width)
     if not cell:
         cell = activity.table.add_cell(activity.rows + i, label)

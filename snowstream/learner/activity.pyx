@@ -4,7 +4,7 @@
 Each feature is looked up once, and one pass over its links serves all labels and four learners.
 """
 
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from snowstream.learner.summing cimport CACHE_LINE, LANES, LOGARITHMS, add_rows
 from snowstream.learner.table cimport find_slot, likely_row
@@ -21,12 +21,16 @@ cdef class Activity:
         """For that many features. Those that are there may be lost."""
         if count <= self._room:
             return 0
+        cdef int k
         count *= 2
-        self.keys = <uint64_t*>self._memory.fit(count * (3 * 8 + 3 * 4))
+        self.keys = <uint64_t*>self._memory.fit(count * ((3 + KEPT_RIVALS) * 8 + 4 * 4))
         self.truth.cells = <size_t*>(self.keys + count)
-        self._found.cells = self.truth.cells + count
+        for k in range(KEPT_RIVALS):
+            self._rivals[k].cells = self.truth.cells + (1 + k) * count
+        self._found.cells = self.truth.cells + (1 + KEPT_RIVALS) * count
         self.rows = <uint32_t*>(self._found.cells + count)
-        self.truth.strengths = self.strengths = <float*>(self.rows + count)
+        self.search_order = self.rows + count
+        self.truth.strengths = self.strengths = <float*>(self.search_order + count)
         self._found.strengths = self.strengths + count
         self._room = count
         return 0
@@ -58,38 +62,75 @@ cdef class Activity:
             add_rows(self, 0, LOGARITHMS)
         return 0
 
+    cdef void set_truth(self, size_t label) noexcept:
+        """Starts the learning of an example. `link_to_truth` must follow, for each feature."""
+        cdef size_t i, is_dense, dense_count = 0, last_sparse = self.count - 1
+        cdef float* words = self.table.words
+        cdef uint32_t* order = self.search_order
+        self.truth.label, self.truth.count, self.truth.weighted = label, self.count, self.weighted
+        self._rival_count = 0
+        for i in range(self.count):
+            is_dense = row_at(words, self.rows[i]).is_dense
+            order[dense_count] = order[last_sparse] = i
+            dense_count += is_dense
+            last_sparse -= 1 - is_dense
+
     cdef Links* find_links(self, size_t label) noexcept:
         """The label's cells that exist. They are valid until links are next found or made."""
-        if label == self.truth_label:
-            return &self.truth
-        cdef size_t i, cell, found = 0, width = self.table.width
-        cdef float* words = self.table.words
-        cdef uint32_t* rows = self.rows
+        cdef Links* kept = self._kept(label)
+        if kept:
+            return kept
+        cdef size_t i, cell, found = 0
         cdef size_t* cells = self._found.cells
         cdef float* strengths = self._found.strengths
+        self._search(label, cells)
         for i in range(self.count):
-            cell = find_cell(words, rows[i], label, width)
+            cell = cells[i]
             cells[found], strengths[found] = cell, self.strengths[i]
             found += cell != 0
         self._found.count, self._found.weighted = found, min(found, self.weighted)
         return &self._found
 
     cdef Links* make_links(self, size_t label) except NULL:
-        """The label's cells for all active features, in their order."""
-        if label == self.truth_label:
-            return &self.truth
-        cdef size_t i, cell, width = self.table.width
+        """The label's cells for all active features, in their order. Valid as those found are."""
+        cdef Links* links = self._kept(label)
+        if links:
+            return links
+        self._rival_count = min(self._rival_count, <size_t>KEPT_RIVALS - 1)
+        links = self._rivals + self._rival_count
+        cdef size_t i
+        cdef size_t* cells = links.cells
         cdef uint32_t address
+        self._search(label, cells)
         for i in range(self.count):
-            address = self.rows[i]
-            cell = find_cell(self.table.words, address, label, width)
-            if not cell:
-                cell = self.table.add_cell(self.rows + i, label)
+            if not cells[i]:
+                address = self.rows[i]
+                cells[i] = self.table.add_cell(self.rows + i, label)
                 if self.rows[i] != address:
-                    self.truth.cells[i] = find_cell(
-                        self.table.words, self.rows[i], self.truth_label, width
-                    )
-            self._found.cells[i] = cell
-        memcpy(self._found.strengths, self.strengths, self.count * sizeof(float))
-        self._found.count, self._found.weighted = self.count, self.weighted
-        return &self._found
+                    self._follow_row(i)
+        links[0] = Links(label, cells, self.strengths, self.count, self.weighted)
+        self._rival_count += 1
+        return links
+
+    cdef Links* _kept(self, size_t label) noexcept:
+        cdef size_t k
+        for k in range(self._rival_count):
+            if self._rivals[k].label == label:
+                return self._rivals + k
+        return &self.truth if label == self.truth.label else NULL
+
+    cdef void _search(self, size_t label, size_t* cells) noexcept:
+        cdef size_t width = self.table.width
+        cdef float* words = self.table.words
+        cdef uint32_t* rows = self.rows
+        cdef uint32_t i
+        for i in self.search_order[:self.count]:
+            cells[i] = find_cell(words, rows[i], label, width)
+
+    cdef void _follow_row(self, size_t feature) noexcept:
+        """The feature's row has moved, and its cells with it."""
+        cdef size_t k, address = self.rows[feature], width = self.table.width
+        cdef float* words = self.table.words
+        self.truth.cells[feature] = find_cell(words, address, self.truth.label, width)
+        for k in range(self._rival_count):
+            self._rivals[k].cells[feature] = find_cell(words, address, self._rivals[k].label, width)

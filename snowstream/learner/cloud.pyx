@@ -91,7 +91,8 @@ cdef class Cloud:
         if is_counted:
             self.gate.learn(example)
             self.labels.count_example(truth)
-        for learner in self.learners:
+        # The order changes no result. The default cloud's last learners find links for its first.
+        for learner in reversed(self.learners):
             (<Learner>learner).learn(truth, is_counted, counts_mistakes)
         if self.numbers is not None:
             self.numbers.learn_example(example, truth, is_counted, counts_mistakes)

@@ -21,6 +21,7 @@ cdef class Core:
     cdef uint64_t _scored_revision
 
     cpdef int check_label(self, str label) except -1
+    cdef Py_ssize_t find_label(self, str label) except -2
     cpdef Prediction predict(self, Example example)
     cpdef Py_ssize_t learn(self, Example example, str label) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1

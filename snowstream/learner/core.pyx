@@ -50,6 +50,10 @@ cdef class Core:
         self.cloud.labels.index_of(label)
         return 0
 
+    cdef Py_ssize_t find_label(self, str label) except -2:
+        """Its index, or -1."""
+        return self.cloud.labels.indexes.get(label, -1)
+
     cpdef Prediction predict(self, Example example):
         self._score(example, -1, self._prediction)
         self._scored, self._scored_revision = example, example.revision

@@ -7,7 +7,7 @@ The active ones are those of the strengths field, then the others, and then the 
 from libc.math cimport fabs, fabsf
 from libc.stdint cimport UINT32_MAX
 
-from snowstream.learner.activity cimport BIAS_KEY, link_to_truth, set_key, set_truth
+from snowstream.learner.activity cimport BIAS_KEY, link_to_truth, set_key
 from snowstream.learner.example cimport Feature, Field
 from snowstream.learner.gate cimport Verdict
 from snowstream.learner.table cimport find_slot, row_at
@@ -49,7 +49,7 @@ cdef class Features(Activity):
         cdef float share = self.labels.positives[label] / total if total else 0
         cdef Verdict* verdict
         cdef Field* field
-        set_truth(self, label)
+        self.set_truth(label)
         if is_counted:
             look_up_closed(self, example)
         for f in range(example.field_count):

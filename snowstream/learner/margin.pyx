@@ -27,7 +27,7 @@ cdef class MarginLearner(Learner):
         cdef float lead
         if self.scores[truth] <= ABSENT:
             return 0
-        for i in range(self.strongest_rivals(truth, self.rivals, rivals)):
+        for i in range(self.strongest_rivals(truth, 1, self.rivals, rivals)):
             lead = self.scores[truth] - self.scores[rivals[i]]
             if lead >= 1:
                 break  # The lead over the weaker ones is larger still.

@@ -7,9 +7,7 @@ Bins alone cannot tell that 100.2 lies between 100.1 and 100.3, which smooth col
 from libc.math cimport isnan, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 
-from snowstream.learner.activity cimport (
-    BIAS_KEY, Activity, Links, link_to_truth, set_key, set_truth,
-)
+from snowstream.learner.activity cimport BIAS_KEY, Activity, Links, link_to_truth, set_key
 from snowstream.learner.example cimport Field
 from snowstream.learner.table cimport find_slot, row_at, row_cells
 
@@ -92,7 +90,7 @@ cdef class NumericArow(Arow):
         cdef Activity activity = self.activity
         if not activity.weighted:
             return 0
-        set_truth(activity, truth)
+        activity.set_truth(truth)
         for i in range(activity.count):
             if not activity.rows[i]:
                 activity.rows[i] = activity.table.add_row(activity.keys[i], 1, 0)

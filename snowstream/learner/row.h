@@ -61,17 +61,15 @@ static inline size_t search_labels(const uint16_t* labels, size_t label) {
 #endif
 }
 
-/* Which cell is the label's. Anything from the capacity up means none.
- *
- * Whether a row is dense is hard to foresee, so both kinds are searched alike: a dense one from
- * the label's own place on. */
+/* Which cell is the label's. Anything from the capacity up means none. */
 static inline size_t row_position(Row* row, size_t label) {
-    size_t start = label & -(size_t)(row->is_dense & (label < row->capacity));
-    size_t stop = row->capacity & ((size_t)row->is_dense - 1);
-    for (;; start += LABELS_AT_ONCE) {
-        size_t found = search_labels(row_labels(row) + start, label);
-        if ((found < LABELS_AT_ONCE) | (start + LABELS_AT_ONCE >= stop))
-            return (start + found) | (found & LABELS_AT_ONCE) * NO_LABEL;
+    const uint16_t* labels = row_labels(row);
+    if (row->is_dense) return label < row->capacity ? labels[label] : NO_LABEL;
+    for (size_t start = 0;; start += LABELS_AT_ONCE) {
+        size_t found = search_labels(labels + start, label);
+        /* One branch, which short rows always take. */
+        if ((start + LABELS_AT_ONCE >= row->capacity) | (found < LABELS_AT_ONCE))
+            return start + found;
     }
 }
 

@@ -57,12 +57,17 @@ cdef inline void fetch_row(Row* row, size_t width) noexcept:
 
 
 cdef inline void add_row(Sums sums, Logarithms table, Row* row, int flags) noexcept:
-    cdef size_t position
+    cdef size_t step, position = 0, capacity = row.capacity
     cdef float* cells = row_cells(row)
     cdef uint16_t* labels = row_labels(row)
     if row.is_dense:
-        for position in range(row.capacity):
-            add_cell(sums, table, cells + position * sums.width, position, flags)
+        while position + 4 <= capacity:
+            for step in range(4):
+                add_cell(sums, table, cells + step * sums.width, position + step, flags)
+            cells += 4 * sums.width
+            position += 4
+        for step in range(capacity - position):
+            add_cell(sums, table, cells + step * sums.width, position + step, flags)
     else:
         for position in range(row.size):
             add_cell(sums, table, cells + position * sums.width, labels[position], flags)

@@ -139,7 +139,7 @@ cdef class Table:
     cdef uint32_t _enlarge(self, uint32_t address) except 0:
         cdef size_t position, label, width = self.width
         cdef Row* old = row_at(self.words, address)
-        cdef size_t cell_count = min(<size_t>(old.size + 1 + old.size // 4), self.label_count)
+        cdef size_t cell_count = min(<size_t>(old.size + 1 + (old.size + 2) // 4), self.label_count)
         cdef uint32_t moved = self._allocate(cell_count, old.name_length)
         cdef Row* new = row_at(self.words, moved)
         old = row_at(self.words, address)

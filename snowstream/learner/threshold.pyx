@@ -51,7 +51,7 @@ cdef class ThresholdLearner(Learner):
             for rival in range(self.label_count):
                 if rival != truth:
                     self.compare_with_rival(truth, rival)
-        elif has_node and self.strongest_rivals(truth, 1, &rival):
+        elif has_node and self.strongest_rivals(truth, 0, 1, &rival):
             self.compare_with_rival(truth, rival)
         return 0
 

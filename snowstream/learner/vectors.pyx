@@ -88,7 +88,7 @@ cdef class DenseArow(DenseLearner):
         cdef size_t rivals[MAX_RIVALS]
         cdef size_t i
         cdef float loss, own, shrink
-        for i in range(self.strongest_rivals(truth, RIVALS, rivals)):
+        for i in range(self.strongest_rivals(truth, 1, RIVALS, rivals)):
             loss = 1 - (self.scores[truth] - self.scores[rivals[i]])
             if loss <= 0:
                 break

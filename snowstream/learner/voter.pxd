@@ -34,7 +34,9 @@ cdef class Voter:
 
     cdef int fit_labels(self) except -1
     cdef double confidence(self, size_t label) noexcept
-    cdef size_t strongest_rivals(self, size_t truth, size_t wanted, size_t* rivals) noexcept
+    cdef size_t strongest_rivals(
+        self, size_t truth, float lead, size_t wanted, size_t* rivals
+    ) noexcept
 
 
 cdef class Learner(Voter):

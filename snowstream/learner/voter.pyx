@@ -2,10 +2,14 @@
 """What all learners share: a node for each label, a score for each node, and a say in the vote."""
 
 from snowstream.learner.arithmetic cimport (
-    ABSENT, UNBOUNDED, Quad, lowest_bit, quad_at_least, quad_column, quad_load, quad_of, quad_store,
+    ABSENT, UNBOUNDED, Quad, float_max, lowest_bit, quad_at_least, quad_column, quad_load, quad_of,
+    quad_store,
 )
 from snowstream.learner.activity cimport lane_sums
 from snowstream.learner.table cimport find_cell
+
+# Far more than a float's rounding.
+cdef float ROOM = 1e-4
 
 
 cdef class Voter:
@@ -41,12 +45,17 @@ cdef class Voter:
         """The node's cloud confidence: the manual's recurrence, in closed form."""
         return 101.0 * 102.0 / ((101 + self.mistakes[label]) * (102 + self.mistakes[label]))
 
-    cdef size_t strongest_rivals(self, size_t truth, size_t wanted, size_t* rivals) noexcept:
-        """Finds up to that many, strongest first, and returns how many. Ties go to the earlier."""
+    cdef size_t strongest_rivals(
+        self, size_t truth, float lead, size_t wanted, size_t* rivals
+    ) noexcept:
+        """Finds up to that many, strongest first, and returns how many. Ties go to the earlier.
+
+        It passes over those that the true label clearly leads by more than `lead`.
+        """
         cdef size_t k, label, place, found = 0
         cdef unsigned higher
         cdef float* scores = self.scores
-        cdef float floor = ABSENT
+        cdef float floor = float_max(scores[truth] - lead - ROOM * (1 + abs(scores[truth])), ABSENT)
         for k in range(0, self.label_count, 4):
             higher = 15 ^ quad_at_least(quad_of(floor), quad_load(scores + k))
             while higher:

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from snowstream.learner.vote cimport MAX_SEATS, Prediction
+from snowstream.learner.vote cimport MAX_SEATS
 from snowstream.monitoring.outcomes cimport RecentOutcomes
 
 
@@ -30,7 +30,6 @@ cdef class Scoreboard:
     cdef Bins bins
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
-    cdef int score_learners(self, Prediction prediction, list labels, str actual) except -1
-    cdef int score_learner(self, size_t seat, int pick, list labels, str actual) except -1
+    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
     cdef int pass_milestone(self) except -1

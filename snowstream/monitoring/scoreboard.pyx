@@ -25,17 +25,12 @@ cdef class Scoreboard:
         self.bins.predicted_by_bin[bin_of(confidence)] += 1
         self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
 
-    cdef int score_learners(self, Prediction prediction, list labels, str actual) except -1:
+    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept:
+        """Labels go by their indexes. A learner that picked none has -1."""
         cdef size_t seat
-        for seat in range(prediction.seat_count):
-            self.score_learner(seat, prediction.picks[seat], labels, actual)
-        return 0
-
-    cdef int score_learner(self, size_t seat, int pick, list labels, str actual) except -1:
-        if pick >= 0 and seat < MAX_SEATS:
-            self.bins.learner_scored[seat] += 1
-            self.bins.learner_mistakes[seat] += <str>labels[pick] != actual
-        return 0
+        for seat in range(count):
+            self.bins.learner_scored[seat] += picks[seat] >= 0
+            self.bins.learner_mistakes[seat] += (picks[seat] >= 0) & (picks[seat] != truth)
 
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
         cdef int index = bin_of(confidence)

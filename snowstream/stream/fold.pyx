@@ -3,6 +3,7 @@
 import zlib
 
 from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memset
 
 from snowstream.errors import Rejected
 from snowstream.stream.batch import Rejection
@@ -11,7 +12,7 @@ from snowstream.times import to_millis
 
 from snowstream.brokers.records cimport READ_KEY, READ_OFFSET, READ_VALUE, field, new_outgoing
 from snowstream.learner.core cimport Core
-from snowstream.learner.vote cimport Prediction
+from snowstream.learner.vote cimport MAX_SEATS, Prediction
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
@@ -171,8 +172,7 @@ cdef class Fold:
         if message.has_id and (label is None or self.may_hold_any):
             label = self.hold(message.id, prediction, key, value, label)
         if label is not None:
-            self.score(identity, label, prediction.best, prediction.confidence)
-            self.scoreboard.score_learners(prediction, self.core.labels, label)
+            self.score(identity, label, prediction.best, prediction.confidence, prediction.picks)
             self.learn(message, label)
         return 0
 
@@ -233,14 +233,16 @@ cdef class Fold:
 
     cdef str join(self, str id_, held, str label):
         cdef Message message
+        cdef int picks[MAX_SEATS]
         try:
             message = self.reader.read(held.value, held.key)
         except Rejected:  # It was held under the settings of the model that this one came from.
             return "orphan"
         if held.label is None:
-            self.score(held.identity, label, held.predicted, held.confidence)
-            for seat, pick in enumerate(held.learner_picks):
-                self.scoreboard.score_learner(seat, pick, self.core.labels, label)
+            memset(picks, 0xFF, sizeof(picks))
+            for seat, pick in enumerate(held.learner_picks[:MAX_SEATS]):
+                picks[seat] = pick
+            self.score(held.identity, label, held.predicted, held.confidence, picks)
         self.learn(message, label)
         self.pending.hold_joined(id_, held._replace(label=label), self.stream_time)
         return "joined" if held.label is None else "corrected"
@@ -279,9 +281,13 @@ cdef class Fold:
             self.scoreboard.learned += 1
         return 0
 
-    cdef int score(self, int64_t identity, str label, int best, double confidence) except -1:
+    cdef int score(
+        self, int64_t identity, str label, int best, double confidence, const int* picks
+    ) except -1:
         predicted = self.core.labels[best] if best >= 0 else None
         self.scoreboard.score(label, predicted, confidence, self.time)
+        truth = self.core.find_label(label)
+        self.scoreboard.score_learners(picks, len(self.core.learner_names), truth)
         if not self.source.is_file:
             self.scoreboard.recent.add(identity, label, predicted, confidence, self.time)
         return 0
