@@ -1,4 +1,5 @@
 from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GetItem
 from libc.stdint cimport int64_t
 
@@ -13,6 +14,8 @@ cdef enum:  # A Record's fields.
 
 cdef enum:
     RECORDS_AHEAD = 6
+    # Of a longer message, the CPU foresees the rest.
+    PREFETCHED_BYTES = 512
 
 
 cdef inline object field(record, int index):
@@ -28,6 +31,12 @@ cdef inline int prefetch_after(list records, Py_ssize_t index) except -1:
         for i in range(len(record)):
             prefetch(<char*>PyTuple_GET_ITEM(record, i) + 16)
     return 0
+
+
+cdef inline void prefetch_content(PyObject* value) noexcept:
+    cdef int line
+    for line in range(PREFETCHED_BYTES // 64):
+        prefetch(<char*>value + 64 * line)
 
 
 cdef object new_record(offset, timestamp, key, value, tuple headers)

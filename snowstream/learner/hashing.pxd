@@ -37,6 +37,15 @@ cdef inline uint64_t _absorb(uint64_t state, uint64_t low, uint64_t high) noexce
     return mix(low ^ 0x6A09E667F3BCC908ULL, high ^ state)
 
 
+cdef inline uint64_t _absorb_blocks(uint64_t state, const char** text, size_t* rest) noexcept nogil:
+    """Moves past all but the last block."""
+    while rest[0] > HASH_BLOCK:
+        state = _absorb(state, load_little_endian(text[0]), load_little_endian(text[0] + 8))
+        text[0] += HASH_BLOCK
+        rest[0] -= HASH_BLOCK
+    return state
+
+
 cdef inline uint64_t _finish(uint64_t state, size_t length) noexcept nogil:
     state = mix(state ^ 0xBB67AE8584CAA73BULL, length ^ 0x3C6EF372FE94F82BULL)
     return state + (state == 0)
@@ -46,12 +55,8 @@ cdef inline uint64_t hash_token(
     uint64_t field_key, const char* token, size_t length
 ) noexcept nogil:
     """The key of a feature."""
-    cdef uint64_t state = field_key
     cdef size_t rest = length
-    while rest > HASH_BLOCK:
-        state = _absorb(state, load_little_endian(token), load_little_endian(token + 8))
-        token += HASH_BLOCK
-        rest -= HASH_BLOCK
+    cdef uint64_t state = _absorb_blocks(field_key, &token, &rest)
     if rest <= 8:
         return _finish(_absorb(state, _load_few(token, rest), 0), length)
     cdef uint64_t high = load_little_endian(token + rest - 8) >> 8 * (HASH_BLOCK - rest)
@@ -70,12 +75,8 @@ cdef inline uint64_t hash_padded_token(
     uint64_t field_key, const char* token, size_t length
 ) noexcept nogil:
     """The same key with fewer branches, where HASH_BLOCK bytes past the token can be read."""
-    cdef uint64_t state = field_key
     cdef size_t rest = length
-    while rest > HASH_BLOCK:
-        state = _absorb(state, load_little_endian(token), load_little_endian(token + 8))
-        token += HASH_BLOCK
-        rest -= HASH_BLOCK
+    cdef uint64_t state = _absorb_blocks(field_key, &token, &rest)
     cdef size_t low_bytes = rest if rest < 8 else 8
     cdef uint64_t low = load_little_endian(token) & _byte_mask(low_bytes)
     cdef uint64_t high = load_little_endian(token + 8) & _byte_mask(rest - low_bytes)

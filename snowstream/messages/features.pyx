@@ -1,6 +1,7 @@
 """Turns the values that a walk found into fields and features, in an order fixed by their keys."""
 
 from libc.math cimport NAN, isnan
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
@@ -37,14 +38,16 @@ cdef int add_strengths(Message message, Leaves* strengths) except -1:
     reserve(&message.strengths, &message.strength_capacity, strengths.count, sizeof(double))
     cdef double strength
     cdef size_t count = 0
+    cdef uint64_t last_key = 0
     for leaf in strengths.items[:strengths.count]:
         strength = <float>leaf.value.number + 0.0  # -0 is 0.
-        if count and message.features[count - 1].key == leaf.key:
+        if leaf.key == last_key:
             message.strengths[count - 1] = max(message.strengths[count - 1], strength)
         else:
             message.add_token(leaf.name_start, leaf.name_length)
             message.strengths[count] = strength
-            count += 1
+            count, last_key = count + 1, leaf.key
+    message.hash_tokens()
     return message.close_field()
 
 
@@ -88,6 +91,7 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1
             _add_scalar(message, leaves[i].value, leaves[i].reading)
     if has_vector:
         add_vector(message, leaves, count)
+    message.hash_tokens()
     if count > 1 or isnan(field.number):  # One number's bins are distinct.
         message.drop_repeats()
     if count > 1:

@@ -27,6 +27,7 @@ cdef class Message(Example):
     cdef size_t add_text(self, const char* text, size_t length) except? 0
     cdef Field* open_field(self, uint64_t key, size_t path_start, size_t path_length) except NULL
     cdef int close_field(self) except -1
+    cdef void hash_tokens(self) noexcept
     cdef int drop_repeats(self) except -1
     cdef void sort_features(self) noexcept
     cdef size_t shorten(self, size_t start, size_t length) noexcept
@@ -47,9 +48,8 @@ cdef class Message(Example):
         return Feature(hash_padded_token(field_key, self.text + start, length), start, length)
 
     cdef inline void add_token(self, size_t start, size_t length) noexcept:
-        """Adds a feature to the open field, in room that was reserved."""
-        cdef uint64_t field_key = self.fields[self.field_count].key
-        self.features[self.feature_count] = self.feature(field_key, start, length)
+        """Adds a feature to the open field, in room that was reserved. `hash_tokens` keys it."""
+        self.features[self.feature_count] = Feature(0, start, length)
         self.feature_count += 1
 
 

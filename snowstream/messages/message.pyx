@@ -103,6 +103,14 @@ cdef class Message(Example):
         self.field_count += field.feature_count > 0 or field.vector_length > 0
         return 0
 
+    cdef void hash_tokens(self) noexcept:
+        """For the open field, at its end: the CPU is slow to read back what it has just written."""
+        cdef Field* field = self.fields + self.field_count
+        cdef uint64_t key = field.key
+        cdef Feature* feature
+        for feature in self.features[field.first_feature:self.feature_count]:
+            feature[0] = self.feature(key, feature.token_start, feature.token_length)
+
     cdef int drop_repeats(self) except -1:
         """Keeps the first of each feature in the open field."""
         cdef size_t first = self.fields[self.field_count].first_feature

@@ -2,6 +2,7 @@
 
 import zlib
 
+from cpython.list cimport PyList_GET_ITEM
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memset
 
@@ -10,7 +11,9 @@ from snowstream.stream.batch import Rejection
 from snowstream.stream.pending import Held, Pending
 from snowstream.times import to_millis
 
-from snowstream.brokers.records cimport READ_KEY, READ_OFFSET, READ_VALUE, field, new_outgoing
+from snowstream.brokers.records cimport (
+    READ_KEY, READ_OFFSET, READ_VALUE, field, new_outgoing, prefetch_content,
+)
 from snowstream.learner.core cimport Core
 from snowstream.learner.vote cimport MAX_SEATS, Prediction
 from snowstream.messages.message cimport Message
@@ -99,11 +102,14 @@ cdef class Fold:
 
     def apply_rows(self, list values, lines, str source, answers):
         """Fold a file's rows, which have no key and no time. `source` goes before each line."""
+        cdef Py_ssize_t index
         self.begin(answers)
         self.source, self.time = Source(source, is_file=True), 0
-        for value, line in zip(values, lines):
+        for index, line in enumerate(lines):
+            if index + 2 < len(values):
+                prefetch_content(PyList_GET_ITEM(values, index + 2))
             self.offset = line
-            self.take(None, value)
+            self.take(None, values[index])
 
     cdef int begin(self, answers) except -1:
         self.writer = None if answers is None else answers.writer

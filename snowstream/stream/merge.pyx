@@ -1,9 +1,12 @@
 """The order in which a batch's records are taken: a merge of its partitions by time."""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport INT64_MAX
 
-from snowstream.brokers.records cimport READ_TIMESTAMP, READ_VALUE, field, prefetch_after
+from snowstream.brokers.records cimport (
+    READ_TIMESTAMP, READ_VALUE, field, prefetch_after, prefetch_content,
+)
 
 # A record dated further than this beyond its entry's clock has a wrong date. If it counted,
 # stream time would leap, and every waiting example would expire.
@@ -53,7 +56,9 @@ cdef class Merge:
             self.cursors[run].next_time = EXHAUSTED
             return 0
         prefetch_after(records, self.cursors[run].taken)
-        timestamp = field(records[self.cursors[run].taken], READ_TIMESTAMP)
+        record = records[self.cursors[run].taken]
+        prefetch_content(PyTuple_GetItem(record, READ_VALUE))
+        timestamp = field(record, READ_TIMESTAMP)
         is_usable = 0 <= timestamp <= self.latest_plausible
         self.cursors[run].next_time = timestamp if is_usable else self.cursors[run].time
         return 0
