@@ -16,7 +16,7 @@ from snowstream.config import ModelSettings
 from snowstream.offline.passes import FilePass
 from snowstream.stream.fold import Fold
 
-REPEATS = 3
+REPEATS = 7
 
 
 def training_seconds(path: Path) -> float:

@@ -27,30 +27,57 @@ def _run(model: Any, examples: Sequence[tuple[Any, Any]]) -> tuple[int, float]:
     return right, len(examples) / (time.perf_counter() - began)
 
 
-def _best_river(rows: list[Row]) -> tuple[str, float]:
-    """River's features are made, and its numbers scaled, before the clock starts."""
-    labels, scaler, scaled = labels_of(rows), preprocessing.StandardScaler(), []
-    is_binary = len(labels) == 2
-    for fields, label in rows:
-        scaler.learn_one(numbers(fields))
-        features = river_features(fields) | scaler.transform_one(numbers(fields))
-        scaled.append((features, label == labels[1] if is_binary else label))
-    plain = [(river_features(fields), label) for fields, label in rows]
+def _scaled(rows: list[Row]) -> list[dict[str, float]]:
+    if not numbers(rows[0].fields):
+        return _plain(rows)
+    scaler, scaled = preprocessing.StandardScaler(), []
+    for fields, _ in rows:
+        scaler.learn_one(given := numbers(fields))
+        scaled.append(river_features(fields) | scaler.transform_one(given))
+    return scaled
+
+
+def _plain(rows: list[Row]) -> list[dict[str, float]]:
+    return [river_features(fields) for fields, _ in rows]
+
+
+def _best_river(rows: list[Row]) -> tuple[str, float, float]:
+    """Its name, its rate on ready-made features, and its rate if their making counts."""
+    labels, truths = labels_of(rows), [label for _, label in rows]
     third = tree.HoeffdingTreeClassifier if numbers(rows[0].fields) else naive_bayes.MultinomialNB
-    contenders = {third.__name__: (third(), plain)}
+    contenders = {third.__name__: (third(), _plain, truths)}
     for linear in (linear_model.LogisticRegression, linear_model.PAClassifier):
-        model = linear() if is_binary else multiclass.OneVsRestClassifier(linear())
-        contenders[linear.__name__] = (model, scaled)
-    results = {name: _run(model.clone(), data) for name, (model, data) in contenders.items()}
+        if len(labels) == 2:
+            contenders[linear.__name__] = (linear(), _scaled, [y == labels[1] for y in truths])
+        else:
+            contenders[linear.__name__] = (
+                multiclass.OneVsRestClassifier(linear()),
+                _scaled,
+                truths,
+            )
+
+    def measure(name: str) -> tuple[int, float, float]:
+        model, make_features, answers = contenders[name]
+        began = time.perf_counter()
+        examples = list(zip(make_features(rows), answers, strict=True))
+        making = (time.perf_counter() - began) / len(rows)
+        right, rate = _run(model.clone(), examples)
+        return right, rate, 1 / (1 / rate + making)
+
+    results = {name: measure(name) for name in contenders}
     name = max(results, key=results.__getitem__)
-    return name, max(results[name][1], _run(*contenders[name])[1])
+    _, ready, raw = max(results[name], measure(name))
+    return name, ready, raw
 
 
 def compare_python_api(streams: dict[str, Path]) -> Iterator[Comparison]:
-    figures = []
+    beside_ready, beside_raw = [], []
     for name, path in streams.items():
         rows = read_stream(path)[:ROWS]
-        model, theirs = _best_river(rows)
+        model, ready, raw = _best_river(rows)
         ours = max(_run(Network(), rows)[1] for _ in range(REPEATS))
-        figures.append(Figure(f"{name} ({model})", ours, theirs))
-    yield Comparison("`Network`", "examples a second", "River", figures, has_mean=True)
+        beside_ready.append(Figure(f"{name} ({model})", ours, ready))
+        beside_raw.append(Figure(f"{name} ({model})", ours, raw))
+    unit = "examples a second"
+    yield Comparison("`Network`", unit, "River on ready-made features", beside_ready, True)
+    yield Comparison("`Network`", unit, "River from the same fields", beside_raw, True)
