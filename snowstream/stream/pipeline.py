@@ -61,7 +61,6 @@ class Pipeline:
                 "its own; docs/operations.md has the steps."
             )
         check_policies(config, broker)
-        pipeline.survey()
         return pipeline
 
     @property

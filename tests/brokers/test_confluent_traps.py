@@ -15,7 +15,7 @@ from snowstream.brokers.kafka.client import MAX_BATCH_BYTES
 from snowstream.brokers.kafka.watch import in_background, is_done_within
 
 PRODUCE, LIST_OFFSETS, OFFSET_FETCH, FIND_COORDINATOR = 0, 2, 9, 10
-NODE, NO_NODE = 1, -1
+NODE, NO_NODE, ABSENT_NODE = 1, -1, 7
 PARTITION = Partition("topic", 0)
 
 
@@ -38,6 +38,9 @@ class MockKafka:
 
     def set_leader(self, node):
         self._call("partition_set_leader", PARTITION.topic.encode(), PARTITION.number, node)
+
+    def set_group_coordinator(self, group, node):
+        self._call("coordinator_set", b"group", group.encode(), node)
 
     def set_delay(self, seconds):
         self._call("broker_set_rtt", NODE, int(seconds * 1000))
@@ -125,6 +128,16 @@ def test_a_groups_offsets_outlast_a_move_of_its_coordinator(broker, mock):
 def test_a_groups_offsets_come_from_a_slow_broker(broker, mock):
     mock.set_delay(0.06)
     assert broker.group_offsets("group", [PARTITION]) == {}
+
+
+def test_offsets_are_stored_although_the_groups_coordinator_comes_late(broker, mock, monkeypatch):
+    monkeypatch.setattr(KafkaBroker, "_max_batch_bytes", lambda *_: MAX_BATCH_BYTES)
+    mock.set_group_coordinator("group", ABSENT_NODE)
+    opening = in_background(lambda: broker.writer("id", "group"))
+    assert not is_done_within(opening, 0.5)
+    mock.set_group_coordinator("group", NODE)
+    opening.result().commit({PARTITION.topic: [Outgoing(b"", b"", partition=0)]}, {PARTITION: 1})
+    assert broker.end_offsets([PARTITION], committed=False)[PARTITION] > 0
 
 
 def test_a_forbidden_group_is_refused(broker, mock):

@@ -9,7 +9,6 @@ from uuid import UUID
 
 from confluent_kafka import (
     OFFSET_INVALID,
-    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -25,6 +24,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from snowstream.brokers.confluent.faults import fault_of
+from snowstream.brokers.confluent.groups import GroupView
 from snowstream.brokers.interface import DEADLINE, Partition, Topic
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.kafka.watch import is_done_within
@@ -35,8 +35,8 @@ WAIT_TURN = 0.05
 
 
 class ConfluentAdmin:
-    def __init__(self, client: AdminClient, open_consumer: Callable[[str], Consumer]) -> None:
-        self._client, self._open_consumer = client, open_consumer
+    def __init__(self, client: AdminClient, open_group: Callable[[str], GroupView]) -> None:
+        self._client, self._open_group = client, open_group
         self._metadata_turn = threading.Lock()
 
     def ping(self) -> None:
@@ -84,9 +84,8 @@ class ConfluentAdmin:
 
     def group_offsets(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
         # The admin client's own call crashes if the coordinator has moved, or is found too late.
-        with closing(self._open_consumer(group)) as consumer:
-            found = _committed(consumer, [TopicPartition(*p) for p in partitions])
-        return {Partition(entry.topic, entry.partition): entry.offset for entry in found}
+        with closing(self._open_group(group)) as view:
+            return view.offsets(partitions)
 
     def close(self) -> None:
         """The client ends with its last reference. Calls that wait for it fail."""
@@ -119,20 +118,6 @@ class ConfluentAdmin:
             if fault_of(error).code != unless:
                 raise
             return None
-
-
-def _committed(consumer: Consumer, partitions: list[TopicPartition]) -> list[TopicPartition]:
-    """A refusal shows only between turns. Each turn asks anew, so they grow for a slow broker."""
-    turn = WAIT_TURN
-    while True:
-        try:
-            return consumer.committed(partitions, turn)
-        except KafkaException as error:
-            if (event := consumer.poll(0)) is not None:
-                raise KafkaException(event.error()) from None
-            if error.args[0].code() != KafkaError._TIMED_OUT or turn > DEADLINE / 2:
-                raise
-        turn *= 2
 
 
 def _as_uuid(topic_id: Any) -> UUID:

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError
@@ -10,6 +12,7 @@ from confluent_kafka.admin import AdminClient
 from snowstream.brokers.confluent.admin import ConfluentAdmin
 from snowstream.brokers.confluent.consumer import ConfluentConsumer
 from snowstream.brokers.confluent.faults import fault_of
+from snowstream.brokers.confluent.groups import GroupView
 from snowstream.brokers.confluent.member import ConfluentMember
 from snowstream.brokers.confluent.producer import ConfluentProducer
 from snowstream.brokers.interface import DEADLINE
@@ -102,12 +105,7 @@ class ConfluentClient:
         self._connection = {key: str(value) for key, value in connection.items() if value}
 
     def admin(self, watch: Watch) -> ConfluentAdmin:
-        config = self._config(watch)
-        # With read_committed, a question for a group's offsets would wait for open transactions.
-        asking = config | CONSUMER_FIXED | {"isolation.level": "read_uncommitted"}
-        return ConfluentAdmin(
-            AdminClient(config), lambda group: Consumer(asking | {"group.id": group})
-        )
+        return ConfluentAdmin(AdminClient(self._config(watch)), partial(self._group, watch))
 
     def producer(
         self, watch: Watch, transactional_id: str | None, group: str | None
@@ -115,7 +113,10 @@ class ConfluentClient:
         config = self._config(watch, PRODUCER_DEFAULTS) | PRODUCER_FIXED
         if transactional_id:
             config["transactional.id"] = transactional_id
-        return ConfluentProducer(config, watch, _group_metadata(group) if group else None)
+        if group is None:
+            return ConfluentProducer(config, watch, None)
+        with closing(self._group(watch, group)) as view:
+            return ConfluentProducer(config, watch, view.metadata())
 
     def consumer(self, watch: Watch, *, headers: bool) -> ConfluentConsumer:
         # It must name a group, though it neither joins it nor keeps offsets there.
@@ -135,6 +136,9 @@ class ConfluentClient:
 
     def fault_of(self, error: BaseException) -> Fault:
         return fault_of(error)
+
+    def _group(self, watch: Watch, group: str) -> GroupView:
+        return GroupView(self._config(watch) | CONSUMER_FIXED, group)
 
     def _config(self, watch: Watch, defaults: dict[str, int] | None = None) -> dict[str, Any]:
         def note(error: KafkaError) -> None:
@@ -156,12 +160,3 @@ class ConfluentClient:
 def _silent_logger() -> logging.Logger:
     """Without one, librdkafka writes each retry to stderr. Failures come as errors anyway."""
     return logging.Logger("librdkafka", logging.CRITICAL + 1)
-
-
-def _group_metadata(group: str) -> object:
-    """Offsets for a group without members need the word of a consumer that never joined it."""
-    consumer = Consumer({"group.id": group, "logger": _silent_logger()})
-    try:
-        return consumer.consumer_group_metadata()
-    finally:
-        consumer.close()
