@@ -14,6 +14,7 @@ RUN groupadd --gid 10001 snowstream \
     && install -d -o 10001 -g 10001 -m 0700 /srv/snowstream/state
 COPY --from=build /opt/snowstream /opt/snowstream
 ENV PATH=/opt/snowstream/bin:$PATH \
+    SNOWSTREAM_BROKER__CLIENT=confluent \
     SNOWSTREAM_METRICS__HOST=0.0.0.0
 # Every command finds config.yaml here, if one is mounted, and keeps its files under state/.
 WORKDIR /srv/snowstream

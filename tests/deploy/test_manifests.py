@@ -57,6 +57,7 @@ def test_compose_scrapes_replicas_that_keep_their_state(services):
     for name, port in targets.items():
         config = load_config(environment=IMAGE_VARIABLES | services[name]["environment"])
         assert (config.metrics.host, config.metrics.port) == ("0.0.0.0", int(port))
+        assert config.broker.client == "confluent"
         advertised = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
         assert f"://{config.broker.servers}" in advertised
         [volume] = services[name]["volumes"]
