@@ -40,11 +40,15 @@ def record_of(message, timestamp=None, partition=None):
     return Outgoing(key, json.dumps(message).encode(), (), partition, timestamp)
 
 
-def digest_of_training(messages, settings=None):
+def trained_fold(messages, settings=None):
     fold = Fold(settings or Config().model_settings)
     values = [json.dumps(message).encode() for message in messages]
     fold.apply_rows(values, range(len(values)), "", Answers())
-    return fold.core.digest()
+    return fold
+
+
+def digest_of_training(messages, settings=None):
+    return trained_fold(messages, settings).core.digest()
 
 
 def merged(base, changes):

@@ -6,15 +6,19 @@ from itertools import groupby
 import pytest
 
 from snowstream.brokers.interface import BrokerError
-from snowstream.config import Config
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.stream import operations
-from snowstream.stream.batch import Answers
-from snowstream.stream.fold import Fold
 from snowstream.stream.model import Model, digest_of
 from snowstream.stream.replay import Replay
 from snowstream.times import format_millis
-from tests.stream.rig import HOUR, START, digest_of_training, record_of, tickets, without_label
+from tests.stream.rig import (
+    HOUR,
+    START,
+    digest_of_training,
+    tickets,
+    trained_fold,
+    without_label,
+)
 
 TICKETS = tickets(300)
 HOURS = [TICKETS[:100], TICKETS[100:200], TICKETS[200:]]
@@ -29,9 +33,7 @@ def send_by_the_hour(rig, hours=HOURS, then=lambda: None):
 
 
 def trained_file(path, messages):
-    fold = Fold(Config().model_settings)
-    fold.apply_rows([record_of(each).value for each in messages], range(999), "", Answers())
-    Model(fold).save(path)
+    Model(trained_fold(messages)).save(path)
     return path
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from snowstream.brokers.interface import Outgoing, Partition
 from snowstream.errors import SnowstreamError, UsageError
-from snowstream.stream import operations
+from snowstream.stream import operations, owner
 from snowstream.stream.entry import Entry
 from snowstream.stream.follower import Diverged
 from snowstream.stream.model import Model
@@ -34,6 +34,17 @@ def test_each_example_gets_one_prediction_under_its_key_and_in_its_encoding(any_
         "source": f"{rig.examples}/1",
     }
     assert rig.broker.group_offsets(rig.config().name, [rig.examples]) == {rig.examples: 2}
+
+
+def test_a_backlog_gets_batches_that_grow_and_a_lone_message_one_of_its_own(rig, monkeypatch):
+    monkeypatch.setattr(owner, "MIN_BATCH_LIMIT", 10)
+    monkeypatch.setattr(owner, "TARGET_BATCH_SECONDS", 60)
+    rig.send(TICKETS[:-1])
+    rig.settle(service := rig.start())
+    rig.send(TICKETS[-1:])
+    assert service.turn(0)
+    sizes = [Entry.decode(record.value, "").records for record in rig.records(rig.names.journal)]
+    assert list(filter(None, sizes)) == [10, len(TICKETS) - 11, 1]
 
 
 def test_bad_messages_are_rejected_with_their_reason_and_change_nothing(any_rig):
