@@ -5,7 +5,7 @@ Usage: bare_loop.py CLIENT SERVERS NAME. It runs until it is ended.
 
 import sys
 
-BATCH_RECORDS = 5000
+BATCH_RECORDS = 20_000
 ANSWER = b"x" * 220
 ENTRY = b"x" * 400
 RETRY_BACKOFF_MS = 5

@@ -30,7 +30,7 @@ class Bench:
     def __init__(self, servers: str) -> None:
         self.servers, self.name = servers, unique_name("bench")
         self.examples, self.predictions = f"{self.name}-examples", f"{self.name}-predictions"
-        self._settings = BrokerSettings(servers=servers, client="confluent")
+        self._settings = BrokerSettings(servers=servers)
         with closing(connect(self._settings)) as broker:
             for topic in (self.examples, self.predictions, f"{self.name}-journal"):
                 broker.create_topic(topic, 1, {"retention.ms": "-1"})

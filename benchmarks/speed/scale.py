@@ -5,9 +5,10 @@ import os
 import random
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
@@ -28,6 +29,9 @@ WAITING_MESSAGE_BYTES = 200
 # About as many links for each feature as the public text streams have.
 WORDS_FOR_TEN_MILLION_LINKS = 2_500_000
 TOPICS_OF_A_WORD = 4
+
+# Ten times the last one fills the network, so that it must forget as well.
+SMALLER_VOCABULARIES = (10_000, 50_000, 100_000)
 
 Result = TypeVar("Result")
 
@@ -77,31 +81,36 @@ def _large_model() -> list[Comparison]:
     name_bytes = fold.core.feature_count * len("0000000")
     _feed(fold, _waiting_messages(), WAITING)
     waiting_bytes = _resident_bytes() - with_links
-    pause, duration = _snapshot_pause(Model(fold), messages)
+    pauses, duration = _snapshot_pauses(Model(fold), messages)
     per_link = (with_links - empty - name_bytes) / links
     memory = [
         Figure(f"bytes a link, of {links:,}, names apart", per_link, 48),
         Figure(f"MB for {WAITING:,} waiting examples", waiting_bytes / 1e6, 400),
     ]
-    stall = [Figure(f"{links:,} links, {WAITING:,} waiting", 1000 * pause, 1000 * duration)]
+    stall = [Figure(cause, 1000 * pause, 1000 * duration) for cause, pause in pauses.items()]
     return [
         Comparison("Memory (less is better)", "the unit named", "the budget", memory),
         Comparison("Longest pause (less is better)", "milliseconds", "the snapshot", stall),
     ]
 
 
-def _snapshot_pause(model: Model, messages: Iterator[bytes]) -> tuple[float, float]:
-    """The longest time between two small batches while the snapshot is taken, and its duration."""
-    batches = [list(islice(messages, 100)) for _ in range(2000)]
+def _snapshot_pauses(model: Model, messages: Iterator[bytes]) -> tuple[dict[str, float], float]:
+    """The longest times between two small batches while a snapshot is taken, and its duration.
+
+    The network is so near its limit that it must forget in the meantime.
+    """
+    batches = cycle([list(islice(messages, 100)) for _ in range(2000)])
+    core, pauses = model.fold.core, defaultdict[str, float](float)
     with tempfile.TemporaryDirectory() as folder:
         began = last = time.perf_counter()
-        saving, pause = BackgroundSave(lambda: model.save(Path(folder, "model"))), 0.0
+        saving = BackgroundSave(lambda: model.save(Path(folder, "model")))
         while not saving.is_done():
-            batches.append(batches.pop(0))
-            model.fold.apply_rows(batches[-1], range(100), "", Answers())
+            links = core.link_count
+            model.fold.apply_rows(next(batches), range(100), "", Answers())
+            cause = "a batch that forgets" if core.link_count < links else "any other batch"
             now = time.perf_counter()
-            pause, last = max(pause, now - last), now
-        return max(pause, time.perf_counter() - last), time.perf_counter() - began
+            pauses[cause], last = max(pauses[cause], now - last), now
+        return dict(pauses), time.perf_counter() - began
 
 
 def _level_memory() -> Figure:
@@ -123,12 +132,13 @@ def _microseconds_an_example(vocabulary: int) -> float:
 
 def compare_scale(_: dict[str, Path]) -> Iterator[Comparison]:
     yield from _in_a_new_process(_large_model)
-    times = {size: _microseconds_an_example(size) for size in (10_000, 100_000, 1_000_000)}
     growth = [
         Figure(
-            f"µs an example with {size * 10:,} and {size:,} features", times[size * 10], times[size]
+            f"µs an example with {size * 10:,} and {size:,} features",
+            _microseconds_an_example(size * 10),
+            _microseconds_an_example(size),
         )
-        for size in list(times)[:-1]
+        for size in SMALLER_VOCABULARIES
     ]
     growth.append(_in_a_new_process(_level_memory))
     yield Comparison("Ten times as much (less is better)", "the unit named", "a tenth", growth)

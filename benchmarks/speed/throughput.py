@@ -18,6 +18,9 @@ MESSAGES = 1_000_000
 # A slow contender is measured on what it does in this long.
 MAX_SECONDS = 10
 
+# The contenders take turns, and each is given its best round.
+ROUNDS = 3
+
 
 def _rate(servers: str, messages: list[bytes], command: Callable[[Bench], list[str]]) -> float:
     bench = Bench(servers)
@@ -31,6 +34,15 @@ def _training_rate(messages: list[bytes]) -> float:
         return len(messages) / training_seconds(Path(file.name))
 
 
+def _round(servers: str, messages: list[bytes], labels: list[str]) -> dict[str, float]:
+    rate = partial(_rate, servers, messages)
+    rates = {"train": _training_rate(messages), "quix": rate(partial(Bench.quix, labels=labels))}
+    for client in CLIENTS:
+        rates[f"bare {client}"] = rate(partial(Bench.bare_loop, client=client))
+        rates[client] = rate(partial(Bench.service, client=client))
+    return rates
+
+
 def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
     beside_limit, beside_quix = [], []
     with running_kafka() as servers:
@@ -38,15 +50,13 @@ def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
         for name in (name for name in STREAMS if name in streams):  # The broker's JIT is now warm.
             lines = gzip.decompress(streams[name].read_bytes()).splitlines()
             messages = list(islice(cycle(lines), MESSAGES))
-            rate, training, ours = partial(_rate, servers, messages), _training_rate(messages), {}
-            for client in CLIENTS:
-                bare = rate(partial(Bench.bare_loop, client=client))
-                ours[client] = rate(partial(Bench.service, client=client))
-                limit, slower = min((bare, "bare loop"), (training, "train"))
-                beside_limit.append(Figure(f"{name}, {client} ({slower})", ours[client], limit))
             labels = sorted({json.loads(line)["label"] for line in lines})
-            quix = rate(partial(Bench.quix, labels=labels))
-            beside_quix.append(Figure(name, ours["confluent"], quix))
+            rounds = [_round(servers, messages, labels) for _ in range(ROUNDS)]
+            best = {contender: max(each[contender] for each in rounds) for contender in rounds[0]}
+            for client in CLIENTS:
+                limit, slower = min((best[f"bare {client}"], "bare loop"), (best["train"], "train"))
+                beside_limit.append(Figure(f"{name}, {client} ({slower})", best[client], limit))
+            beside_quix.append(Figure(name, best["confluent"], best["quix"]))
     unit = "messages a second"
     yield Comparison("The service", unit, "the slower of `train` and a bare loop", beside_limit)
     yield Comparison("The service with confluent", unit, "Quix and River", beside_quix, True)

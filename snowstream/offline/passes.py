@@ -102,9 +102,9 @@ class FilePass:
             self._show(doing, rows.fraction_read)
 
     def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
+        self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
         answers = Answers(writer)
         self._fold.apply_rows(rows.values, rows.lines, f"{self._name[-200:]}:", answers)
-        self.sample.add(rows.values)
         if rows.bad:
             self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
         rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
