@@ -80,7 +80,7 @@ cdef class Activity:
         cdef Links* kept = self._kept(label)
         if kept:
             return kept
-        cdef size_t i, cell, found = 0
+        cdef size_t i, cell, found = 0, weighted = 0
         cdef size_t* cells = self._found.cells
         cdef float* strengths = self._found.strengths
         self._search(label, cells)
@@ -88,7 +88,8 @@ cdef class Activity:
             cell = cells[i]
             cells[found], strengths[found] = cell, self.strengths[i]
             found += cell != 0
-        self._found.count, self._found.weighted = found, min(found, self.weighted)
+            weighted += (cell != 0) & (i < self.weighted)
+        self._found.count, self._found.weighted = found, weighted
         return &self._found
 
     cdef Links* make_links(self, size_t label) except NULL:

@@ -6,7 +6,7 @@ from statistics import mean
 
 import pytest
 
-from tests.learner.support import ALL_PARTS, example, network, stream, train, trained
+from tests.learner.support import ALL_PARTS, example, network, stream, train, trained, weights
 
 
 def accuracy(rows, **settings):
@@ -40,7 +40,15 @@ def test_the_arithmetic_is_the_same_on_every_machine():
             "vector": [rng.random() + (n == label) for n in range(20)],
         }
         rows.append((fields, str(label)))
-    assert trained(rows, max_links=3000).digest() == "984afc10d1696a928857f70de4839baa"
+    assert trained(rows, max_links=3000).digest() == "073b4fbc631d7c99b6ce2e93ef93deb3"
+
+
+def test_a_strength_without_a_link_changes_no_other_weight():
+    plain = stream(500)
+    marked = [({"strengths": {str(n): 0.5}} | row, label) for n, (row, label) in enumerate(plain)]
+    winnow = {"rule": "winnow", "eligibility": 2}
+    cores = [trained(rows, learners=[winnow], gate=False) for rows in (plain, marked)]
+    assert weights(cores[0], "0") == weights(cores[1], "0") != {}
 
 
 def test_the_gate_keeps_clutter_out():
