@@ -161,6 +161,7 @@ def test_closing_ends_every_thread(kafka):
         [partition] = new_topic(b)
         b.send(partition.topic, numbered(1))
         parts = [b.writer(name), b.reader(), b.join(name, partition.topic)]
+        b.writer(f"{name}-dropped")
         wait_until(parts[-1].assigned)
         assert any(name in thread.name for thread in threading.enumerate())
     wait_until(lambda: not any(name in thread.name for thread in threading.enumerate()))

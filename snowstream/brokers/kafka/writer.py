@@ -1,5 +1,6 @@
 """Transactions on Kafka."""
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cache
@@ -21,6 +22,8 @@ class KafkaWriter:
         self._max_batch_bytes = cache(max_batch_bytes)
         self.is_spent = False
         self._handle = Handle(lambda watch: cluster.client.producer(watch, transactional_id, group))
+        # Or a writer that is merely dropped would leave its client's thread running.
+        weakref.finalize(self, self._handle.close).atexit = False
         doing = f"take the transactional id {transactional_id}"
         cluster.call(self._handle, doing, lambda producer: producer.take_id())
 
