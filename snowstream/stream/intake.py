@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 GATHER_SECONDS = 0.1
 
 # A partition that lags and yields nothing holds the others back for this long, and no longer.
-STALLED_AFTER_SECONDS = 2.0
+STALLED_AFTER_SECONDS = 5.0
 
 
 class Batch(NamedTuple):
@@ -58,6 +58,7 @@ class Intake:
             log.warning("Skipping input that is gone: %s.", loss)
         self._partitions.sort(key=self._spans.__getitem__)
         self._moved_at = dict.fromkeys(self._partitions, clock())
+        self._cut_at: float | None = None
         self._buffers = Buffers(pipeline.broker)
         for partition in self._partitions:
             span = self._spans[partition]
@@ -95,6 +96,9 @@ class Intake:
 
     def gather(self, wait: float, max_records: int) -> bool:
         """Fetch, and say whether a batch with records can be cut."""
+        if self._cut_at is not None:  # A partition is not to blame for a slow commit.
+            away, self._cut_at = self._clock() - self._cut_at, None
+            self._moved_at = {partition: at + away for partition, at in self._moved_at.items()}
         deadline = time.monotonic() + max(wait, GATHER_SECONDS)
         timeout = 0.0 if self._buffered() else wait
         while self._buffered() < max_records or self._is_held_back():
@@ -132,6 +136,7 @@ class Intake:
             lost=self._lost,
         )
         self._spans, self._number, self._lost = spans, self._number + 1, []
+        self._cut_at = self._clock()
         return Batch(entry, runs, offsets)
 
     def close(self) -> None:

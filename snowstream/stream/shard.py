@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from snowstream.brokers.interface import Broker, Fenced, Writer
 from snowstream.errors import SnowstreamError
+from snowstream.monitoring.logs import repeating
 from snowstream.monitoring.views import Role
 from snowstream.stream.control import Control
 from snowstream.stream.follower import Diverged, Follower
@@ -29,6 +30,9 @@ LEVELLING_SECONDS = 10.0
 
 # A replica of an outgoing model leaves the promoted one this long to take the shard.
 YIELD_TO_PROMOTED_SECONDS = 5.0
+
+# Fencing ends the last owner's transaction within this long, unless the broker has lost it.
+HANGING_SECONDS = 30.0
 
 # At a gap, a live replica gets this long to publish a newer snapshot.
 GAP_PATIENCE_SECONDS = 8.0
@@ -111,7 +115,7 @@ class Shard:
         else:
             had_work = self._follow(model, survey, surveyed_at, wait)
             if is_assigned and self.is_caught_up and self.may_own:
-                had_work |= self._take_over(model)
+                had_work |= self._take_over(model, survey)
         self._keep(model, survey)
         return had_work
 
@@ -164,7 +168,7 @@ class Shard:
             raise gap.for_replica(self._pipeline.folder(self._name).path)
         return self._gap is None
 
-    def _take_over(self, model: Model) -> bool:
+    def _take_over(self, model: Model, survey: Survey) -> bool:
         """Fence the last owner, follow to the journal's true end, check again, and commit."""
         broker, config = self._pipeline.broker, self._pipeline.config
         if self._writer is None:
@@ -173,6 +177,7 @@ class Shard:
             self._writer = broker.writer(self._pipeline.transactional_id(self.number), config.name)
             self._true_end = broker.end_offsets([self._journal], committed=False)[self._journal]
         if self._follower is None or self._follower.position < self._true_end:
+            self._warn_of_hanging(survey.ends[self._journal])
             return False
         self._control.refresh()
         if not self.may_own:
@@ -183,10 +188,22 @@ class Shard:
         self._serve(model, self._writer)
         return True
 
+    @property
+    def _seconds_assigned(self) -> float:
+        return self._clock() - self._assigned_at if self._assigned_at else 0
+
+    def _warn_of_hanging(self, committed_end: int) -> None:
+        if committed_end < self._true_end and self._seconds_assigned > HANGING_SECONDS:
+            log.warning(
+                "Shard %d cannot be served: a transaction hangs in %s at offset %d, and only "
+                "Kafka's operator can end it. See SnowstreamNoOwner in docs/runbook.md.",
+                *(self.number, self._journal, committed_end),
+                extra=repeating(f"hanging {self.number}"),
+            )
+
     def _should_wait(self) -> bool:
-        now = self._clock()
-        waited = now - (self._assigned_at or now)
-        if now - self._current_as_of > LEVEL_SECONDS and waited < LEVELLING_SECONDS:
+        waited = self._seconds_assigned
+        if self._clock() - self._current_as_of > LEVEL_SECONDS and waited < LEVELLING_SECONDS:
             return True
         self._control.refresh()
         is_outgoing = self._control.promoted not in (None, self._name)

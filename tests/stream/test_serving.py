@@ -169,6 +169,42 @@ def test_a_stalled_partition_shows_in_its_lag_while_the_others_flow(rig, monkeyp
     assert (lags[rig.examples], lags[stalled]) == (0, 150)
 
 
+def test_a_slow_commit_does_not_let_one_partition_run_ahead_of_another(rig, monkeypatch):
+    rig.configure(topics={"partitions": 2})
+    rig.send([record_of(each, START + n, n % 2) for n, each in enumerate(TICKETS)])
+    with closing(rig.broker.reader()) as reader:
+        poll, pause = type(reader).poll, type(reader).pause
+    late, commit = [Partition(rig.examples.topic, 1)], owner.Owner.commit
+
+    def commit_slowly(self, batch):
+        commit(self, batch)
+        rig.clock.skipped += 60
+
+    def poll_one_late(self, timeout):
+        fetched = poll(self, timeout)
+        if rig.examples in fetched:
+            late.clear()
+        return fetched
+
+    monkeypatch.setattr(owner.Owner, "commit", commit_slowly)
+    monkeypatch.setattr(type(reader), "pause", lambda self, paused: pause(self, [*paused, *late]))
+    monkeypatch.setattr(type(reader), "poll", poll_one_late)
+    assert rig.serve()["digest"] == digest_of_training(TICKETS)
+
+
+def test_a_transaction_that_hangs_in_the_journal_is_named(rig, monkeypatch, caplog):
+    rig.send(TICKETS[:10])
+    end_offsets = type(rig.broker).end_offsets
+
+    def with_an_open_entry(self, partitions, *, committed=True):
+        return {key: end + (not committed) for key, end in end_offsets(self, partitions).items()}
+
+    monkeypatch.setattr(type(rig.broker), "end_offsets", with_an_open_entry)
+    hanging = f"a transaction hangs in {rig.names.journal}/0 at offset 0"
+    rig.turn_until(lambda: hanging in caplog.text, rig.start(), skip=1)
+    assert rig.predictions() == []
+
+
 def test_a_follower_that_has_diverged_stops(rig):
     rig.send(TICKETS[:10])
     rig.serve()

@@ -36,6 +36,8 @@ ONE_BROKER = {
     # A killed broker cannot come back until the controller has missed it.
     "broker.heartbeat.interval.ms": 500,
     "broker.session.timeout.ms": 4000,
+    # It leaves all partitions leaderless, and Kafka 4.4.0 then drops commit markers: KAFKA-20734.
+    "controlled.shutdown.enable": "false",
     "log.cleaner.dedupe.buffer.size": 8 << 20,
 }
 
