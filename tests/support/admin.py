@@ -12,10 +12,11 @@ from snowstream.brokers.embedded.database import Database
 
 def wait_until(condition, timeout=30):
     """Return the condition's first true value, or fail."""
-    give_up_at = time.monotonic() + timeout
+    give_up_at, pause = time.monotonic() + timeout, 0.02
     while not (value := condition()):
         assert time.monotonic() < give_up_at, f"{condition} did not hold within {timeout} s"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(1.3 * pause, 0.25)  # Asking costs CPU that the awaited process needs.
     return value
 
 
