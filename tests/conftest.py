@@ -15,6 +15,11 @@ from tests.support.proxy import Proxy
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
 
 
+def pytest_collection_modifyitems(items):
+    """The simulation is long and never waits. Run last, it would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.name != "test_simulation.py")
+
+
 @pytest.fixture
 def own_logging(monkeypatch):
     """For a command called in this process: it sets up logging, which other tests share."""

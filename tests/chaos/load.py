@@ -16,6 +16,8 @@ MALFORMED = [b'{"id": "cut', b"\xff\xfe", b"42", b""]
 MAX_LABEL_DELAY = 500
 
 TICK = 0.1
+# Each tick costs each shard a commit. A test that lays its own traps needs few of them.
+SLOW_TICK = 0.4
 SURGE_RATE = 2000
 
 
@@ -65,13 +67,13 @@ class Load:
         assert not self._failures, self._failures[0]
 
     @contextmanager
-    def flowing(self, rate):
+    def flowing(self, rate, tick=TICK):
         """Sends this many messages a second, for the length of the block."""
         stop = threading.Event()
 
         def flow():
             ticked_at, due = time.monotonic(), self.sent
-            while not stop.wait(TICK):
+            while not stop.wait(tick):
                 elapsed = time.monotonic() - ticked_at
                 ticked_at += elapsed
                 due += elapsed * (SURGE_RATE if self.sent < self._surge_to else rate)

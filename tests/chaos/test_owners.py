@@ -9,7 +9,7 @@ from itertools import islice
 import pytest
 
 from tests.chaos.fleet import PATIENCE, Node, side_by_side
-from tests.chaos.load import generate_messages
+from tests.chaos.load import SLOW_TICK, generate_messages
 from tests.conftest import KAFKA_CLIENTS
 from tests.support.admin import wait_until
 from tests.support.commands import Workspace
@@ -29,7 +29,7 @@ def freeze_the_owner(cluster, fleet, *patches):
     fleet.load.send(200)
     fleet.wait_for_answers()
     owner.process.send_signal(signal.SIGUSR1)
-    with fleet.load.flowing(200):
+    with fleet.load.flowing(200, SLOW_TICK):
         wait_until_frozen(owner)
         standby.wait_for("serving")
         fleet.wait_for_answers()
@@ -46,7 +46,7 @@ def test_a_frozen_owner_a_lost_reply_a_stray_commit_and_a_kill(cluster, new_flee
     assert woken.wait_for("standby").process.metric("broker_errors_total") >= 1
     assert successor.shards_served() == {0}
 
-    with fleet.load.flowing(200):
+    with fleet.load.flowing(200, SLOW_TICK):
         # The link is cut between EndTxn and its reply.
         assert successor.link.drop_end_txn_reply().wait(PATIENCE)
         fleet.wait_for_answers()

@@ -7,6 +7,7 @@ import pytest
 
 from snowstream.stream.shard import YIELD_TO_PROMOTED_SECONDS
 from tests.chaos.fleet import side_by_side
+from tests.chaos.load import SLOW_TICK
 
 OTHER_SETTINGS = ["--set", "network.bias=false"]
 
@@ -19,7 +20,7 @@ def test_promotion_and_rollback_under_load(cluster, new_fleet):
         owner, old_standby, new = fleet.add(), fleet.add(), fleet.add(model="v2")
         owner.start().wait_for("serving")
         old_standby.start().wait_for("standby")
-        with fleet.load.flowing(200):
+        with fleet.load.flowing(200, SLOW_TICK):
             fleet.operator.run("replay", "--into", "v2", *OTHER_SETTINGS)
             new.start().wait_for("shadow")
 
