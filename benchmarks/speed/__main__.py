@@ -33,7 +33,7 @@ def main(
     ] = None,
     chart: Annotated[Path, typer.Option(help="Where the chart goes.")] = Path("speed.png"),
 ) -> None:
-    """Run it on an idle machine. All of it takes about ten minutes."""
+    """Run it on an idle machine. All of it takes about 20 minutes."""
     paths, comparisons = stream_paths(folder, streams), []
     for part in parts or Part:
         for comparison in PARTS[part](paths):
