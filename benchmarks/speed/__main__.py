@@ -35,11 +35,16 @@ def main(
 ) -> None:
     """Run it on an idle machine. All of it takes about 20 minutes."""
     paths, comparisons = stream_paths(folder, streams), []
+    if not chart.parent.is_dir():
+        raise typer.BadParameter(f"{chart.parent} is not a folder.", param_hint="--chart")
     for part in parts or Part:
         for comparison in PARTS[part](paths):
             comparison.print()
-            comparisons += [comparison] if comparison.figures else []
+            comparisons.append(comparison)
+    if not comparisons:
+        raise typer.BadParameter("nothing was measured. Name other streams or parts.")
     draw(comparisons, chart)
+    print(f"\nThe chart is in {chart}.")
 
 
 if __name__ == "__main__":

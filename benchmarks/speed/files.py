@@ -42,7 +42,8 @@ def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
     for name, path in streams.items():
         rows = read_stream(path)
         if numbers(rows[0].fields):
-            continue  # The two make different features of numbers, so the work differs.
+            print(f"\n`files` leaves out {name}: the two make different features of its numbers.")
+            continue
         classes = {label: number for number, label in enumerate(labels_of(rows), start=1)}
         lines = [f"{classes[label]} {vowpal_features(fields)}\n" for fields, label in rows]
         with tempfile.TemporaryDirectory() as folder:
@@ -60,4 +61,5 @@ def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
             ]
         ours, theirs, start_up = map(min, zip(*runs, strict=True))
         figures.append(Figure(name, len(rows) / ours, len(rows) / (theirs - start_up)))
-    yield Comparison("`train`", "examples a second", "Vowpal Wabbit", figures, has_mean=True)
+    if figures:
+        yield Comparison("`train`", "examples a second", "Vowpal Wabbit", figures, has_mean=True)

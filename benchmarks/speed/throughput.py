@@ -44,10 +44,14 @@ def _round(servers: str, messages: list[bytes], labels: list[str]) -> dict[str, 
 
 
 def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
+    names = [name for name in STREAMS if name in streams]
+    if not names:
+        print(f"\n`throughput` is left out: it runs on {' and '.join(STREAMS)} only.")
+        return
     beside_limit, beside_quix = [], []
     with running_kafka() as servers:
         _rate(servers, [b"x" * 200] * MESSAGES, partial(Bench.bare_loop, client="confluent"))
-        for name in (name for name in STREAMS if name in streams):  # The broker's JIT is now warm.
+        for name in names:  # The broker's JIT is now warm.
             lines = gzip.decompress(streams[name].read_bytes()).splitlines()
             messages = list(islice(cycle(lines), MESSAGES))
             labels = sorted({json.loads(line)["label"] for line in lines})
