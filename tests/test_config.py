@@ -44,6 +44,21 @@ def test_kubernetes_variables_are_left_alone(load):
 
 def test_a_dotted_field_can_be_set(load):
     assert load("", "input.fields.user.zip=category").input.fields == {"user.zip": "category"}
+    assert load(SNOWSTREAM_INPUT__FIELDS__USER__ZIP="ignore").input.fields == {"user.zip": "ignore"}
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "{hunter2", "null"])
+def test_a_variable_adds_a_dotted_option_as_it_is(load, secret):
+    config = load(
+        "broker: {options: {sasl.username: me}}", SNOWSTREAM_BROKER__OPTIONS__SASL__PASSWORD=secret
+    )
+    options = {key: value.get_secret_value() for key, value in config.broker.options.items()}
+    assert options == {"sasl.username": "me", "sasl.password": secret}
+
+
+def test_a_nested_option_is_one_clear_error(load):
+    with pytest.raises(UsageError, match=r"^.*options\.sasl: expected one value.*dots included.$"):
+        load("broker: {options: {sasl: {username: me}}}")
 
 
 def test_yes_and_no_are_labels_and_an_empty_section_is_the_default(load):

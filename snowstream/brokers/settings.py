@@ -16,6 +16,15 @@ MIN_KAFKA_SESSION_TIMEOUT = 6
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):(?P<port>\d{1,5})")
 
 
+def _require_one_value(value: object) -> object:
+    if value is None or isinstance(value, dict | list):
+        raise ValueError("expected one value, under the option's whole name, dots included")
+    return value
+
+
+Option = Annotated[Secret[bool | int | float | str], BeforeValidator(_require_one_value)]
+
+
 def _spell_as_kafka(value: object) -> object:
     return value.upper() if isinstance(value, str) else value
 
@@ -106,7 +115,7 @@ class BrokerSettings(Section):
     """How long a dead owner keeps its shard. On Kafka, 6s at least."""
     security: SecuritySettings = SecuritySettings()
     """Encryption and login."""
-    options: dict[str, Secret[bool | int | float | str]] = Field(default={})
+    options: dict[str, Option] = Field(default={})
     """Further settings for the client, under its own names. Their values are never shown."""
 
     @property

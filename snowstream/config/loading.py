@@ -98,11 +98,12 @@ def _unshared(value: Any, allowance: Iterator[int], depth: int = 0) -> Any:
 
 def _read_variables(environment: Mapping[str, str]) -> Iterator[_Override]:
     for name, text in sorted(environment.items()):
-        path = tuple(name.removeprefix(VARIABLE_PREFIX).lower().split("__"))
+        path = _split_key(name.removeprefix(VARIABLE_PREFIX).lower().replace("__", "."))
         # Kubernetes injects SNOWSTREAM_PORT and the like, which are not ours.
         is_ours = len(path) > 1 or path[0] in Config.model_fields
         if name.startswith(VARIABLE_PREFIX) and is_ours:
-            is_yaml = path[-1] != "password" and (text == "null" or text.startswith(("[", "{")))
+            is_secret = path[-1] == "password" or path[:-1] == ("broker", "options")
+            is_yaml = not is_secret and (text == "null" or text.startswith(("[", "{")))
             yield _Override(path, _parse_yaml(text, name) if is_yaml else text, name)
 
 
