@@ -24,8 +24,9 @@ def connect(settings: BrokerSettings) -> Broker:
         return KafkaBroker(settings, KafkaPythonClient)
     if find_spec("confluent_kafka") is None:
         raise UsageError(
-            "broker.client is confluent, but confluent-kafka is not installed. "
-            "Install it with `pip install confluent-kafka`, or set broker.client to kafka-python."
+            "broker.client is confluent, but confluent-kafka is not installed. Install snowstream "
+            "again as '.[confluent]', with `uv tool install` or `pip install`, or set "
+            "broker.client to kafka-python."
         )
     from snowstream.brokers.confluent import ConfluentClient
 

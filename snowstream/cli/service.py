@@ -54,7 +54,8 @@ def run(
     with serve_metrics(config.metrics, lambda: service.view if service else starting):
         try:
             service = Service(config, accept_gap=accept_gap)
-            log.info("Running the pipeline %s on %s.", config.name, config.broker.location)
+            by = "" if config.broker.is_embedded else f", by {config.broker.client}"
+            log.info("Running the pipeline %s on %s%s.", config.name, config.broker.location, by)
             service.run(stop, until_idle=until_idle)
         except _Overdue:
             is_overdue = True

@@ -1,9 +1,12 @@
 """Encryption and logins, with both clients."""
 
+import json
 import logging
+import threading
 import time
 import traceback
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from kafka.net.transport import KafkaSSLTransport
@@ -11,7 +14,7 @@ from kafka.net.transport import KafkaSSLTransport
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import BrokerError, Refused
 from tests.brokers.helpers import new_topic, numbered, read_all
-from tests.brokers.secured import PASSWORD
+from tests.brokers.secured import PASSWORD, token
 from tests.support.admin import wait_until
 from tests.support.certificates import Authority
 from tests.support.kafka import unique_name
@@ -90,7 +93,11 @@ def assert_no_secret(text):
     ["TLS", "mutual TLS", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512 without TLS", "OAUTHBEARER"],
 )
 def test_everything_works_over(settings_for, way):
-    with closing(connect(settings_for(way))) as broker:
+    check_everything_works(settings_for(way))
+
+
+def check_everything_works(settings):
+    with closing(connect(settings)) as broker:
         [partition] = new_topic(broker)
         name = unique_name()
         membership = broker.join(f"{name}-owners", partition.topic)
@@ -170,3 +177,34 @@ def test_a_login_can_be_given_in_the_options(secured, client):
     with pytest.raises(Refused, match="login failed") as raised:
         log_in(WRONG_PASSWORD)
     assert_no_secret(str(raised.value))
+
+
+class TokenEndpoint(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": token()[0]}).encode())
+
+
+def test_confluent_logs_in_by_oidc(secured):
+    with HTTPServer(("127.0.0.1", 0), TokenEndpoint) as endpoint:
+        threading.Thread(target=endpoint.serve_forever, daemon=True).start()
+        settings = BrokerSettings(
+            servers=secured.kafka.address_of("SASL_TLS"),
+            client="confluent",
+            security={"protocol": "SSL", "ca_file": secured.authority.cert_file},
+            options={
+                "security.protocol": "SASL_SSL",
+                "sasl.mechanism": "OAUTHBEARER",
+                "sasl.oauthbearer.method": "oidc",
+                "sasl.oauthbearer.token.endpoint.url": f"http://127.0.0.1:{endpoint.server_port}",
+                "sasl.oauthbearer.client.id": "snowstream",
+                "sasl.oauthbearer.client.secret": PASSWORD,
+            },
+        )
+        try:
+            check_everything_works(settings)
+        finally:
+            endpoint.shutdown()

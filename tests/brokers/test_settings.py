@@ -54,11 +54,11 @@ def test_secrets_are_not_shown():
         ("kafka-python", "isolation_level", "guarantees rest"),
         ("kafka-python", "acks", "guarantees rest"),
         ("kafka-python", "compression.type", "Did you mean compression_type"),
-        ("kafka-python", "client_dns_lookup", "client_dns_lookup must be one of"),
+        ("kafka-python", "client_dns_lookup", "refuses its settings.*client_dns_lookup must be"),
         ("confluent", "isolation.level", "guarantees rest"),
         ("confluent", "topic.request.required.acks", "guarantees rest"),
-        ("confluent", "compression_type", "compression_type"),
-        ("confluent", "compression.codec", "compression.codec"),
+        ("confluent", "compression_type", 'confluent refuses its settings.*"compression_type"'),
+        ("confluent", "compression.codec", "confluent refuses its settings.*compression.codec"),
     ],
 )
 def test_an_option_is_refused_without_showing_its_value(kafka, client, key, cause):
@@ -69,5 +69,5 @@ def test_an_option_is_refused_without_showing_its_value(kafka, client, key, caus
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
-    with pytest.raises(UsageError, match="pip install confluent-kafka"):
+    with pytest.raises(UsageError, match=r"Install snowstream again as '\.\[confluent\]'"):
         connect(BrokerSettings(servers=f"127.0.0.1:{free_port()}", client="confluent"))

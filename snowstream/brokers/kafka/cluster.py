@@ -59,6 +59,8 @@ class Cluster:
             return cause
         code, text = cause if isinstance(cause, Fault) else self.client.fault_of(cause)
         fault = Fault(code, self.credentials.scrub(text))
+        if code == Code.BAD_OPTION:
+            return explain(fault, f"The client {self.settings.client} refuses its settings")
         return explain(fault, f"Cannot {doing} on {self.settings.location}")
 
     def _wait(self, future: Future[T], watch: Watch, doing: str, since: float) -> T:

@@ -52,7 +52,10 @@ _TOO_LARGE = "A record is too large: raise the topic's max.message.bytes."
 _CREATE_BY_HAND = "Create the topic by hand, with settings that the cluster accepts."
 
 REMEDIES: dict[int, str] = {
-    Code.BAD_OPTION: "Check broker.options and broker.security.",
+    Code.BAD_OPTION: (
+        "Check broker.security and broker.options, where each client has its own names: "
+        "kafka-python's compression_type is confluent's compression.type."
+    ),
     Code.MESSAGE_TOO_LARGE: _TOO_LARGE,
     Code.RECORD_LIST_TOO_LARGE: _TOO_LARGE,
     Code.INVALID_TOPIC: "Choose another name for the topic.",
