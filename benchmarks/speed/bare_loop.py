@@ -29,6 +29,7 @@ def with_confluent(servers: str, name: str) -> None:
             "bootstrap.servers": servers,
             "transactional.id": name,
             "retry.backoff.ms": RETRY_BACKOFF_MS,
+            "log_level": 3,  # It would warn while a new broker finds its coordinator.
         }
     )
     examples, predictions = f"{name}-examples", f"{name}-predictions"

@@ -24,7 +24,13 @@ class Comparison(NamedTuple):
     unit: str
     peer: str
     figures: list[Figure]
+    aim: float
+    """The ratio to reach."""
     has_mean: bool = False
+
+    @property
+    def mean(self) -> float:
+        return geometric_mean(figure.ratio for figure in self.figures)
 
     def print(self) -> None:
         print(f"\n{self.title}, in {self.unit}:\n")
@@ -32,29 +38,37 @@ class Comparison(NamedTuple):
         for figure in self.figures:
             print_row(figure.case, _rounded(figure.ours), _rounded(figure.theirs), figure.ratio)
         if self.has_mean:
-            print_row("geometric mean", "", "", geometric_mean(f.ratio for f in self.figures))
+            print_row("geometric mean", "", "", self.mean)
 
 
 def _rounded(value: float) -> float:
     return int(float(f"{value:.3g}")) if value >= 100 else float(value)
 
 
+def _times(ratio: float) -> str:
+    return f"{float(f'{ratio:.2g}'):g}\N{MULTIPLICATION SIGN}"
+
+
 def draw(comparisons: list[Comparison], path: Path) -> None:
-    heights = [len(comparison.figures) + 1.5 for comparison in comparisons]
+    heights = [len(each.figures) + each.has_mean + 1.5 for each in comparisons]
     chart, panels = plt.subplots(
         len(comparisons),
-        figsize=(8, 0.3 * sum(heights) + 0.5),
+        figsize=(10, 0.3 * sum(heights) + 0.5),
         height_ratios=heights,
         layout="constrained",
         squeeze=False,
     )
     for [panel], comparison in zip(panels, comparisons, strict=True):
-        cases, ratios = zip(*((f.case, f.ratio) for f in comparison.figures), strict=True)
-        bars = panel.barh(cases, ratios, color="#3b7dd8")
-        panel.bar_label(bars, fmt="%.2f\N{MULTIPLICATION SIGN}", padding=3)
-        panel.axvline(1, color="#555555", linewidth=1, linestyle="--")
-        panel.set_title(f"{comparison.title}, over {comparison.peer}", loc="left", fontsize=10)
-        panel.set_xlim(0, 1.15 * max(1, *ratios))
+        ratios = {figure.case: figure.ratio for figure in comparison.figures}
+        if comparison.has_mean:
+            ratios["geometric mean"] = comparison.mean
+        bars = panel.barh(list(ratios), list(ratios.values()), color="#3b7dd8")
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        panel.bar_label(bars, fmt=_times, padding=3, bbox=backing)
+        panel.axvline(comparison.aim, color="#555555", linewidth=1, linestyle="--")
+        title = f"{comparison.title}, over {comparison.peer}; aim {_times(comparison.aim)}"
+        panel.set_title(title, loc="left", fontsize=10)
+        panel.set_xlim(0, 1.15 * max(comparison.aim, *ratios.values()))
         panel.invert_yaxis()
         panel.spines[["top", "right"]].set_visible(False)
     chart.savefig(path, dpi=100)

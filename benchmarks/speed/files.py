@@ -62,4 +62,6 @@ def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
         ours, theirs, start_up = map(min, zip(*runs, strict=True))
         figures.append(Figure(name, len(rows) / ours, len(rows) / (theirs - start_up)))
     if figures:
-        yield Comparison("`train`", "examples a second", "Vowpal Wabbit", figures, has_mean=True)
+        yield Comparison(
+            "Training", "examples a second", "Vowpal Wabbit", figures, aim=2, has_mean=True
+        )

@@ -78,6 +78,6 @@ def compare_python_api(streams: dict[str, Path]) -> Iterator[Comparison]:
         ours = max(_run(Network(), rows)[1] for _ in range(REPEATS))
         beside_ready.append(Figure(f"{name} ({model})", ours, ready))
         beside_raw.append(Figure(f"{name} ({model})", ours, raw))
-    unit = "examples a second"
-    yield Comparison("`Network`", unit, "River on ready-made features", beside_ready, True)
-    yield Comparison("`Network`", unit, "River from the same fields", beside_raw, True)
+    peers = {"River on ready-made features": beside_ready, "River on raw fields": beside_raw}
+    for peer, figures in peers.items():
+        yield Comparison("Network", "examples a second", peer, figures, aim=10, has_mean=True)

@@ -84,13 +84,15 @@ def _large_model() -> list[Comparison]:
     pauses, duration = _snapshot_pauses(Model(fold), messages)
     per_link = (with_links - empty - name_bytes) / links
     memory = [
-        Figure(f"bytes a link, of {links:,}, names apart", per_link, 48),
+        Figure(f"bytes a link, of {links:,}, without feature names", per_link, 48),
         Figure(f"MB for {WAITING:,} waiting examples", waiting_bytes / 1e6, 400),
     ]
     stall = [Figure(cause, 1000 * pause, 1000 * duration) for cause, pause in pauses.items()]
     return [
-        Comparison("Memory (less is better)", "the unit named", "the budget", memory),
-        Comparison("Longest pause (less is better)", "milliseconds", "the snapshot", stall),
+        Comparison("Memory (less is better)", "the unit named", "the budget", memory, aim=1),
+        Comparison(
+            "Longest pause (less is better)", "milliseconds", "the snapshot", stall, aim=0.1
+        ),
     ]
 
 
@@ -120,7 +122,7 @@ def _level_memory() -> Figure:
     before = _resident_bytes()
     _feed(fold, messages, 9 * first)
     return Figure(
-        f"MB after {10 * first:,} and {first:,} messages", _resident_bytes() / 1e6, before / 1e6
+        f"{10 * first:,} messages, beside {first:,}", _resident_bytes() / 1e6, before / 1e6
     )
 
 
@@ -134,11 +136,12 @@ def compare_scale(_: dict[str, Path]) -> Iterator[Comparison]:
     yield from _in_a_new_process(_large_model)
     growth = [
         Figure(
-            f"µs an example with {size * 10:,} and {size:,} features",
+            f"{size * 10:,} features, beside {size:,}",
             _microseconds_an_example(size * 10),
             _microseconds_an_example(size),
         )
         for size in SMALLER_VOCABULARIES
     ]
-    growth.append(_in_a_new_process(_level_memory))
-    yield Comparison("Ten times as much (less is better)", "the unit named", "a tenth", growth)
+    yield Comparison("Time (less is better)", "µs an example", "the smaller model", growth, aim=1.5)
+    level = [_in_a_new_process(_level_memory)]
+    yield Comparison("Memory (less is better)", "MB", "the shorter run", level, aim=1)

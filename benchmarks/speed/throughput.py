@@ -14,6 +14,7 @@ from benchmarks.speed.files import training_seconds
 
 STREAMS = ("sms_spam", "banking77")
 MESSAGES = 1_000_000
+AIMS = {"kafka-python": 0.75, "confluent": 0.6}
 
 # A slow contender is measured on what it does in this long.
 MAX_SECONDS = 10
@@ -48,7 +49,7 @@ def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
     if not names:
         print(f"\n`throughput` is left out: it runs on {' and '.join(STREAMS)} only.")
         return
-    beside_limit, beside_quix = [], []
+    beside_limit, beside_quix = {client: [] for client in CLIENTS}, []
     with running_kafka() as servers:
         _rate(servers, [b"x" * 200] * MESSAGES, partial(Bench.bare_loop, client="confluent"))
         for name in names:  # The broker's JIT is now warm.
@@ -59,8 +60,11 @@ def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
             best = {contender: max(each[contender] for each in rounds) for contender in rounds[0]}
             for client in CLIENTS:
                 limit, slower = min((best[f"bare {client}"], "bare loop"), (best["train"], "train"))
-                beside_limit.append(Figure(f"{name}, {client} ({slower})", best[client], limit))
+                beside_limit[client].append(Figure(f"{name} ({slower})", best[client], limit))
             beside_quix.append(Figure(name, best["confluent"], best["quix"]))
-    unit = "messages a second"
-    yield Comparison("The service", unit, "the slower of `train` and a bare loop", beside_limit)
-    yield Comparison("The service with confluent", unit, "Quix and River", beside_quix, True)
+    unit, limit_name = "messages a second", "the slower of train and its bare loop"
+    for client, figures in beside_limit.items():
+        yield Comparison(f"The service with {client}", unit, limit_name, figures, aim=AIMS[client])
+    yield Comparison(
+        "The service with confluent", unit, "Quix and River", beside_quix, aim=20, has_mean=True
+    )
