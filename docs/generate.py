@@ -12,8 +12,9 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
 
-from snowstream.config import Config, ModelSettings
+from snowstream.config import Config
 from snowstream.config.problems import sections_in
+from snowstream.model.settings import ModelSettings
 from snowstream.monitoring.metrics import SERIES
 from snowstream.settings import Seconds, format_duration
 

@@ -24,7 +24,9 @@ def pytest_collection_modifyitems(items):
 def own_logging(monkeypatch):
     """For a command called in this process: it sets up logging, which other tests share."""
     monkeypatch.setattr(logging.root, "handlers", [])
-    loggers = map(logging.getLogger, (None, "snowstream", "snowstream.stream"))
+    loggers = map(
+        logging.getLogger, (None, "snowstream", "snowstream.journal", "snowstream.service")
+    )
     levels = {logger: logger.level for logger in loggers}
     yield
     for logger, level in levels.items():

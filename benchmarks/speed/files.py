@@ -12,9 +12,9 @@ from benchmarks.accuracy.peer_features import numbers, vowpal_features
 from benchmarks.accuracy.peers import labels_of
 from benchmarks.accuracy.streams import read_stream
 from benchmarks.speed.figures import Comparison, Figure
-from snowstream.config import ModelSettings
-from snowstream.offline.passes import FilePass
-from snowstream.stream.fold import Fold
+from snowstream.files.passes import FilePass
+from snowstream.model.fold import Fold
+from snowstream.model.settings import ModelSettings
 
 REPEATS = 7
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.speed.figures import Comparison, Figure
-from snowstream.config import ModelSettings
+from snowstream.model.batch import Answers
+from snowstream.model.fold import Fold
+from snowstream.model.model import Model
+from snowstream.model.settings import ModelSettings
 from snowstream.snapshots.background import BackgroundSave
-from snowstream.stream.batch import Answers
-from snowstream.stream.fold import Fold
-from snowstream.stream.model import Model
 
 LABELS = 20
 WORDS_IN_A_MESSAGE = 20

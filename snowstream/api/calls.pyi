@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from snowstream.stream.fold import Fold
+from snowstream.model.fold import Fold
 
 class Calls:
     _fold: Fold

@@ -8,7 +8,7 @@ from snowstream.messages.reader import label_text
 from snowstream.learner.core cimport Core
 from snowstream.learner.vote cimport Prediction
 from snowstream.messages.message cimport Message
-from snowstream.monitoring.scoreboard cimport Scoreboard
+from snowstream.model.scoreboard cimport Scoreboard
 
 # Spelling a label as text costs as much as reading a short message, so this many are remembered.
 cdef Py_ssize_t MAX_REMEMBERED_LABELS = 100_000

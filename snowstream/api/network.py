@@ -9,14 +9,15 @@ from typing import Any, Self
 from pydantic import Field, ValidationError
 
 from snowstream.api.calls import Calls
-from snowstream.config import Config, ModelSettings
+from snowstream.config import Config
 from snowstream.config.problems import describe_problem
 from snowstream.errors import UsageError
-from snowstream.offline.models import load_one
-from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.files.outputs import check_outputs, write_output
+from snowstream.model.fold import Fold
+from snowstream.model.model import Model
+from snowstream.model.saved import load_one
+from snowstream.model.settings import ModelSettings
 from snowstream.settings import Section
-from snowstream.stream.fold import Fold
-from snowstream.stream.model import Model
 
 
 class BadSettings(UsageError, ValueError):

@@ -17,8 +17,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from snowstream.brokers import connect
 from snowstream.config import Config, load_config
 from snowstream.config.schema import check_name
+from snowstream.journal.pipeline import Pipeline
 from snowstream.monitoring.logs import configure_logs, stderr_console
-from snowstream.stream.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 

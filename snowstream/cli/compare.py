@@ -18,9 +18,9 @@ from snowstream.cli.common import (
 )
 from snowstream.cli.reporting import ReportFile, check_report, report_comparison
 from snowstream.errors import UsageError
+from snowstream.operations.models import bring_up_to_date
 from snowstream.reports.comparison import Comparison, recent_outcomes
 from snowstream.reports.terminal import print_table
-from snowstream.stream.operations import bring_up_to_date
 
 # More lines than this cannot be told apart in a report's charts.
 MAX_MODELS = 8

@@ -23,10 +23,11 @@ from snowstream.cli.common import (
 from snowstream.demo.pipeline import demo_pipeline
 from snowstream.demo.tickets import generate_tickets
 from snowstream.demo.view import DemoView
-from snowstream.messages.files import Rows, read_file
+from snowstream.files.formats import read_file
+from snowstream.files.rows import Rows
 from snowstream.messages.settings import InputSettings
+from snowstream.model.model import result_of
 from snowstream.monitoring.logs import stderr_console
-from snowstream.stream.model import result_of
 
 DEMO_TICKETS = 8000
 FRAMES = 200
@@ -45,7 +46,8 @@ def demo(
 ) -> None:
     """Watch the whole pipeline learn, on a throw-away broker."""
     config = configure(config_file, assignments)
-    logging.getLogger("snowstream.stream").setLevel(logging.ERROR)
+    for package in ("journal", "service"):
+        logging.getLogger(f"snowstream.{package}").setLevel(logging.ERROR)
     if file is None:
         config = config.model_copy(update={"input": InputSettings()})
         note = "Accuracy over the stream. Half way, most products move to another team."

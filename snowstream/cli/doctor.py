@@ -6,9 +6,10 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
+from snowstream.checks.doctor import examine
+from snowstream.checks.reading import ExamplesSample, FieldSummary, LabelsSample
+from snowstream.checks.report import Report
 from snowstream.cli.common import AsJson, Assignments, ConfigFile, configure, console, print_json
-from snowstream.doctor import Report, examine
-from snowstream.doctor.reading import ExamplesSample, FieldSummary, LabelsSample
 from snowstream.messages.display import printable
 
 # --json has them all.

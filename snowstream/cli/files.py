@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from snowstream.checks.leaks import find_leaks
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -19,18 +20,16 @@ from snowstream.cli.common import (
 )
 from snowstream.cli.reporting import ReportFile, report_summary
 from snowstream.config.loading import DEFAULT_FILE
-from snowstream.messages.display import printable
-from snowstream.messages.files.formats import STDIN
-from snowstream.offline.leaks import find_leaks
-from snowstream.offline.models import load_one, refuse_other_settings
-from snowstream.offline.outputs import check_outputs, write_output
-from snowstream.offline.passes import FilePass
-from snowstream.offline.predictions import write_predictions, writer_for
+from snowstream.files.formats import STDIN
+from snowstream.files.outputs import check_outputs, write_output
+from snowstream.files.passes import FilePass
+from snowstream.files.predictions import write_predictions, writer_for
+from snowstream.messages.display import counted, printable
+from snowstream.model.fold import Fold
+from snowstream.model.model import Model, result_of
+from snowstream.model.saved import load_one, refuse_other_settings
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import counted
 from snowstream.reports.terminal import print_summary
-from snowstream.stream.fold import Fold
-from snowstream.stream.model import Model, result_of
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +92,7 @@ def test(
     outputs = {"--predictions": predictions, "--report": report}
     check_outputs(outputs, [path, file, config_file or DEFAULT_FILE])
     saved = load_one(path)
-    refuse_other_settings(config, [saved], path)
+    refuse_other_settings(config.model_settings, saved, path)
     model = Model(Fold(saved.settings, saved.fold.core), saved.name)
     model.fold.is_learning, model.fold.core.updates_cloud_confidences = learn, False
     with progress_bar() as show:

@@ -24,12 +24,12 @@ from snowstream.cli.common import (
 )
 from snowstream.cli.reporting import ReportFile, check_report, report_replay
 from snowstream.errors import UsageError
+from snowstream.journal.gaps import UnreadGap
+from snowstream.journal.pipeline import Pipeline
 from snowstream.messages.display import printable
-from snowstream.stream import operations
-from snowstream.stream.gaps import UnreadGap
-from snowstream.stream.model import Model, result_of
-from snowstream.stream.pipeline import Pipeline
-from snowstream.stream.replay import Replay
+from snowstream.model.model import Model, result_of
+from snowstream.operations import models as operations
+from snowstream.operations.replay import Replay
 from snowstream.times import TIME_EXAMPLE, format_millis, parse_time, to_millis
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", parser=model_name)]

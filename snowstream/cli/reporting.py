@@ -9,10 +9,10 @@ import typer
 
 from snowstream.config import Config
 from snowstream.config.loading import DEFAULT_FILE
-from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.files.outputs import check_outputs, write_output
+from snowstream.model.model import Model
 from snowstream.reports.comparison import Comparison
 from snowstream.reports.summary import Summary
-from snowstream.stream.model import Model
 
 log = logging.getLogger(__name__)
 

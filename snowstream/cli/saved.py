@@ -21,20 +21,18 @@ from snowstream.cli.common import (
 from snowstream.cli.files import ModelOut, SavedModel
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.errors import Rejected, UsageError
-from snowstream.messages.display import printable
-from snowstream.messages.files.formats import STDIN
+from snowstream.files.formats import STDIN
+from snowstream.files.outputs import check_outputs, write_output
+from snowstream.files.snow.exchange import export_targets, import_network, settings_left_behind
+from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon
+from snowstream.files.snow.network_files import format_targets
+from snowstream.messages.display import counted, printable
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
-from snowstream.offline.exchange import export_targets, import_network, settings_left_behind
-from snowstream.offline.lexicon import NO_LEXICON, read_lexicon
-from snowstream.offline.models import load_one
-from snowstream.offline.network_files import format_targets
-from snowstream.offline.outputs import check_outputs, write_output
+from snowstream.model.model import Model, result_of
+from snowstream.model.saved import load_one, load_saved
 from snowstream.reports.contents import contents_of, print_contents
 from snowstream.reports.explanations import explanation_of, print_explanation
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import counted
-from snowstream.stream.model import Model, result_of
-from snowstream.stream.saved import load_saved
 
 log = logging.getLogger(__name__)
 

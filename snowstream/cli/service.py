@@ -16,10 +16,10 @@ from snowstream.cli.common import (
     print_result,
     stop_on_signals,
 )
+from snowstream.model.model import Model, result_of
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
-from snowstream.stream.model import Model, result_of
-from snowstream.stream.service import Service
+from snowstream.service.service import Service
 
 log = logging.getLogger(__name__)
 

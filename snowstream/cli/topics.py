@@ -23,10 +23,10 @@ from snowstream.cli.common import (
 )
 from snowstream.config.schema import check_topic
 from snowstream.errors import UsageError
+from snowstream.files.formats import read_file
+from snowstream.journal.pipeline import create_input_topic
 from snowstream.messages.display import json_line
-from snowstream.messages.files import read_file
-from snowstream.stream.pipeline import create_input_topic
-from snowstream.stream.sending import Sender, file_settings
+from snowstream.operations.sending import Sender, file_settings
 
 log = logging.getLogger(__name__)
 

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from snowstream.brokers.settings import BrokerSettings
-from snowstream.config.model import ModelSettings
 from snowstream.messages.settings import OutputSettings
-from snowstream.settings import Seconds, Section
+from snowstream.model.settings import ModelSettings
+from snowstream.settings import Section
+from snowstream.snapshots.settings import SnapshotSettings
 
 # Every replica follows every shard, with readers of its own for each.
 MAX_SHARDS = 64
@@ -73,29 +73,6 @@ class TopicNames(NamedTuple):
     def all(self) -> list[str]:
         written = [self.predictions, self.rejects, self.journal, self.control, self.models]
         return [*self.inputs, *written]
-
-
-class KeepSettings(Section):
-    """Which snapshots stay on disk, for each shard."""
-
-    recent: int = Field(default=3, ge=1)
-    """The newest ones."""
-    hourly: int = Field(default=24, ge=0)
-    """The first of each of this many hours."""
-    daily: int = Field(default=7, ge=0)
-    """The first of each of this many days."""
-
-
-class SnapshotSettings(Section):
-    """Saved states of the model, which shorten recovery and allow an undo."""
-
-    path: Path = Path("state/snapshots")
-    """The folder that holds a folder for each model."""
-    every: Seconds = 60
-    """How often a model that has changed is saved. Recovery repeats at most this much work."""
-    publish_every: Seconds = 6 * 3600
-    """How often a snapshot also goes to the broker, for replicas with an empty disk."""
-    keep: KeepSettings = KeepSettings()
 
 
 class MetricsSettings(Section):

@@ -9,14 +9,14 @@ from pathlib import Path
 from snowstream.brokers import Broker, BrokerSettings, connect
 from snowstream.brokers.interface import Partition, Reader
 from snowstream.config import Config
-from snowstream.config.schema import SnapshotSettings
 from snowstream.demo.view import LATEST_ROWS, DemoView
+from snowstream.files.rows import Rows
+from snowstream.journal.scanning import scan_with
 from snowstream.messages.display import json_line
-from snowstream.messages.files import Rows
-from snowstream.stream.model import Model
-from snowstream.stream.scanning import scan_with
-from snowstream.stream.sending import Sender
-from snowstream.stream.service import Service
+from snowstream.model.model import Model
+from snowstream.operations.sending import Sender
+from snowstream.service.service import Service
+from snowstream.snapshots.settings import SnapshotSettings
 
 
 class DemoPipeline:

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from snowstream.messages.display import printable
-from snowstream.monitoring.scoreboard import Scoreboard
+from snowstream.model.scoreboard import Scoreboard
 
 CHART_ROWS = 10
 LATEST_ROWS = 6

@@ -3,9 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 import msgpack
+from rich.cells import cell_len
 
 from snowstream.messages.limits import MAX_DEPTH
 
@@ -13,6 +15,8 @@ from snowstream.messages.limits import MAX_DEPTH
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+
+MAX_NAME_CHARACTERS = 48
 
 
 def printable(text: str) -> str:
@@ -22,6 +26,29 @@ def printable(text: str) -> str:
     café\n\x1b[2J
     """
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short(name: str, limit: int = MAX_NAME_CHARACTERS) -> str:
+    """A user's name for something, safe to show. A long one loses its middle.
+
+    >>> short("billing/refunds/overseas", 12), short("spam ")
+    ('billin…rseas', "'spam '")
+    """
+    text = printable(name if name == name.strip() else f"'{name}'")
+    # Some scripts take two cells a character.
+    kept = min(limit, len(text) * limit // max(cell_len(text), 1))
+    if kept >= len(text):
+        return text
+    return f"{text[: kept // 2]}…{text[1 - kept // 2 :]}"
+
+
+def some(names: Sequence[str], limit: int) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(short, names[:limit])) + more
 
 
 def json_line(value: bytes | None) -> str:

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from snowstream.errors import REJECT_KINDS
 from snowstream.messages.display import printable
-from snowstream.monitoring.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, coarsen
+from snowstream.model.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, coarsen
 from snowstream.monitoring.views import ServiceView, ShardView
 
 # The labels that a model met first get series of their own. The rest are counted together.
@@ -111,7 +111,7 @@ SERIES = (
     _gauge("caught_up", "1 when the shard is level with the journal.",
            lambda view: view.is_caught_up),
     _gauge("broker_silence_seconds", "Time since the loop last had an answer from the broker.",
-           lambda view: time.monotonic() - view.surveyed_at),
+           lambda view: time.monotonic() - view.watermarks_at),
     _gauge("shards", "How many shards the pipeline has.", lambda view: view.shards),
     _gauge("pending_examples", "Examples that wait for a label.",
            lambda view: view.pending["waiting"]),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from snowstream.brokers.interface import Partition
-from snowstream.monitoring.tally import Tally
+from snowstream.model.tally import Tally
 
 Role = Literal["serving", "standby", "shadow"]
 
@@ -20,7 +20,7 @@ class ShardView:
     shards: int
     role: Role
     is_caught_up: bool
-    surveyed_at: float
+    watermarks_at: float
     """By the monotonic clock."""
     tally: Tally = field(default_factory=Tally)
     """Since this process caught up in this role."""

@@ -7,7 +7,7 @@ from itertools import accumulate
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from snowstream.monitoring.tally import coarsen
+from snowstream.model.tally import coarsen
 from snowstream.reports.drawing import (
     FULL_WIDTH,
     GREY,

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from snowstream.errors import UsageError
-from snowstream.monitoring.outcomes import Outcome
-from snowstream.monitoring.scoreboard import Scoreboard
+from snowstream.messages.display import counted
+from snowstream.model.model import Model
+from snowstream.model.outcomes import Outcome
+from snowstream.model.scoreboard import Scoreboard
 from snowstream.reports.paired import Difference, paired_difference
 from snowstream.reports.scores import Scores
-from snowstream.reports.tables import Table, counted, percent
-from snowstream.stream.model import Model
+from snowstream.reports.tables import Table, percent
 from snowstream.times import format_millis
 
 

@@ -9,12 +9,13 @@ from rich.console import Console
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.learner.inspection import StrongFeature, strongest_features
 from snowstream.learner.layout import BIAS_PATH
+from snowstream.messages.display import counted, short, some
 from snowstream.messages.tokens import readable_token
+from snowstream.model.model import Model, result_of
 from snowstream.reports import tables
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import Table, counted, percent, short
+from snowstream.reports.tables import Table, percent
 from snowstream.reports.terminal import print_cautions, print_gates, print_table
-from snowstream.stream.model import Model, result_of
 from snowstream.times import format_millis
 
 MAX_LABELS_SHOWN = 100
@@ -88,7 +89,7 @@ def print_contents(console: Console, contents: dict[str, Any], summary: Summary)
 def _facts(contents: dict[str, Any]) -> list[tuple[str, str]]:
     facts = [("name", short(contents["model"])), ("digest", contents["digest"])]
     if contents["pipeline"]:
-        shards = tables.some([str(shard) for shard in contents["shards"]], 16)
+        shards = some([str(shard) for shard in contents["shards"]], 16)
         facts += [
             ("pipeline", f"{short(contents['pipeline'])}, shard {shards}"),
             ("stream time", contents["stream_time"] or "-"),

@@ -9,9 +9,10 @@ from snowstream.errors import UsageError
 from snowstream.learner.core import Core
 from snowstream.learner.inspection import Part, explain
 from snowstream.learner.layout import BIAS_PATH
+from snowstream.messages.display import short, some
 from snowstream.messages.message import Message
 from snowstream.reports.contents import feature_name
-from snowstream.reports.tables import Table, percent, short, some
+from snowstream.reports.tables import Table, percent
 from snowstream.reports.terminal import print_table
 
 MAX_PARTS_SHOWN = 15

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from snowstream.messages.display import short
 from snowstream.reports.drawing import (
     FULL_WIDTH,
     HALF_WIDTH,
@@ -15,7 +16,6 @@ from snowstream.reports.drawing import (
     new_figure,
 )
 from snowstream.reports.scores import Models, Scores
-from snowstream.reports.tables import short
 
 MAX_MATRIX_LABELS = 10
 MAX_CONFUSION_BARS = 15

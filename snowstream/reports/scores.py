@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from snowstream.monitoring.scoreboard import Scoreboard
-from snowstream.monitoring.tally import CONFIDENCE_BINS, Tally
+from snowstream.model.scoreboard import Scoreboard
+from snowstream.model.tally import CONFIDENCE_BINS, Tally
 
 _SPACING = re.compile(r"[\s_]+|(?<=\D)-(?=\D)")
 

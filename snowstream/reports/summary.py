@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from snowstream.checks.leaks import Leak
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
-from snowstream.offline.leaks import Leak
+from snowstream.model.model import Model
 from snowstream.reports.scores import Scores, lookalike_labels
-from snowstream.stream.model import Model
 
 MAX_LISTED_CONFUSIONS = 100
 MAX_NAMED_LOOKALIKES = 5

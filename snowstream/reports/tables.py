@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len
-
-from snowstream.messages.display import printable
+from snowstream.messages.display import short, some
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
 
-MAX_NAME_CHARACTERS = 48
 MAX_NAMED_FIELDS = 20
 
 
@@ -28,29 +25,6 @@ def percent(share: float | None) -> str:
     ('82.6%', '100.0%', '99.9%', '-')
     """
     return "-" if share is None else f"{share if share >= 1 else min(share, 0.999):.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def short(name: str, limit: int = MAX_NAME_CHARACTERS) -> str:
-    """A user's name for something, safe to show. A long one loses its middle.
-
-    >>> short("billing/refunds/overseas", 12), short("spam ")
-    ('billin…rseas', "'spam '")
-    """
-    text = printable(name if name == name.strip() else f"'{name}'")
-    # Some scripts take two cells a character.
-    kept = min(limit, len(text) * limit // max(cell_len(text), 1))
-    if kept >= len(text):
-        return text
-    return f"{text[: kept // 2]}…{text[1 - kept // 2 :]}"
-
-
-def some(names: Sequence[str], limit: int) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(short, names[:limit])) + more
 
 
 def label_tables(scores: Scores, limit: int) -> list[Table]:

@@ -4,10 +4,10 @@ from rich import table as rich_table
 from rich.console import Console
 from rich.padding import Padding
 
-from snowstream.messages.display import printable
+from snowstream.messages.display import counted, printable, short
 from snowstream.reports import tables
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import Table, percent, short
+from snowstream.reports.tables import Table, percent
 
 MAX_LABEL_ROWS = 20
 MAX_CONFUSION_ROWS = 5
@@ -60,9 +60,7 @@ def print_cautions(console: Console, summary: Summary) -> None:
 def _print_headline(console: Console, summary: Summary, was_learning: bool) -> None:
     scores, tally = summary.scores, summary.scores.tally
     last = scores.windows(5)[-1]
-    accuracy = (
-        f"Accuracy {percent(tally.accuracy)} on {tables.counted(tally.totals['scored'], 'example')}"
-    )
+    accuracy = f"Accuracy {percent(tally.accuracy)} on {counted(tally.totals['scored'], 'example')}"
     if was_learning and last.scored >= MIN_RECENT_EXAMPLES:
         accuracy += f", and {percent(1 - last.mistakes / last.scored)} on the last {last.scored:,}"
     console.print(f"{accuracy}.", style="bold", soft_wrap=True)

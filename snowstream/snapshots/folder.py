@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from snowstream.config.schema import KeepSettings
 from snowstream.snapshots.atomic import UNFINISHED_SUFFIX, write_atomically
+from snowstream.snapshots.settings import KeepSettings
 
 _TIME_FORMAT = "%Y%m%dT%H%M%SZ"
 _NAME = re.compile(r"(\d{8}T\d{6}Z)-shard(\d+)-entry(\d+)\.snapshot")

@@ -11,9 +11,9 @@ from itertools import islice
 
 from snowstream import brokers
 from snowstream.cli import main
+from snowstream.journal.pipeline import Pipeline
+from snowstream.service import owner
 from snowstream.snapshots import folder
-from snowstream.stream import owner
-from snowstream.stream.pipeline import Pipeline
 
 
 def wrap_commits(wrapper):

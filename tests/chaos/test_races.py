@@ -8,12 +8,12 @@ import pytest
 
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import BrokerError, Fenced
-from snowstream.stream import follower
-from snowstream.stream import service as service_module
-from snowstream.stream.owner import Owner
-from snowstream.stream.rereading import Rereader
-from snowstream.stream.service import Service
-from tests.stream.rig import Rig, tickets
+from snowstream.journal import follower
+from snowstream.journal.rereading import Rereader
+from snowstream.service import service as service_module
+from snowstream.service.owner import Owner
+from snowstream.service.service import Service
+from tests.service.rig import Rig, tickets
 
 
 class Staged:

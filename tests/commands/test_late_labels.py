@@ -6,7 +6,7 @@ from contextlib import closing
 
 from snowstream.brokers import connect
 from snowstream.brokers.interface import Partition
-from tests.stream.rig import HOUR, START, record_of, tickets, without_label
+from tests.service.rig import HOUR, START, record_of, tickets, without_label
 from tests.support.admin import wait_until
 from tests.support.commands import Workspace
 from tests.support.kafka import unique_name

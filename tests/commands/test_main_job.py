@@ -12,7 +12,7 @@ import pytest
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import Outgoing
 from snowstream.monitoring.metrics import MAX_LABEL_SERIES
-from tests.stream.rig import tickets, without_label
+from tests.service.rig import tickets, without_label
 from tests.support.admin import wait_until
 
 

@@ -12,7 +12,7 @@ from snowstream.brokers import connect
 from snowstream.brokers.interface import Outgoing
 from snowstream.config import Config
 from snowstream.monitoring.metrics import SERIES, ViewCollector
-from snowstream.stream.service import Service
+from snowstream.service.service import Service
 from tests.deploy.tools import DEPLOY, ROOT, read_yaml, run_tool
 from tests.support.admin import wait_until
 from tests.support.commands import COMMAND

@@ -6,7 +6,7 @@ import msgpack
 import pytest
 
 from snowstream.errors import Rejected
-from snowstream.messages.files import read_file
+from snowstream.files.formats import read_file
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 

@@ -1,0 +1,128 @@
+"""How a sample of records is read, in numbers."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from snowstream.brokers.interface import Record
+from snowstream.errors import Rejected
+from snowstream.learner.core import Core
+from snowstream.messages.reader import LabelReader, Message, MessageReader
+from snowstream.model.settings import ModelSettings
+
+SHOWN_FEATURES = 4
+
+
+@dataclass
+class Rejects:
+    count: int
+    reason: str
+    """That of the first one."""
+
+
+@dataclass
+class FieldSummary:
+    path: str
+    messages: int
+    distinct_features: int
+    commonest_features: list[str]
+    vector_length: int
+
+
+@dataclass
+class LabelsSample:
+    sampled: int = 0
+    labels: dict[str, int] = field(default_factory=dict)
+    rejects: dict[str, Rejects] = field(default_factory=dict)
+    """By kind."""
+
+    @property
+    def rejected(self) -> int:
+        return sum(rejects.count for rejects in self.rejects.values())
+
+    def count_label(self, label: str) -> None:
+        self.labels[label] = self.labels.get(label, 0) + 1
+
+    def count_reject(self, error: Rejected) -> None:
+        self.rejects.setdefault(error.kind, Rejects(0, str(error))).count += 1
+
+
+@dataclass
+class ExamplesSample(LabelsSample):
+    with_id: int = 0
+    with_label: int = 0
+    late_labels: int = 0
+    """Of those with a label, the ones that label an earlier example."""
+    with_neither: int = 0
+    fields: list[FieldSummary] = field(default_factory=list)
+
+
+class _Fields:
+    def __init__(self) -> None:
+        self._messages: Counter[str] = Counter()
+        self._features: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._vector_lengths: dict[str, int] = {}
+
+    def add(self, message: Message) -> None:
+        for path, features in message.feature_names().items():
+            self._messages[path] += 1
+            self._features[path].update(features)
+        vectors = {each["path"]: each["vector"] for each in message.contents() if each["vector"]}
+        self._vector_lengths |= {path: len(vector) for path, vector in vectors.items()}
+
+    def summaries(self) -> list[FieldSummary]:
+        """The commonest fields first."""
+        return [
+            FieldSummary(
+                path,
+                count,
+                len(self._features[path]),
+                [name for name, _ in self._features[path].most_common(SHOWN_FEATURES)],
+                self._vector_lengths.get(path, 0),
+            )
+            for path, count in sorted(self._messages.items(), key=lambda item: (-item[1], item[0]))
+        ]
+
+
+def read_examples(
+    records: list[Record], settings: ModelSettings
+) -> tuple[ExamplesSample, list[bytes]]:
+    """Also returns the messages that are examples, and not late labels or rejects."""
+    reader, core = MessageReader(settings.input), Core(settings.network)
+    found, fields, examples = ExamplesSample(len(records)), _Fields(), []
+    waiting: set[str | None] = set()
+    for record in records:
+        try:
+            message = reader.read(record.value or b"", record.key)
+            if message.label is not None:
+                core.check_label(message.label)
+        except Rejected as error:
+            found.count_reject(error)
+            continue
+        found.with_id += message.has_id
+        if message.label is not None:
+            found.with_label += 1
+            found.count_label(message.label)
+        elif message.has_id:
+            waiting.add(message.id)
+        else:
+            found.with_neither += 1
+        if message.label is not None and (message.is_bare_label or message.id in waiting):
+            found.late_labels += 1
+        else:
+            fields.add(message)
+            examples.append(record.value or b"")
+    found.fields = fields.summaries()
+    return found, examples
+
+
+def read_labels(records: list[Record], settings: ModelSettings) -> LabelsSample:
+    reader, core = LabelReader(settings.labels), Core(settings.network)
+    found = LabelsSample(len(records))
+    for record in records:
+        try:
+            _, label = reader.read(record.value or b"", record.key)
+            core.check_label(label)
+            found.count_label(label)
+        except Rejected as error:
+            found.count_reject(error)
+    return found

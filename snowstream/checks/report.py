@@ -1,0 +1,96 @@
+"""What the checks have found."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from snowstream.checks.reading import ExamplesSample, LabelsSample
+from snowstream.errors import SnowstreamError, UsageError
+
+Level = Literal["ok", "note", "warning", "problem"]
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Level
+    """A problem stops the service or makes it useless. A warning is a risk."""
+    text: str
+    """A warning or a problem says what to mend."""
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    examples: ExamplesSample | None = None
+    labels: LabelsSample | None = None
+    exit_status: int = 0
+
+    @contextmanager
+    def check(self, name: str) -> Iterator["Check"]:
+        """The service's own errors and logged warnings become findings, and the rest goes on."""
+        check, logger = Check(self, name), logging.getLogger("snowstream")
+        level, handler = logger.level, _WarningCollector(check)
+        logger.setLevel(logging.WARNING)
+        logger.addHandler(handler)
+        logger.propagate = False
+        try:
+            yield check
+        except SnowstreamError as error:
+            check.problem(str(error), error.exit_status)
+        finally:
+            logger.propagate = True
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+
+    def count(self, level: Level) -> int:
+        return sum(finding.level == level for finding in self.findings)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.exit_status == 0,
+            "problems": self.count("problem"),
+            "warnings": self.count("warning"),
+            "findings": [finding._asdict() for finding in self.findings],
+            "examples": self.examples and asdict(self.examples),
+            "labels": self.labels and asdict(self.labels),
+        }
+
+
+@dataclass
+class Check:
+    report: Report
+    name: str
+
+    @property
+    def is_clean(self) -> bool:
+        levels = {finding.level for finding in self.report.findings if finding.check == self.name}
+        return not levels & {"warning", "problem"}
+
+    def ok(self, text: str) -> None:
+        self._add("ok", text)
+
+    def note(self, text: str) -> None:
+        self._add("note", text)
+
+    def warning(self, text: str) -> None:
+        self._add("warning", text)
+
+    def problem(self, text: str, exit_status: int = UsageError.exit_status) -> None:
+        self._add("problem", text)
+        self.report.exit_status = max(self.report.exit_status, exit_status)
+
+    def _add(self, level: Level, text: str) -> None:
+        """One cause, such as a missing ACL, can stop several checks. It is told once."""
+        if all(finding.text != text for finding in self.report.findings):
+            self.report.findings.append(Finding(self.name, level, text))
+
+
+class _WarningCollector(logging.Handler):
+    def __init__(self, check: Check) -> None:
+        super().__init__()
+        self._check = check
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._check.warning(record.getMessage())

@@ -1,0 +1,1 @@
+"""Files: their formats, training and testing on them, and SNoW's network files."""

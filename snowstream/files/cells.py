@@ -1,0 +1,201 @@
+"""What a table's cells stand for, chosen for each column from its first rows."""
+
+import json
+import logging
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+
+from snowstream.files.lists import is_abridged, printed_list
+from snowstream.files.spellings import (
+    PLAIN_NUMBER,
+    has_units,
+    plain_number,
+    to_number,
+)
+from snowstream.messages.settings import InputSettings
+from snowstream.times import date_formats, iso_date, mostly
+
+# From a cell that is not empty to a message's value.
+Converter = Callable[[str], object]
+
+# Over all columns. It keeps their memory to a few megabytes.
+MAX_REMEMBERED_CELLS = 50_000
+MAX_REMEMBERED_LENGTH = 32
+
+_BOOLEANS = {"true": True, "false": False}
+_SPREADSHEET_ERRORS = {
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#ERROR!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#UNKNOWN!"),
+}
+_NOT_NUMBERS = {
+    **dict.fromkeys(["nan", "na", "n/a", "null", "none", "-", "?"]),
+    **dict.fromkeys(map(str.lower, _SPREADSHEET_ERRORS)),
+    **dict.fromkeys(["inf", "+inf", "infinity"], math.inf),
+    **dict.fromkeys(["-inf", "-infinity"], -math.inf),
+}
+_WHOLE_WITH_POINT = re.compile(r"(-?\d++)\.0+", re.ASCII)
+
+log = logging.getLogger(__name__)
+
+
+class CellValues(dict[str, object]):
+    """A column's value for any cell. Short cells tend to repeat, so it remembers some."""
+
+    def __init__(self, convert: Converter, column_count: int) -> None:
+        super().__init__({"": None})
+        self._convert = convert
+        self._room = MAX_REMEMBERED_CELLS // column_count
+
+    def __missing__(self, text: str) -> object:
+        value = self._convert(text)
+        if len(self) < self._room and len(text) <= MAX_REMEMBERED_LENGTH:
+            self[text] = value
+        return value
+
+
+def choose_converters(
+    columns: dict[str, list[str]], separator: str, settings: InputSettings
+) -> dict[str, Converter]:
+    columns = {name: [text for text in texts if text] for name, texts in columns.items()}
+    fixed = {name: _set_converter(name, texts, settings) for name, texts in columns.items()}
+    marks = {name: _decimal_marks(columns[name]) for name in columns if fixed[name] is None}
+    clear_marks = {found[0] for found in marks.values() if len(found) == 1}
+    converters = {}
+    for name, texts in columns.items():
+        if converter := fixed[name]:
+            converters[name] = converter
+        elif marks[name]:
+            mark = _settle_mark(name, texts, marks[name], clear_marks, separator)
+            converters[name] = partial(_number, mark)
+        else:
+            converters[name] = _guess_converter(name, texts)
+    return converters
+
+
+def is_units_row(columns: dict[str, list[str]]) -> bool:
+    """Whether all that the first row has is text over columns of numbers."""
+    filled = [texts for texts in columns.values() if texts and texts[0]]
+    return bool(filled) and all(
+        not any(map(str.isdigit, texts[0]))
+        and texts[0].lower() not in _NOT_NUMBERS
+        and _decimal_marks([text for text in texts[1:] if text])
+        for texts in filled
+    )
+
+
+def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Converter | None:
+    """The converter that the settings call for, if any."""
+    reading = settings.fields.get(name)
+    if name == settings.id or reading in ("text", "ignore"):
+        return str
+    if name == settings.label or reading == "category":
+        words = {text.lower() for text in texts if text not in _SPREADSHEET_ERRORS}
+        return partial(_unless_error, _boolean if words and words <= set(_BOOLEANS) else _class)
+    if name == settings.candidates:
+        return partial(_unless_error, _candidates)
+    if name == settings.strengths or reading == "vector":
+        return _structure
+    return None
+
+
+def _guess_converter(name: str, texts: list[str]) -> Converter:
+    if mostly(texts, lambda text: text.lower() in _BOOLEANS):
+        return _boolean
+    forms = date_formats(texts)
+    if len(forms) == 1:
+        return lambda text: iso_date(text, forms[0]) or text
+    if forms:
+        log.warning(
+            "Column %r has dates such as %r, in which either the day or the month may come first, "
+            "so they count as words. For their weekday, write them as in 2024-01-31.",
+            name,
+            texts[0],
+        )
+    elif has_units(texts):
+        log.warning(
+            "Column %r has numbers with a unit, such as %r, which count as words. "
+            "To have them count as numbers, leave the unit out.",
+            name,
+            texts[0],
+        )
+    elif mostly(texts, is_abridged):
+        log.warning(
+            "Column %r has vectors whose middle was left out as '...', so they count as words. "
+            "Save them in full, as NumPy's tolist() gives them.",
+            name,
+        )
+    return _any_cell
+
+
+def _decimal_marks(texts: list[str]) -> list[str]:
+    """The marks under which most of these are numbers; none unless it is a column of numbers."""
+    texts = [text for text in texts if text.lower() not in _NOT_NUMBERS]
+    fits = {mark: sum(plain_number(text, mark) is not None for text in texts) for mark in ".,"}
+    marks = [mark for mark, count in fits.items() if count == max(fits.values())]
+    return marks if mostly(texts, partial(plain_number, decimal_mark=marks[0])) else []
+
+
+def _settle_mark(
+    name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str
+) -> str:
+    """Where a column holds only the likes of 1,234, the other columns decide, or the separator."""
+    if len(marks) == 1:
+        return marks[0]
+    if len(clear_marks) == 1:
+        return next(iter(clear_marks))
+    if separator != ";":
+        return "."
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    numbers = (text for text in texts if plain_number(text, ","))
+    if unclear := next((text for text in numbers if "," in text or "." in text), None):
+        log.warning(
+            "Column %r has numbers such as %r, which is read as %s: in a table with semicolons, "
+            "the comma is the decimal mark and the point groups thousands. "
+            "If that is wrong, save the table with commas between its cells.",
+            name,
+            unclear,
+            _number(",", unclear),
+        )
+    return ","
+
+
+def _number(decimal_mark: str, text: str) -> object:
+    if decimal_mark == "." and PLAIN_NUMBER.fullmatch(text):
+        return to_number(text)
+    if plain := plain_number(text, decimal_mark):
+        return to_number(plain)
+    return _NOT_NUMBERS.get(text.lower(), _any_cell(text))
+
+
+def _any_cell(text: str) -> object:
+    if PLAIN_NUMBER.fullmatch(text):
+        return to_number(text)
+    return _structure(text) if text.startswith("[") else _BOOLEANS.get(text, text)
+
+
+def _unless_error(convert: Converter, text: str) -> object:
+    return None if text in _SPREADSHEET_ERRORS else convert(text)
+
+
+def _boolean(text: str) -> object:
+    return _BOOLEANS.get(text.lower(), text)
+
+
+def _class(text: str) -> str:
+    """Stays text, as 007 and 1.10 must, but 1.0 is the class 1."""
+    return match[1] if (match := _WHOLE_WITH_POINT.fullmatch(text)) else text
+
+
+def _candidates(text: str) -> object:
+    if text.startswith("["):
+        return _structure(text)
+    return [_class(label.strip()) for label in re.split("[,;|]", text)]
+
+
+def _structure(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return printed_list(text) or text

@@ -1,0 +1,149 @@
+"""Takes a file through the service's own fold, so that both arrive at the same network."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import compress
+from random import Random
+
+import msgpack
+
+from snowstream.checks.mismatch import mismatch_cautions
+from snowstream.checks.paths import absent_path_cautions
+from snowstream.checks.pitfalls import order_cautions, strength_cautions
+from snowstream.errors import UsageError
+from snowstream.files.formats import STDIN, read_file
+from snowstream.files.rows import Rows
+from snowstream.files.unlabelled import nothing_scored
+from snowstream.messages.writer import PredictionWriter
+from snowstream.model.batch import Answers
+from snowstream.model.fold import Fold
+
+# A sample this large shows a file's columns and its leaks, in a few hundredths of a second.
+MAX_SAMPLE_ROWS = 3000
+MAX_SAMPLE_BYTES = 1_000_000
+
+ShowProgress = Callable[[str, float | None], None]
+
+
+class Sample:
+    """Rows from all over a file, in its order. The same on every run."""
+
+    def __init__(self) -> None:
+        self.values: list[bytes] = []
+        self._halvings, self._size, self._random = 0, 0, Random(0)
+
+    def add(self, values: list[bytes]) -> None:
+        for _ in range(self._halvings):
+            values = self._half(values)
+        self.values += values
+        self._size += sum(map(len, values))
+        while len(self.values) > 1 and (
+            len(self.values) > MAX_SAMPLE_ROWS or self._size > MAX_SAMPLE_BYTES
+        ):
+            self.values = self._half(self.values) or self.values[:1]
+            self._halvings, self._size = self._halvings + 1, sum(map(len, self.values))
+
+    def _half(self, values: list[bytes]) -> list[bytes]:
+        coins = self._random.randbytes(len(values)).translate(b"\0\1" * 128)
+        return list(compress(values, coins))
+
+
+class FilePass:
+    """One file, predicted and scored row by row, and learned unless the fold does not learn."""
+
+    def __init__(
+        self, fold: Fold, file: str, on_bad_row: Callable[[int, str], None], show: ShowProgress
+    ) -> None:
+        self.sample = Sample()
+        self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
+        self._gates = fold.core.field_gates()
+        self._name = "stdin" if file == STDIN else file
+
+    def train(self, rounds: int) -> None:
+        if rounds == 1:
+            for rows in self._read("Training"):
+                self._apply(rows)
+            self.check_labelled()
+            return
+        with closing(_Spool()) as spool:
+            for rows in self._read(f"Round 1 of {rounds}"):
+                self._apply(rows)
+                spool.add(rows.values)
+            self.check_labelled()
+            for number in range(2, rounds + 1):
+                self._learn_again(spool, f"Round {number} of {rounds}")
+
+    def test(self, writer: PredictionWriter | None) -> Iterator[list[bytes]]:
+        """Gives each chunk's predictions, if there is a writer."""
+        for rows in self._read("Testing"):
+            yield [each.value or b"" for each in self._apply(rows, writer).predictions]
+
+    def check_labelled(self, preface: str = "") -> None:
+        if not self._fold.scoreboard.scored:
+            raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
+
+    def cautions(self) -> list[str]:
+        fold, sample = self._fold, self.sample.values
+        return [
+            *absent_path_cautions(fold.settings.input, sample),
+            *mismatch_cautions(fold, self._gates, sample),
+            *strength_cautions(fold.reader, sample),
+            *(order_cautions(fold.reader, sample) if fold.is_learning else ()),
+        ]
+
+    def _read(self, doing: str) -> Iterator[Rows]:
+        settings = self._fold.settings.input.for_files()
+        # A table's columns take their letter case from these paths. The fold does not see them.
+        paths = [*settings.only, *(gate.path for gate in self._gates)]
+        settings = settings.model_copy(update={"only": paths})
+        for rows in read_file(self._file, settings):
+            yield rows
+            self._show(doing, rows.fraction_read)
+
+    def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
+        self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
+        answers = Answers(writer)
+        self._fold.apply_rows(rows.values, rows.lines, f"{self._name[-200:]}:", answers)
+        if rows.bad:
+            self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
+        rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
+        for line, reason in sorted(rows.bad + rejected):
+            self._on_bad_row(line, reason)
+        return answers
+
+    def _learn_again(self, spool: "_Spool", doing: str) -> None:
+        """A fold of its own keeps this round off the scoreboard, and joins late labels anew."""
+        again = Fold(self._fold.settings, self._fold.core)
+        again.core.is_first_round = False
+        for number, values in enumerate(spool.chunks(), 1):
+            again.apply_rows(values, range(len(values)), "", Answers())
+            self._show(doing, number / spool.chunk_count)
+        again.core.is_first_round = True
+
+
+class _Spool:
+    """Keeps messages on disk for later rounds: a pipe cannot be read twice, and a table is slow."""
+
+    def __init__(self) -> None:
+        self._stream = tempfile.TemporaryFile()  # noqa: SIM115
+        self.chunk_count = 0
+
+    def add(self, values: list[bytes]) -> None:
+        try:
+            self._stream.write(msgpack.packb(values))
+            self._stream.flush()
+        except OSError as error:
+            raise UsageError(
+                f"Cannot keep the rows for later rounds in {tempfile.gettempdir()}: "
+                f"{error.strerror}. Point TMPDIR at a folder with room for them."
+            ) from None
+        self.chunk_count += 1
+
+    def chunks(self) -> Iterable[list[bytes]]:
+        self._stream.seek(0)
+        chunks: Iterable[list[bytes]] = msgpack.Unpacker(self._stream)
+        return chunks
+
+    def close(self) -> None:
+        self._stream.close()

@@ -1,0 +1,1 @@
+"""SNoW's network files, which `export` writes and `import` reads."""

@@ -1,0 +1,37 @@
+"""Says why a file gave nothing to learn or to score, and which columns it has."""
+
+from snowstream.checks.paths import all_paths
+from snowstream.files.formats import format_of_name
+from snowstream.messages.display import some
+from snowstream.model.fold import Fold
+
+MAX_NAMED_COLUMNS = 50
+
+
+def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
+    settings, board = fold.settings.input, fold.scoreboard
+    rejected = board.rejected.total()
+    columns = list(all_paths(sample))
+    has_label = any(f"{path}.".startswith(f"{settings.label}.") for path in columns)
+    if rejected and (has_label or not columns):
+        others = " The others have no label." if board.examples else ""
+        return (
+            f"{name} has no usable row: {rejected:,} row(s) are bad, for the reasons above.{others}"
+        )
+    if not columns:
+        return f"{name} has no labelled row: it has no examples."
+    if not has_label:
+        advice = (
+            f"Labels are expected in {settings.label!r}: rename a column, or name the right one "
+            "when you train, with --set input.label=COLUMN."
+        )
+        if format_of_name(name) in ("table", None):
+            advice += " If those are a row's values, the header is missing: add a line of names."
+    elif not board.examples:
+        advice = "A row with nothing but an id and a label is no example: add its fields."
+    elif settings.label_when:
+        advice = f"No row has both a {settings.label!r} and what input.label_when asks for."
+    else:
+        advice = f"The column {settings.label!r} is empty."
+    listed = some(columns, MAX_NAMED_COLUMNS)
+    return f"{name} has no labelled row. Its columns are: {listed}. {advice}"

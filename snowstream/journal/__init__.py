@@ -1,0 +1,1 @@
+"""A pipeline's topics: journal entries, intake, following, control and published snapshots."""

@@ -1,0 +1,187 @@
+"""Cuts new input into batches, each with the entry that describes it."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from snowstream.brokers.interface import Partition
+from snowstream.brokers.records import checksum_of
+from snowstream.journal.buffers import MAX_BATCH_BYTES, Buffers
+from snowstream.journal.entry import Entry, Span, by_topic
+from snowstream.journal.gaps import UnreadGap
+from snowstream.journal.merge import cut
+from snowstream.journal.pipeline import Pipeline, Watermarks, check_partition_counts
+from snowstream.model.batch import Run
+
+log = logging.getLogger(__name__)
+
+# Under a backlog, fetching goes on for this long at most to fill a batch.
+GATHER_SECONDS = 0.1
+
+# A partition that lags and yields nothing holds the others back for this long, and no longer.
+STALLED_AFTER_SECONDS = 5.0
+
+
+class Batch(NamedTuple):
+    entry: Entry
+    runs: list[Run]
+    offsets: dict[Partition, int]
+    """For the consumer group that lag tools watch."""
+
+
+class Intake:
+    """Each batch must be committed before the next is asked for; else throw the intake away."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        shard: int,
+        previous: Entry | None,
+        *,
+        start_at: dict[Partition, int],
+        accept_gap: bool,
+        clock: Callable[[], float],
+    ) -> None:
+        """`start_at` is where a new pipeline begins. A partition added later is read whole."""
+        self._pipeline, self._shard, self._clock = pipeline, shard, clock
+        self._watermarks = watermarks = pipeline.watermarks()
+        # If retention has emptied the journal, its first offset is above every number used.
+        self._number = (
+            previous.number + 1 if previous else watermarks.first[pipeline.journal(shard)]
+        )
+        check_partition_counts(pipeline.config, watermarks.topics)
+        self._partitions = pipeline.inputs(watermarks, shard)
+        self._spans = {span.partition: span for span in previous.spans} if previous else {}
+        self._lost = self._resume(watermarks, {} if previous else start_at)
+        if self._lost and not accept_gap:
+            raise UnreadGap(self._lost)
+        for loss in self._lost:
+            log.warning("Skipping input that is gone: %s.", loss)
+        self._partitions.sort(key=self._spans.__getitem__)
+        self._moved_at = dict.fromkeys(self._partitions, clock())
+        self._cut_at: float | None = None
+        self._buffers = Buffers(pipeline.broker)
+        for partition in self._partitions:
+            span = self._spans[partition]
+            self._buffers.seek(partition, span.topic_id, span.end)
+
+    def _resume(self, watermarks: Watermarks, start_at: dict[Partition, int]) -> list[str]:
+        """Set where each partition goes on, and say what cannot be read on the way there."""
+        losses = []
+        log_ends = self._pipeline.broker.end_offsets(self._partitions, committed=False)
+        for partition in self._partitions:
+            topic_id, first = watermarks.topics[partition.topic].id, watermarks.first[partition]
+            known = self._spans.get(partition)
+            start = known.end if known else max(first, start_at.get(partition, 0))
+            if known and (loss := _loss_after(known, topic_id, first, log_ends[partition])):
+                losses.append(loss)
+                is_cut_back = known.topic_id == topic_id and start > first
+                start = watermarks.ends[partition] if is_cut_back else first
+            holds_labels = partition.topic in self._pipeline.config.topic_names.labels
+            self._spans[partition] = Span(holds_labels, partition, topic_id, start, start)
+        for partition, span in list(self._spans.items()):
+            topic = watermarks.topics.get(partition.topic)
+            if topic and topic.id != span.topic_id:  # It was recreated with fewer partitions.
+                del self._spans[partition]
+        return losses
+
+    def fits(self, watermarks: Watermarks) -> bool:
+        """False once an input topic has been recreated or has grown."""
+        before, self._watermarks = self._watermarks, watermarks
+        return before.topics == watermarks.topics
+
+    @property
+    def has_passed_markers(self) -> bool:
+        """Retention could take them, and it would look like a gap until an entry says otherwise."""
+        return any(not b.records and b.position > b.start for b in self._buffers.values())
+
+    def gather(self, wait: float, max_records: int) -> bool:
+        """Fetch, and say whether a batch with records can be cut."""
+        if self._cut_at is not None:  # A partition is not to blame for a slow commit.
+            away, self._cut_at = self._clock() - self._cut_at, None
+            self._moved_at = {partition: at + away for partition, at in self._moved_at.items()}
+        deadline = time.monotonic() + max(wait, GATHER_SECONDS)
+        timeout = 0.0 if self._buffered() else wait
+        while self._buffered() < max_records or self._is_held_back():
+            moved = self._buffers.poll(timeout)
+            self._moved_at.update(dict.fromkeys(moved, self._clock()))
+            timeout = deadline - time.monotonic()
+            more_is_coming = any(map(self._is_being_fetched, self._partitions))
+            if timeout <= 0 or not (self._buffered() and more_is_coming):
+                break
+        return self._buffered() > 0 and not self._is_held_back()
+
+    def cut(self, max_records: int) -> Batch:
+        """With `max_records` 0, an entry that only moves past markers."""
+        clock = round(time.time() * 1000)
+        buffers = [self._buffers[partition] for partition in self._partitions]
+        lagging = [self._lags(partition) for partition in self._partitions]
+        waiting = [buffer.records for buffer in buffers]
+        counts = cut(waiting, lagging, clock, max_records, MAX_BATCH_BYTES)
+        spans = {key: Span(*old[:3], old.end, old.end) for key, old in self._spans.items()}
+        runs, offsets = [], {}
+        for partition, buffer, count in zip(self._partitions, buffers, counts, strict=True):
+            records, span = buffer.take(count), spans[partition]
+            spans[partition] = Span(*span[:4], buffer.start, count, checksum_of(records))
+            if buffer.start > span.start or not max_records:
+                offsets[partition] = buffer.start
+            if records:
+                runs.append(Run(span.holds_labels, partition, records))
+                self._moved_at[partition] = self._clock()
+        entry = Entry(
+            pipeline=self._pipeline.id,
+            shards=self._pipeline.shards,
+            number=self._number,
+            clock=clock,
+            topics=by_topic(spans.values()),
+            lost=self._lost,
+        )
+        self._spans, self._number, self._lost = spans, self._number + 1, []
+        self._cut_at = self._clock()
+        return Batch(entry, runs, offsets)
+
+    def close(self) -> None:
+        self._buffers.close()
+
+    def _buffered(self) -> int:
+        return sum(len(buffer.records) for buffer in self._buffers.values())
+
+    def _lags(self, partition: Partition) -> bool:
+        buffer = self._buffers[partition]
+        is_behind = buffer.position < self._watermarks.ends[partition]
+        return is_behind or not buffer.at_end or self._buffers.is_full(buffer)
+
+    def _is_being_fetched(self, partition: Partition) -> bool:
+        is_stalled = self._clock() - self._moved_at[partition] > STALLED_AFTER_SECONDS
+        is_full = self._buffers.is_full(self._buffers[partition])
+        return self._lags(partition) and not is_stalled and not is_full
+
+    def _is_held_back(self) -> bool:
+        """Some partition's next record may be older than all that is in hand."""
+        return any(
+            not self._buffers[partition].records and self._is_being_fetched(partition)
+            for partition in self._partitions
+        )
+
+
+def unread_losses(pipeline: Pipeline, watermarks: Watermarks, last: Entry) -> list[str]:
+    """What an owner would find gone if it went on from this entry."""
+    spans = {span.partition: span for span in last.spans if span.partition in watermarks.first}
+    log_ends = pipeline.broker.end_offsets(spans, committed=False)
+    losses = (
+        _loss_after(span, watermarks.topics[key.topic].id, watermarks.first[key], log_ends[key])
+        for key, span in spans.items()
+    )
+    return list(filter(None, losses))
+
+
+def _loss_after(known: Span, topic_id: str, first: int, log_end: int) -> str | None:
+    partition, position = known.partition, known.end
+    if known.topic_id != topic_id:
+        return f"{partition} from offset {position} on (the topic was deleted and made again)"
+    if position < first:
+        return f"{partition} offsets {position} to {first - 1} (deleted, as by retention)"
+    if position > log_end:
+        return f"{partition} offsets {log_end} to {position - 1} (the broker cut its log back)"
+    return None

@@ -1,0 +1,214 @@
+"""A pipeline's topics on a broker: making them, checking them, and seeing where they stand."""
+
+import logging
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from snowstream.brokers.interface import Broker, BrokerError, Partition, Topic
+from snowstream.config import Config
+from snowstream.errors import SnowstreamError, UsageError
+from snowstream.journal.entry import Entry
+from snowstream.snapshots.folder import SnapshotFolder
+
+log = logging.getLogger(__name__)
+
+# A replay needs the entry of every record that is still there, with time to notice a gap.
+JOURNAL_OUTLIVES_INPUT_MS = 7 * 86_400_000
+
+_COMPACTED = {"cleanup.policy": "compact"}
+
+
+class Watermarks(NamedTuple):
+    """The input, journal and control topics at one moment."""
+
+    topics: dict[str, Topic]
+    first: dict[Partition, int]
+    ends: dict[Partition, int]
+    """Of what is committed."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    config: Config
+    broker: Broker
+    id: str
+    """The journal topic's id, which no other pipeline has had, under any name."""
+    shards: int
+
+    @staticmethod
+    def find(config: Config, broker: Broker) -> "Pipeline":
+        name = config.topic_names.journal
+        journal = broker.topics([name]).get(name)
+        if journal is None:
+            raise UsageError(
+                f"There is no pipeline {config.name} on {config.broker.location}. "
+                "`snowstream run` starts one; for another, check `name` and `broker.servers`."
+            )
+        return Pipeline(config, broker, journal.id, journal.partition_count)
+
+    @staticmethod
+    def prepare(config: Config, broker: Broker) -> "Pipeline":
+        """Create the topics that are missing, and refuse those that would break the promise."""
+        _create_topics(config, broker)
+        pipeline = Pipeline.find(config, broker)
+        if pipeline.shards != config.shards:
+            raise UsageError(
+                f"The pipeline {config.name} has {pipeline.shards} shard(s), but the config says "
+                f"{config.shards}. Each shard is a network of its own, so their number is fixed. "
+                f"Set shards back to {pipeline.shards}. Or start a new pipeline: choose a new "
+                "`name`, list the present input topics under `topics`, and run "
+                f"`snowstream replay --into {config.model}`. It writes to a predictions topic of "
+                "its own; docs/operations.md has the steps."
+            )
+        check_policies(config, broker)
+        return pipeline
+
+    @property
+    def control(self) -> Partition:
+        return Partition(self.config.topic_names.control, 0)
+
+    @property
+    def models(self) -> Partition:
+        return Partition(self.config.topic_names.models, 0)
+
+    def journal(self, shard: int) -> Partition:
+        return Partition(self.config.topic_names.journal, shard)
+
+    def transactional_id(self, shard: int) -> str:
+        return f"{self.config.name}-{shard}"
+
+    def folder(self, model: str) -> SnapshotFolder:
+        return SnapshotFolder(self.config.snapshots.path / model)
+
+    def unfinished_folder(self, model: str) -> SnapshotFolder:
+        """Where a replay keeps its progress. No model's name begins with a dot."""
+        return SnapshotFolder(self.config.snapshots.path / ".replays" / model)
+
+    def inputs(self, watermarks: Watermarks, shard: int) -> list[Partition]:
+        return [
+            Partition(name, number)
+            for name in self.config.topic_names.inputs
+            for number in range(shard, watermarks.topics[name].partition_count, self.shards)
+        ]
+
+    def lags(self, watermarks: Watermarks, shard: int, entry: Entry | None) -> dict[Partition, int]:
+        """How many offsets of committed input lie beyond this entry."""
+        reached = (
+            {(span.partition, span.topic_id): span.end for span in entry.spans} if entry else {}
+        )
+        lags = {}
+        for key in self.inputs(watermarks, shard):
+            position = reached.get((key, watermarks.topics[key.topic].id), watermarks.first[key])
+            lags[key] = max(0, watermarks.ends[key] - position)
+        return lags
+
+    def watermarks(self) -> Watermarks:
+        names = self.config.topic_names
+        wanted = [*names.inputs, names.journal, names.control]
+        topics = self.broker.topics(wanted)
+        if missing := [name for name in wanted if name not in topics]:
+            raise BrokerError(
+                f"The topic {missing[0]} is gone. Create it again; if it held input, then go on "
+                "with `snowstream run --accept-gap`."
+            )
+        if topics[names.journal].id != self.id:
+            raise SnowstreamError(
+                f"The topic {names.journal} was deleted and made again, so this pipeline is no "
+                "more. Bring its model into the new one with `replay --into NEW --from FOLDER`."
+            )
+        partitions = [
+            Partition(name, number)
+            for name, topic in topics.items()
+            for number in range(topic.partition_count)
+        ]
+        first = self.broker.first_offsets(partitions)
+        return Watermarks(topics, first, self.broker.end_offsets(partitions))
+
+
+def create_input_topic(config: Config, broker: Broker, name: str) -> None:
+    """Labels are spread like their examples, and kept as long."""
+    names = config.topic_names
+    examples = broker.topics(names.examples) if name in names.labels else {}
+    if not examples:
+        broker.create_topic(name, max(config.topics.partitions, config.shards))
+        return
+    partition_count = max(topic.partition_count for topic in examples.values())
+    retention = longest_retention(broker, list(examples))
+    broker.create_topic(name, partition_count, {"retention.ms": str(retention or -1)})
+
+
+def missing_named_inputs(config: Config, present: dict[str, Topic]) -> list[str]:
+    own = (f"{config.name}-examples", f"{config.name}-labels")
+    return [name for name in config.topic_names.inputs if name not in present and name not in own]
+
+
+def _create_topics(config: Config, broker: Broker) -> None:
+    names = config.topic_names
+    present = broker.topics(names.all)
+    if missing := missing_named_inputs(config, present):
+        raise UsageError(
+            f"The input topic {missing[0]} does not exist on {config.broker.location}. Check its "
+            "spelling under `topics`, or create it; `snowstream send` does."
+        )
+    for name in (*names.inputs, names.predictions, names.rejects):
+        if name not in present:
+            create_input_topic(config, broker, name)
+    check_partition_counts(config, broker.topics(names.inputs))
+    for name in {names.control, names.models} - set(present):
+        broker.create_topic(name, 1, _COMPACTED)
+    if names.journal not in present:
+        retention = longest_retention(broker, names.inputs)
+        journal_settings = {
+            "cleanup.policy": "delete",
+            "retention.ms": str(retention + JOURNAL_OUTLIVES_INPUT_MS if retention else -1),
+            "retention.bytes": "-1",
+        }
+        broker.create_topic(names.journal, config.shards, journal_settings)
+
+
+def longest_retention(broker: Broker, topics: list[str]) -> int | None:
+    retentions = [broker.policy(name).retention_ms for name in topics]
+    return None if None in retentions else max(filter(None, retentions), default=None)
+
+
+def check_partition_counts(config: Config, topics: dict[str, Topic]) -> None:
+    """A late label reaches its example's shard only if their key picks the same partition."""
+    names = config.topic_names
+    counts = {name: topics[name].partition_count for name in names.inputs}
+    if config.shards > 1 and names.labels and len(set(counts.values())) > 1:
+        listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        raise UsageError(
+            f"With shards, labels and examples need the same number of partitions, but {listed}. "
+            "Add partitions to the smaller, or set `topics.labels: []` if no labels come late."
+        )
+
+
+def check_policies(config: Config, broker: Broker) -> None:
+    names = config.topic_names
+    journal = broker.policy(names.journal)
+    if journal.compacted:
+        raise UsageError(
+            f"The topic {names.journal} is compacted, but every entry is needed. "
+            "Set its cleanup.policy to delete."
+        )
+    for name in (names.control, names.models):
+        policy = broker.policy(name)
+        if not policy.compacted or policy.retention_ms or policy.retention_bytes:
+            raise UsageError(
+                f"The topic {name} must keep its last word. Set its cleanup.policy to compact."
+            )
+    if warning := journal_retention_risk(config, broker):
+        log.warning("%s", warning)
+
+
+def journal_retention_risk(config: Config, broker: Broker) -> str | None:
+    names = config.topic_names
+    journal, kept = broker.policy(names.journal), longest_retention(broker, names.inputs)
+    outlives = not journal.retention_ms or (kept is not None and journal.retention_ms > kept)
+    if outlives and not journal.retention_bytes:
+        return None
+    advised = kept + JOURNAL_OUTLIVES_INPUT_MS if kept else -1
+    return (
+        f"The topic {names.journal} may be deleted before the input that it describes, which "
+        f"cannot then be replayed. Set its retention.ms to {advised} and its retention.bytes to -1."
+    )

@@ -1,0 +1,1 @@
+"""A model: its settings, the fold, its waiting examples, its scores and its versions."""

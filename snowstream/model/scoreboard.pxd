@@ -1,0 +1,35 @@
+from libc.stdint cimport int64_t
+
+from snowstream.learner.vote cimport MAX_SEATS
+from snowstream.model.outcomes cimport RecentOutcomes
+
+
+cdef enum:
+    BINS = 100
+
+
+cdef struct Bins:
+    int64_t learner_scored[MAX_SEATS]
+    int64_t learner_mistakes[MAX_SEATS]
+    int64_t predicted_by_bin[BINS]
+    int64_t scored_by_bin[BINS]
+    int64_t right_by_bin[BINS]
+    double predicted_confidence_by_bin[BINS]
+    double confidence_by_bin[BINS]
+
+
+cdef class Scoreboard:
+    cdef readonly int64_t examples, learned, scored, mistakes, abstentions
+    cdef readonly double confidence_sum
+    cdef readonly object events, rejected, late_labels
+    cdef readonly RecentOutcomes recent
+    cdef readonly dict confusions
+    cdef dict right_by_label
+    cdef list learner_names, milestones
+    cdef int64_t stride, last_time
+    cdef Bins bins
+
+    cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
+    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept
+    cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
+    cdef int pass_milestone(self) except -1

@@ -1,0 +1,27 @@
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from snowstream.model.outcomes import RecentOutcomes
+from snowstream.model.tally import Tally
+
+class Scoreboard:
+    examples: int
+    learned: int
+    scored: int
+    mistakes: int
+    abstentions: int
+    confidence_sum: float
+    events: Counter[str]
+    rejected: Counter[str]
+    late_labels: Counter[str]
+    recent: RecentOutcomes
+    # Mistakes only: by the true label, and then by the one predicted.
+    confusions: dict[str, dict[str | None, int]]
+    def __init__(self, learner_names: Iterable[str] = ()) -> None: ...
+    def score(self, actual: str, predicted: str | None, confidence: float, time: int) -> int: ...
+    # Time (0 for a file), examples scored so far, and mistakes so far.
+    def timeline(self) -> list[tuple[int, int, int]]: ...
+    def tally(self) -> Tally: ...
+    def dump(self) -> dict[str, Any]: ...
+    def restore(self, state: dict[str, Any]) -> None: ...

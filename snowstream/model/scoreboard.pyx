@@ -1,0 +1,116 @@
+"""Counts what a model has seen and how right it was."""
+
+from collections import Counter
+
+from snowstream.model.tally import CONFIDENCE_BINS, Tally
+
+assert CONFIDENCE_BINS == BINS
+
+# The timeline spans the model's life in at most this many points, by halving its resolution.
+cdef Py_ssize_t MAX_MILESTONES = 512
+
+
+cdef class Scoreboard:
+    def __init__(self, learner_names=()):
+        self.learner_names = list(learner_names)
+        self.events, self.rejected, self.late_labels = Counter(), Counter(), Counter()
+        self.right_by_label, self.confusions = {}, {}
+        self.milestones, self.stride = [], 1
+        self.recent = RecentOutcomes()
+
+    cdef void count_prediction(self, double confidence, bint is_withheld) noexcept:
+        self.examples += 1
+        self.abstentions += is_withheld
+        self.confidence_sum += confidence
+        self.bins.predicted_by_bin[bin_of(confidence)] += 1
+        self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
+
+    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept:
+        """Labels go by their indexes. A learner that picked none has -1."""
+        cdef size_t seat
+        for seat in range(count):
+            self.bins.learner_scored[seat] += picks[seat] >= 0
+            self.bins.learner_mistakes[seat] += (picks[seat] >= 0) & (picks[seat] != truth)
+
+    cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
+        cdef int index = bin_of(confidence)
+        self.scored += 1
+        self.bins.scored_by_bin[index] += 1
+        self.bins.confidence_by_bin[index] += confidence
+        if predicted == actual:
+            self.bins.right_by_bin[index] += 1
+            self.right_by_label[actual] = self.right_by_label.get(actual, 0) + 1
+        else:
+            self.mistakes += 1
+            row = self.confusions.get(actual) or self.confusions.setdefault(actual, {})
+            row[predicted] = row.get(predicted, 0) + 1
+        self.last_time = time
+        if self.scored & (self.stride - 1) == 0:
+            self.pass_milestone()
+        return 0
+
+    cdef int pass_milestone(self) except -1:
+        self.milestones.append((self.last_time, self.scored, self.mistakes))
+        if len(self.milestones) == MAX_MILESTONES:
+            self.milestones = self.milestones[1::2]
+            self.stride *= 2
+        return 0
+
+    def timeline(self):
+        is_between = self.scored % self.stride != 0
+        return self.milestones + [(self.last_time, self.scored, self.mistakes)] * is_between
+
+    def tally(self):
+        label_mistakes = Counter(
+            {label: sum(row.values()) for label, row in self.confusions.items()}
+        )
+        totals = Counter(
+            examples=self.examples,
+            learned=self.learned,
+            scored=self.scored,
+            mistakes=self.mistakes,
+            abstentions=self.abstentions,
+        )
+        return Tally(
+            totals=totals + self.events,
+            rejected=self.rejected.copy(),
+            late_labels=self.late_labels.copy(),
+            label_scored=Counter(self.right_by_label) + label_mistakes,
+            label_mistakes=label_mistakes,
+            **{
+                name: counter(self.learner_names if "learner" in name else range(BINS), values)
+                for name, values in dict(self.bins).items()
+            },
+        )
+
+    def dump(self):
+        return {
+            "totals": (self.examples, self.learned, self.scored, self.mistakes, self.abstentions),
+            "confidence_sum": self.confidence_sum,
+            "counters": (self.events, self.rejected, self.late_labels),
+            "labels": (self.right_by_label, self.confusions),
+            "timeline": (self.milestones, self.stride, self.last_time),
+            "bins": self.bins,
+            "recent": self.recent.in_order(),
+        }
+
+    def restore(self, state):
+        self.examples, self.learned, self.scored, self.mistakes, self.abstentions = state["totals"]
+        self.confidence_sum = state["confidence_sum"]
+        self.events, self.rejected, self.late_labels = map(Counter, state["counters"])
+        self.right_by_label, self.confusions = state["labels"]
+        milestones, self.stride, self.last_time = state["timeline"]
+        self.milestones = list(milestones)
+        if self.stride < 1:
+            raise ValueError("the timeline has no stride")
+        self.bins = state["bins"]
+        for identity, actual, predicted, confidence, time in state["recent"]:
+            self.recent.add(identity, actual, predicted, confidence, time)
+
+
+cdef inline int bin_of(double confidence) noexcept:
+    return <int>(confidence * BINS) if 0 <= confidence < 1 else BINS - 1
+
+
+cdef counter(keys, values):
+    return Counter({key: value for key, value in zip(keys, values) if value})

@@ -1,1 +1,0 @@
-"""Models and files, with no broker: training, testing, and SNoW's network files."""

@@ -1,0 +1,128 @@
+"""What an operator does to a pipeline's models: see them, promote one, delete one."""
+
+import logging
+import shutil
+from collections.abc import Callable
+from typing import TypedDict
+
+from snowstream.errors import UsageError
+from snowstream.journal import published
+from snowstream.journal.control import read_control
+from snowstream.journal.entry import Entry
+from snowstream.journal.follower import follow_to
+from snowstream.journal.gaps import JournalledGap
+from snowstream.journal.intake import unread_losses
+from snowstream.journal.lookup import last_entry
+from snowstream.journal.pipeline import Pipeline, Watermarks
+from snowstream.journal.restoring import manifest_of, no_such_model, restore
+from snowstream.model.model import Model
+from snowstream.times import format_millis
+
+log = logging.getLogger(__name__)
+
+
+class ShardStatus(TypedDict):
+    shard: int
+    serving: str | None
+    journal_end: int
+    """The number of entries so far."""
+    last_entry_time: str | None
+    lag: int
+    lag_by_partition: dict[str, int]
+    counts: dict[str, int | float]
+    gaps: list[str]
+    """Input that is gone unread, at which the service stops."""
+
+
+class Status(TypedDict):
+    name: str
+    serving: str | None
+    """The model of the newest entry. It says who answered last, not that it is running."""
+    promoted: str | None
+    models: list[str]
+    lag: int
+    shards: list[ShardStatus]
+
+
+def status(pipeline: Pipeline) -> Status:
+    # Read first: what a running service does meanwhile cannot then look like a gap.
+    watermarks, control, entries = (
+        pipeline.watermarks(),
+        read_control(pipeline),
+        _last_entries(pipeline),
+    )
+    shards = [_shard_status(pipeline, watermarks, *pair) for pair in enumerate(entries)]
+    newest = max(filter(None, entries), key=lambda entry: entry.clock, default=None)
+    return Status(
+        name=pipeline.config.name,
+        serving=_server_of(newest),
+        promoted=control.promoted,
+        models=control.models,
+        lag=sum(shard["lag"] for shard in shards),
+        shards=shards,
+    )
+
+
+def promote(pipeline: Pipeline, name: str) -> None:
+    control = read_control(pipeline)
+    if not all(manifest_of(pipeline, control, name, shard) for shard in range(pipeline.shards)):
+        raise no_such_model(pipeline, control, name)
+    control.promote(name)
+
+
+def delete(pipeline: Pipeline, name: str) -> None:
+    control = read_control(pipeline)
+    if name in map(_server_of, _last_entries(pipeline)):
+        raise UsageError(f"The model {name} serves. First promote another, and let it take over.")
+    if name == control.promoted:
+        raise UsageError(f"The model {name} is promoted. First promote another.")
+    manifests = [manifest for manifest in control.manifests.values() if manifest.model == name]
+    folder, unfinished = pipeline.folder(name), pipeline.unfinished_folder(name).path
+    if not (manifests or folder.snapshots() or unfinished.exists()):
+        raise no_such_model(pipeline, control, name)
+    for manifest in manifests:
+        published.unpublish(pipeline, control, manifest)
+    folder.delete()
+    shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None]) -> list[Model]:
+    """Each shard of a model as it would be at the journal's end. Nothing is saved."""
+    control, models = read_control(pipeline), []
+    for shard in range(pipeline.shards):
+        model = restore(pipeline, control, name, shard)
+        if model is None:
+            raise no_such_model(pipeline, control, name)
+        last = last_entry(pipeline.broker, pipeline.journal(shard))
+        try:
+            for share in follow_to(pipeline, model, last) if last else []:
+                show((shard + share) / pipeline.shards)
+        except JournalledGap as gap:
+            log.warning("%s So %s is taken as it was before that.", gap, name)
+        models.append(model)
+    return models
+
+
+def _last_entries(pipeline: Pipeline) -> list[Entry | None]:
+    found = [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
+    return [located.entry if located else None for located in found]
+
+
+def _server_of(entry: Entry | None) -> str | None:
+    return entry.served_by.model if entry and entry.served_by else None
+
+
+def _shard_status(
+    pipeline: Pipeline, watermarks: Watermarks, shard: int, entry: Entry | None
+) -> ShardStatus:
+    lags = pipeline.lags(watermarks, shard, entry)
+    return ShardStatus(
+        shard=shard,
+        serving=_server_of(entry),
+        journal_end=entry.number + 1 if entry else 0,
+        last_entry_time=format_millis(entry.clock) if entry else None,
+        lag=sum(lags.values()),
+        lag_by_partition={str(partition): lag for partition, lag in lags.items()},
+        counts=entry.served_by.counts if entry and entry.served_by else {},
+        gaps=unread_losses(pipeline, watermarks, entry) if entry else [],
+    )

@@ -1,0 +1,115 @@
+"""Where a replay starts: from which network, and at which place in the journal."""
+
+import logging
+from pathlib import Path
+
+from snowstream.brokers.interface import Partition
+from snowstream.checks.sampling import check_model_fits
+from snowstream.config import Config
+from snowstream.errors import UsageError
+from snowstream.journal.entry import Entry, Span
+from snowstream.journal.lookup import Located, first_entry_where
+from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.rereading import floor_key
+from snowstream.journal.restoring import network_over, start_of
+from snowstream.learner.core import Core
+from snowstream.learner.settings import incompatible_keys
+from snowstream.model.fold import Fold
+from snowstream.model.model import Lineage, Model
+from snowstream.model.saved import load_shard
+from snowstream.times import format_millis, to_millis
+
+log = logging.getLogger(__name__)
+
+
+def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool) -> Model:
+    """The saved network under the present settings. One of this pipeline keeps its place."""
+    saved = load_shard(source, shard)
+    fold = _refitted(saved, pipeline.config, source)
+    lineage = Lineage(origin=saved.fold.core.digest())
+    if saved.bookmark.pipeline != pipeline.id:
+        check_model_fits(pipeline, fold, source)
+        return Model(fold, lineage=lineage)
+    if saved.bookmark.shard != shard:
+        raise UsageError(f"{source} has no snapshot of shard {shard}. Name a whole model's folder.")
+    if has_since:
+        raise UsageError(
+            f"{source} is of this pipeline, so it goes on from its own entry. Leave out --since. "
+            "To skip the labels of some hours, list them in `learning.exclude`."
+        )
+    _check_is_before_exclusions(saved, pipeline.config, source)
+    fold.restore(saved.fold.dump())
+    fold.pending.restore(saved.fold.pending.items())
+    lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
+    lineage.first_entry = saved.bookmark.next_entry
+    return Model(fold, lineage=lineage, bookmark=saved.bookmark)
+
+
+def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:
+    for period in config.learning.exclude:
+        since, until = to_millis(period.since), to_millis(period.until)
+        has_seen = saved.fold.first_time < until and saved.fold.stream_time >= since
+        if has_seen and period not in saved.settings.learning.exclude:
+            raise UsageError(
+                f"{source} has already learned up to {format_millis(saved.fold.stream_time)}, so "
+                f"it is too late to exclude the labels from {format_millis(since)} on. Name a "
+                "snapshot file from before then, or replay without --from."
+            )
+
+
+def _refitted(saved: Model, config: Config, source: Path) -> Fold:
+    network = network_over(config, saved.settings)
+    if keys := incompatible_keys(saved.settings.network, network):
+        listed = ", ".join(f"network.{key}" for key in keys)
+        raise UsageError(
+            f"The weights of {source} cannot be kept under another {listed}. "
+            "Take that out of the config, or replay without --from."
+        )
+    try:
+        core = Core.load(network, b"".join(saved.fold.core.dump()))
+    except ValueError as error:
+        raise UsageError(f"{source} does not fit the config's `network`: {error}.") from None
+    return Fold(config.model_settings.model_copy(update={"network": network}), core)
+
+
+def place_at_start(
+    pipeline: Pipeline, model: Model, shard: int, last: Located, since: int | None
+) -> None:
+    """Start at the oldest input that is still there, or at `since` if that is later."""
+    broker, journal = pipeline.broker, pipeline.journal(shard)
+    topics = broker.topics([topic.name for topic in last.entry.topics])
+    present = [
+        span.partition
+        for span in last.entry.spans
+        if span.partition.topic in topics and topics[span.partition.topic].id == span.topic_id
+    ]
+    kept_from = _floors(last.entry, broker.first_offsets(present))
+    floors = _floors(last.entry, broker.offsets_at(present, since)) if since else kept_from
+
+    def is_late_enough(entry: Entry) -> bool:
+        """No later entry has lost input, and this one is not wholly before `since`."""
+        spans = entry.spans
+        if not all(floor_key(span) in kept_from for span in spans):
+            return False  # A topic of it has been made again.
+        is_kept = all(span.end >= kept_from[floor_key(span)] for span in spans)
+        return is_kept and (not since or any(span.end > floors[floor_key(span)] for span in spans))
+
+    start = first_entry_where(broker, journal, last, is_late_enough)
+    begins = {floor_key(span): span.start for span in start.entry.spans}
+    model.lineage.first_entry = start.entry.number
+    model.lineage.floors = {
+        key: floor for key, floor in floors.items() if floor > begins.get(key, 0)
+    }
+    if not since and (start.entry.number or model.lineage.floors):
+        log.info("The oldest input of shard %d is gone. Starting at what is still there.", shard)
+    model.bookmark = start_of(pipeline, shard)
+    model.bookmark.next_entry, model.bookmark.journal_offset = start.entry.number, start.offset
+
+
+def _floors(last: Entry, offsets: dict[Partition, int]) -> dict[str, int]:
+    """Input beyond the journal's end is not the replay's to skip. A lost topic is skipped whole."""
+
+    def floor(span: Span) -> int:
+        return min(offsets.get(span.partition, span.end), span.end)
+
+    return {floor_key(span): floor(span) for span in last.spans}

@@ -1,0 +1,171 @@
+"""Trains a new model from the topics. It emits nothing, and goes on after an interruption."""
+
+import json
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from snowstream.brokers.interface import BrokerError
+from snowstream.errors import SnowstreamError, UsageError
+from snowstream.journal import published
+from snowstream.journal.control import read_control
+from snowstream.journal.follower import follow_to
+from snowstream.journal.gaps import JournalledGap
+from snowstream.journal.lookup import Located, last_entry
+from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.restoring import manifest_of
+from snowstream.model.fold import Fold
+from snowstream.model.model import Model
+from snowstream.model.saved import load_shard
+from snowstream.operations.journalling import journal_the_input
+from snowstream.operations.origins import load_origin, place_at_start
+from snowstream.snapshots.atomic import write_atomically
+from snowstream.snapshots.folder import SnapshotFolder
+from snowstream.snapshots.settings import KeepSettings
+from snowstream.times import format_millis, to_millis
+
+log = logging.getLogger(__name__)
+
+_ONLY_THE_NEWEST = KeepSettings(recent=1, hourly=0, daily=0)
+
+
+@dataclass(frozen=True)
+class Replay:
+    pipeline: Pipeline
+    into: str
+    since: int | None = None
+    until: int | None = None
+    source: Path | None = None
+    allow_gaps: bool = False
+
+    def run(self, stop: threading.Event, show: Callable[[str, float], None]) -> list[Model]:
+        """`show` is told what is being done, and how much of it is."""
+        self._begin_or_resume()
+        self._warn_of_forgotten_exclusions()
+        models = []
+        for shard in range(self.pipeline.shards):
+            model = self._starting_model(shard)
+            for task, share in self._advance(model, shard):
+                show(f"{task} shard {shard}" if self.pipeline.shards > 1 else task, share)
+                if stop.is_set():
+                    self._save_progress(model)
+                    raise SnowstreamError("The replay was stopped. Run it again to go on.")
+            models.append(model)
+        for model in models:
+            self._deliver(model)
+        shutil.rmtree(self._progress.path)
+        return models
+
+    @property
+    def _progress(self) -> SnapshotFolder:
+        return self.pipeline.unfinished_folder(self.into)
+
+    def _begin_or_resume(self) -> None:
+        settings = self.pipeline.config.model_settings.model_dump(mode="json")
+        request = [self.pipeline.id, self.since, self.until, str(self.source), settings]
+        note, text = self._progress.path / "request.json", json.dumps(request).encode()
+        if note.exists() and note.read_bytes() == text:
+            if self._progress.snapshots():
+                log.info("Going on with the replay into %s from where it stopped.", self.into)
+                return
+        elif self._progress.snapshots():
+            log.info("Starting over: the unfinished replay into %s was another.", self.into)
+        if self.pipeline.folder(self.into).snapshots() or any(self._published_fingerprints()):
+            raise self._exists()
+        self._progress.delete()
+        try:
+            write_atomically(note, [text])
+        except OSError as error:
+            raise UsageError(f"Cannot write in {note.parent}: {error.strerror}.") from None
+
+    def _warn_of_forgotten_exclusions(self) -> None:
+        control = read_control(self.pipeline)
+        manifest = control.manifest(control.promoted or self.pipeline.config.model, shard=0)
+        for period in manifest.excluded if manifest else []:
+            if period not in self.pipeline.config.learning.exclude:
+                log.warning(
+                    "The live model leaves out the labels from %s until %s, and this config does "
+                    "not. If they are bad, add that period to `learning.exclude` and replay again.",
+                    *(format_millis(to_millis(edge)) for edge in (period.since, period.until)),
+                )
+
+    def _starting_model(self, shard: int) -> Model:
+        if self._progress.snapshots(shard):
+            return load_shard(self._progress.path, shard)
+        if self.source:
+            model = load_origin(self.pipeline, self.source, shard, has_since=bool(self.since))
+        else:
+            model = Model(Fold(self.pipeline.config.model_settings))
+        model.name = self.into
+        return model
+
+    def _advance(self, model: Model, shard: int) -> Iterator[tuple[str, float]]:
+        pipeline = self.pipeline
+        for share in journal_the_input(pipeline, shard, self.since, allow_gaps=self.allow_gaps):
+            yield "Writing the journal", share
+        last = last_entry(pipeline.broker, pipeline.journal(shard))
+        if last is None:
+            raise BrokerError("The journal's entries cannot be read yet. Run the replay again.")
+        if not model.bookmark.pipeline:
+            place_at_start(pipeline, model, shard, last, self.since)
+            model.renew_fingerprint()
+        try:
+            for share in self._follow(model, last):
+                yield "Replaying", share
+        except JournalledGap as gap:
+            self._save_progress(model)
+            raise gap.for_replay() from None
+        except BrokerError as error:
+            self._save_progress(model)
+            raise BrokerError(f"{error} Run the replay again to go on.") from None
+        self._save_progress(model)
+
+    def _follow(self, model: Model, last: Located) -> Iterator[float]:
+        saved_at = time.monotonic()
+        steps = follow_to(self.pipeline, model, last, allow_gaps=self.allow_gaps, until=self.until)
+        with closing(steps):
+            for share in steps:
+                if time.monotonic() - saved_at >= self.pipeline.config.snapshots.every:
+                    self._save_progress(model)
+                    saved_at = time.monotonic()
+                yield share
+
+    def _save_progress(self, model: Model) -> None:
+        if model.bookmark.pipeline:
+            _save(model, self._progress, _ONLY_THE_NEWEST)
+
+    def _deliver(self, model: Model) -> None:
+        existing = self._published_fingerprints()[model.bookmark.shard]
+        if existing not in (None, model.fingerprint):
+            raise self._exists()
+        if existing is None:
+            published.publish_model(self.pipeline, model)
+        _save(model, self.pipeline.folder(self.into), self.pipeline.config.snapshots.keep)
+
+    def _published_fingerprints(self) -> list[str | None]:
+        pipeline, control = self.pipeline, read_control(self.pipeline)
+        manifests = [manifest_of(pipeline, control, self.into, n) for n in range(pipeline.shards)]
+        return [manifest.fingerprint if manifest else None for manifest in manifests]
+
+    def _exists(self) -> UsageError:
+        return UsageError(
+            f"The model {self.into} exists, and a replay never overwrites one. Choose another "
+            f"name, or first run `snowstream delete {self.into}`."
+        )
+
+
+def _save(model: Model, folder: SnapshotFolder, keep: KeepSettings) -> None:
+    bookmark = model.bookmark
+    snapshot = folder.place(bookmark.shard, bookmark.next_entry, datetime.now(UTC))
+    try:
+        folder.save(snapshot, model.encode(), keep)
+    except OSError as error:
+        raise SnowstreamError(
+            f"Cannot write {snapshot.path}: {error.strerror}. Mend that, and run the replay again."
+        ) from None

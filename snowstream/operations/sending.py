@@ -1,0 +1,50 @@
+"""A file's rows as records, keyed by id so that a late label finds its example's partition."""
+
+from collections.abc import Callable
+
+from snowstream.brokers.interface import Broker, Outgoing
+from snowstream.brokers.records import stored_size
+from snowstream.config import Config
+from snowstream.errors import Rejected
+from snowstream.files.rows import Rows
+from snowstream.messages.reader import MessageReader
+from snowstream.messages.settings import InputSettings
+
+
+class Sender:
+    def __init__(self, config: Config, broker: Broker, topic: str) -> None:
+        self._broker, self._topic = broker, topic
+        self._max_bytes = broker.policy(topic).max_message_bytes
+        self._reader = MessageReader(file_settings(config, topic))
+
+    def send(self, rows: Rows, on_bad_row: Callable[[int, str], None]) -> int:
+        """Returns how many were sent."""
+        records, bad = [], list(rows.bad)
+        for line, value in zip(rows.lines, rows.values, strict=True):
+            try:
+                records.append(self._record(value))
+            except Rejected as error:
+                bad.append((line, str(error)))
+        for line, reason in sorted(bad):
+            on_bad_row(line, reason)
+        self._broker.send(self._topic, records)
+        return len(records)
+
+    def _record(self, value: bytes) -> Outgoing:
+        id_ = self._reader.read(value).id
+        record = Outgoing(None if id_ is None else id_.encode(), value)
+        if stored_size(record) > self._max_bytes:
+            raise Rejected(
+                "too_large",
+                f"it takes {stored_size(record):,} bytes, and the topic takes {self._max_bytes:,}. "
+                "Shorten it, or raise the topic's max.message.bytes",
+            )
+        return record
+
+
+def file_settings(config: Config, topic: str) -> InputSettings:
+    settings = config.input
+    if topic in config.topic_names.labels:
+        labels = config.labels
+        settings = InputSettings(id=labels.id, label=labels.label, candidates=None, strengths=None)
+    return settings.for_files()

@@ -1,0 +1,229 @@
+"""The service: one loop that gives each shard its turn, and holds a place among the owners."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from snowstream import brokers
+from snowstream.brokers.interface import Broker, BrokerError, Fenced, Membership
+from snowstream.config import Config
+from snowstream.errors import SnowstreamError
+from snowstream.journal.control import Control
+from snowstream.journal.pipeline import Pipeline
+from snowstream.model.model import Model
+from snowstream.monitoring.logs import repeating
+from snowstream.monitoring.views import Role, ServiceView
+from snowstream.service.shard import Shard
+from snowstream.service.viewer import Viewer
+
+log = logging.getLogger(__name__)
+
+WATERMARKS_SECONDS = 1.0
+VIEW_SECONDS = 0.25
+
+# How long a turn waits for input. A process with several shards can wait on only one at a time.
+IDLE_WAIT_SECONDS = 0.05
+SHARED_WAIT_SECONDS = 0.01
+
+FIRST_BACKOFF_SECONDS = 0.05
+MAX_BACKOFF_SECONDS = 1.0
+
+# A recovery takes many good turns, and may end in the same error. Only this much peace is health.
+PEACE_SECONDS = 10.0
+
+# Beyond the session timeout, how long the group may take to hand over a dead owner's shard.
+REBALANCE_SECONDS = 5.0
+
+# At a stop, for the last snapshot to reach the broker.
+LAST_PUBLICATION_SECONDS = 4.0
+
+
+class Service:
+    def __init__(
+        self,
+        config: Config,
+        *,
+        accept_gap: bool = False,
+        connect: Callable[[], Broker] | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        connect = connect or partial(brokers.connect, config.broker)
+        self._config, self._clock, self._broker = config, clock, connect()
+        try:
+            self._pipeline = pipeline = Pipeline.prepare(config, self._broker)
+            self._watermarks, self._watermarks_at = pipeline.watermarks(), clock()
+        except SnowstreamError:
+            self._broker.close()
+            raise
+        self._control = control = Control(self._broker, pipeline.control)
+        self.shards = [
+            Shard(
+                number,
+                pipeline,
+                control,
+                connect=connect,
+                # The operator has agreed to the gap that is there now, not to later ones.
+                accept_gap_before=self._watermarks.ends[pipeline.journal(number)]
+                if accept_gap
+                else 0,
+                clock=clock,
+            )
+            for number in range(config.shards)
+        ]
+        self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
+        self._membership: Membership | None = None
+        self._joined_at = self._viewed_at = float("-inf")
+        self._entries_at_join: list[int] = []
+        self._trouble: BrokerError | None = None
+        self._broker_errors = 0
+        self._stop = threading.Event()
+        self.view = ServiceView(time.monotonic(), "starting")
+
+    @property
+    def role(self) -> Role:
+        roles = {shard.role for shard in self.shards}
+        return "serving" if "serving" in roles else "standby" if "standby" in roles else "shadow"
+
+    @property
+    def models(self) -> list[Model]:
+        """Every shard's committed state, or nothing if a failed commit has cost one of them."""
+        models = [shard.model for shard in self.shards if shard.model and not shard.model.is_ahead]
+        return models if len(models) == len(self.shards) else []
+
+    def run(self, stop: threading.Event, *, until_idle: bool = False) -> None:
+        self._stop, backoff, failed_at = stop, 0.0, float("-inf")
+        while not stop.is_set():
+            began = self._clock()
+            try:
+                if not self.turn() and until_idle and self.is_idle():
+                    return
+            except BrokerError as error:
+                level = logging.INFO if isinstance(error, Fenced) else logging.WARNING
+                log.log(level, "%s Recovering.", error, extra=repeating(type(error).__name__))
+                was_well = began - failed_at > PEACE_SECONDS
+                backoff = FIRST_BACKOFF_SECONDS if was_well else 2 * backoff
+                backoff, failed_at = min(backoff, MAX_BACKOFF_SECONDS), self._clock()
+                time.sleep(0 if stop.is_set() else backoff)
+
+    def turn(self, wait: float | None = None) -> bool:
+        """Returns whether there was work. After a BrokerError, the next turn recovers."""
+        try:
+            if self._trouble or self._clock() - self._watermarks_at >= WATERMARKS_SECONDS:
+                self._read_watermarks()
+            had_work = self._turn_shards(wait)
+            self._keep_membership()
+            self._trouble = None
+        except BrokerError as error:
+            self._trouble, self._broker_errors = error, self._broker_errors + 1
+            self._refresh_view()
+            raise
+        role_changed = any([viewer.notice_role() for viewer in self._viewers])  # noqa: C419
+        if role_changed or self._clock() - self._viewed_at >= VIEW_SECONDS:
+            self._refresh_view()
+        return had_work
+
+    def is_idle(self) -> bool:
+        """Whether the input's end is in the journal or, for a shadow, the journal is followed."""
+        if not all(map(self._is_idle, self.shards)):
+            return False
+        self._read_watermarks()
+        return all(map(self._is_idle, self.shards))
+
+    def close(self, *, publish: bool = True) -> None:
+        """Leave the group first, so that a standby serves while the last snapshot is written."""
+        roles = [shard.role for shard in self.shards]
+        self._leave()
+        for shard, role in zip(self.shards, roles, strict=True):
+            model, manifest = shard.model, self._control.manifest(self._config.model, shard.number)
+            if model and not model.is_ahead:
+                is_newer = manifest is None or manifest.next_entry < model.bookmark.next_entry
+                publishes = publish and is_newer and role != "standby" and not self._trouble
+                shard.schedule.save_last(model, then_publish=publishes)
+        deadline = time.monotonic() + LAST_PUBLICATION_SECONDS
+        for shard in self.shards:
+            shard.schedule.finish_save()
+            shard.schedule.finish_publication(max(0, deadline - time.monotonic()))
+            shard.release()
+        self._broker.close()
+
+    def _read_watermarks(self) -> None:
+        began = self._clock()
+        self._watermarks, self._watermarks_at = self._pipeline.watermarks(), began
+        self._control.refresh(self._watermarks.ends[self._pipeline.control])
+
+    def _turn_shards(self, wait: float | None) -> bool:
+        assigned = self._assigned()
+        waiters = [shard for shard in self.shards if shard.number in assigned] or self.shards
+        if wait is None:
+            wait = IDLE_WAIT_SECONDS if len(self.shards) == 1 else SHARED_WAIT_SECONDS
+        had_work = False
+        for shard in self.shards:
+            if self._stop.is_set():
+                break
+            # Asked anew for each: the group may have moved it during another shard's batch.
+            is_assigned = shard.number in self._assigned()
+            share = wait / len(waiters) if shard in waiters and not had_work else 0
+            try:
+                had_work |= shard.turn(self._watermarks, self._watermarks_at, is_assigned, share)
+            except BrokerError:
+                shard.release()
+                # To leave over a shard that the group has just moved would move the others too,
+                # and their owners would be fenced in turn.
+                held = self._assigned()
+                if not (is_assigned and held and shard.number not in held):
+                    self._leave()
+                raise
+        return had_work
+
+    def _assigned(self) -> frozenset[int]:
+        return self._membership.assigned() if self._membership else frozenset()
+
+    def _keep_membership(self) -> None:
+        if not any(shard.may_own for shard in self.shards):
+            self._leave()
+        elif self._membership is None and all(shard.is_caught_up for shard in self.shards):
+            group = f"{self._config.name}-{self._config.model}-owners"
+            self._membership = self._broker.join(group, self._config.topic_names.journal)
+            self._joined_at = self._clock()
+            self._entries_at_join = [model.bookmark.next_entry for model in self.models]
+
+    def _leave(self) -> None:
+        membership, self._membership = self._membership, None
+        if membership:
+            with suppress(BrokerError):
+                membership.leave()
+
+    def _is_idle(self, shard: Shard) -> bool:
+        if shard.model is None or not shard.has_followed(self._watermarks):
+            return False
+        bookmark = shard.model.bookmark
+        if shard.role == "shadow":
+            return True
+        if shard.role == "standby" and not self._has_other_owner(shard, bookmark.next_entry):
+            return False
+        return not any(
+            self._pipeline.lags(self._watermarks, shard.number, bookmark.last_entry).values()
+        )
+
+    def _has_other_owner(self, shard: Shard, next_entry: int) -> bool:
+        if self._membership is None or shard.number in self._assigned():
+            return False
+        patience = self._config.broker.session_timeout + REBALANCE_SECONDS
+        has_written = next_entry > self._entries_at_join[shard.number]
+        return has_written or self._clock() - self._joined_at > patience
+
+    def _refresh_view(self) -> None:
+        unready = None
+        if self._trouble:
+            unready = f"waiting for the broker: {self._trouble}"
+        elif not all(shard.is_caught_up for shard in self.shards):
+            unready = "catching up with the journal"
+        shards = [
+            viewer.view(self._watermarks, self._watermarks_at, self._broker_errors)
+            for viewer in self._viewers
+        ]
+        self.view = ServiceView(time.monotonic(), unready, shards)
+        self._viewed_at = self._clock()

@@ -1,0 +1,81 @@
+"""Describes a shard for the metrics, and says in the log when its role changes."""
+
+import logging
+from dataclasses import replace
+
+from snowstream.journal.control import Control
+from snowstream.journal.pipeline import Pipeline, Watermarks
+from snowstream.model.model import Model
+from snowstream.model.tally import Tally
+from snowstream.monitoring.views import Role, ShardView
+from snowstream.service.shard import Shard
+
+log = logging.getLogger(__name__)
+
+
+class Viewer:
+    def __init__(self, pipeline: Pipeline, control: Control, shard: Shard) -> None:
+        self._pipeline, self._control, self._shard = pipeline, control, shard
+        self._name = pipeline.config.model
+        self._role: Role | None = None
+        self._model: Model | None = None
+        self._baseline = Tally()
+
+    def notice_role(self) -> bool:
+        """Counters start when a role does, so catching up makes no spike. Call it each turn."""
+        shard = self._shard
+        if shard.model is not self._model:
+            self._model, self._role = shard.model, None
+        if shard.model is None or not shard.is_caught_up or shard.role == self._role:
+            return False
+        self._role, self._baseline = shard.role, shard.model.fold.scoreboard.tally()
+        if shard.role == "shadow":
+            log.info(
+                "Shard %d: the model %s is a shadow, and emits nothing, since %s is to serve. "
+                "To make it serve, run `snowstream promote %s`.",
+                *(
+                    shard.number,
+                    self._name,
+                    self._control.promoted or shard.served_last,
+                    self._name,
+                ),
+            )
+        else:
+            state = "serving" if shard.role == "serving" else "caught up, and standing by"
+            log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
+        return True
+
+    def view(self, watermarks: Watermarks, watermarks_at: float, broker_errors: int) -> ShardView:
+        shard, schedule = self._shard, self._shard.schedule
+        manifest = self._control.manifest(self._name, shard.number)
+        view = ShardView(
+            self._pipeline.config.name,
+            self._name,
+            shard.number,
+            self._pipeline.shards,
+            shard.role,
+            shard.is_caught_up,
+            watermarks_at,
+            snapshot_time=schedule.newest.saved_at.timestamp() if schedule.newest else None,
+            publication_time=manifest.published_at if manifest else None,
+            broker_errors=broker_errors,
+            save_failures=schedule.save_failures,
+            publish_failures=schedule.publish_failures,
+        )
+        if shard.model is None:
+            return view
+        fold, bookmark = shard.model.fold, shard.model.bookmark
+        return replace(
+            view,
+            tally=fold.scoreboard.tally() - self._baseline if self._role == shard.role else Tally(),
+            labels=list(fold.core.labels),
+            links=fold.core.link_count,
+            max_links=fold.settings.network.max_links,
+            features=fold.core.feature_count,
+            vote_weights=fold.core.vote_weights(),
+            cloud_confidences=fold.core.cloud_confidences(),
+            pending=fold.pending.counts(),
+            lags=self._pipeline.lags(watermarks, shard.number, bookmark.last_entry),
+            entries=bookmark.next_entry,
+            stream_time=fold.stream_time / 1000,
+        )

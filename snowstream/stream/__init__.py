@@ -1,1 +1,0 @@
-"""A model as a fold over the journal: serving, following and replaying."""

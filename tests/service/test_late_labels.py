@@ -1,0 +1,244 @@
+import json
+
+import pytest
+
+from snowstream.brokers.interface import NO_TIMESTAMP, Outgoing, Partition, Record
+from snowstream.config import Config
+from snowstream.messages.writer import PredictionWriter
+from snowstream.model.batch import Answers, Run
+from snowstream.model.fold import Fold
+from snowstream.model.model import Model
+from tests.service.rig import HOUR, START, digest_of_training, tickets, without_label
+
+YEAR_2100 = 4_102_444_800_000
+SECOND = 1000
+
+
+class Stream:
+    """Folds one record at a time, and goes through a snapshot after each."""
+
+    def __init__(self, folder, **settings):
+        self._path, config = folder / "model", Config.model_validate(settings)
+        self.fold, self.time = Fold(config.model_settings), START
+        self.answers = Answers(PredictionWriter(config.output, "main"))
+
+    def put(self, message, *, topic="examples", key=None, timestamp=None):
+        self.time += 1
+        value = None if message is None else json.dumps(message).encode()
+        record = Record(self.time - START, timestamp or self.time, key, value)
+        run = Run(topic == "labels", Partition(topic, 0), [record])
+        self.fold.apply([run], self.time, self.answers)
+        Model(self.fold).save(self._path)
+        self.fold = Model.load(self._path).fold
+
+    def label(self, id_, label):
+        self.put({"id": id_, "label": label}, topic="labels")
+
+    def pass_time(self, millis):
+        self.time += millis
+        self.put({"text": "a message with no id"})
+
+    @property
+    def outcomes(self):
+        return dict(self.fold.scoreboard.late_labels)
+
+    @property
+    def waiting(self):
+        return self.fold.pending.counts()["waiting"]
+
+    @property
+    def digest(self):
+        return self.fold.core.digest()
+
+
+@pytest.fixture
+def stream(tmp_path):
+    return Stream(tmp_path, labels={"wait": "10s"})
+
+
+A, B, C = (
+    without_label(ticket) | {"id": id_} for ticket, id_ in zip(tickets(3), "abc", strict=True)
+)
+
+
+def learned(*pairs):
+    return digest_of_training([message | {"label": label} for message, label in pairs])
+
+
+@pytest.mark.parametrize(
+    ("topic", "message"),
+    [
+        ("labels", {"id": "a", "label": "x", "by": "someone"}),
+        ("examples", {"id": "a", "label": "x"}),
+        ("examples", {"id": "a", "label": "x", "text": "closed, and filed under x"}),
+    ],
+)
+def test_a_late_label_teaches_the_first_version_and_gives_no_prediction(stream, topic, message):
+    stream.put(A)
+    stream.put(message, topic=topic)
+    assert stream.outcomes == {"joined": 1}
+    assert len(stream.answers.predictions) == 1
+    assert stream.digest == learned((A, "x"))
+
+
+def test_a_label_is_scored_against_the_prediction_made_then(stream):
+    stream.put(B | {"label": "y"})
+    stream.put(A)
+    for _ in range(5):
+        stream.put({**A, "id": None, "label": "x"})
+    before = stream.fold.scoreboard.tally()
+    stream.label("a", "x")
+    scored = stream.fold.scoreboard.tally() - before
+    assert scored.label_mistakes == {"x": 1}
+    assert stream.fold.scoreboard.recent.in_order()[-1][1:3] == ("x", "y")
+
+
+def test_a_second_version_is_predicted_but_the_first_keeps_waiting(stream):
+    stream.put(A)
+    stream.put(B | {"id": "a"})
+    stream.label("a", "x")
+    assert len(stream.answers.predictions) == 2
+    assert stream.digest == learned((A, "x"))
+
+
+def test_a_duplicate_is_ignored_and_a_correction_is_learned_but_not_scored(stream):
+    stream.put(A)
+    for label in "xxyy":
+        stream.label("a", label)
+    assert stream.outcomes == {"joined": 1, "duplicate": 2, "corrected": 1}
+    assert stream.fold.scoreboard.scored == 1
+    assert stream.digest == learned((A, "x"), (A, "y"))
+
+
+def test_an_early_label_joins_after_its_example_is_predicted(stream):
+    stream.label("a", "x")
+    assert stream.outcomes == {}
+    stream.put(A)
+    stream.label("a", "x")
+    [prediction] = (json.loads(each.value) for each in stream.answers.predictions)
+    assert prediction["prediction"] is None
+    assert "actual" not in prediction
+    assert stream.outcomes == {"early": 1, "duplicate": 1}
+    assert stream.digest == learned((A, "x"))
+
+
+def test_of_several_early_labels_the_last_is_learned(stream):
+    for label in "xxy":
+        stream.label("a", label)
+    stream.put(A)
+    assert stream.outcomes == {"early": 1, "duplicate": 1, "corrected": 1}
+    assert stream.digest == learned((A, "y"))
+
+
+def test_the_wait_ends_by_stream_time(stream):
+    stream.put(A)
+    stream.put(B)
+    stream.label("nobody", "x")
+    stream.pass_time(9 * SECOND)
+    stream.label("a", "x")
+    stream.pass_time(2 * SECOND)
+    assert (stream.outcomes, stream.waiting) == ({"joined": 1, "orphan": 1}, 0)
+    stream.label("b", "x")
+    stream.pass_time(11 * SECOND)
+    assert stream.outcomes == {"joined": 1, "orphan": 2}
+    assert stream.fold.scoreboard.events["expired"] == 1
+    assert len(stream.fold.pending) == 0
+
+
+@pytest.mark.parametrize("timestamp", [YEAR_2100, NO_TIMESTAMP])
+@pytest.mark.parametrize("comes_first", [True, False])
+def test_a_wrong_date_expires_nothing(stream, timestamp, comes_first):
+    for message in (B, A) if comes_first else (A, B):
+        stream.put(message, timestamp=timestamp if message is B else None)
+    stream.pass_time(SECOND)
+    assert stream.waiting == 2
+    stream.pass_time(HOUR)
+    assert stream.waiting == 0
+
+
+def test_joined_examples_give_way_first_and_then_the_oldest(tmp_path):
+    stream = Stream(tmp_path, labels={"max_pending": 3})
+    stream.label("early", "x")
+    stream.put(A)
+    stream.put(B)
+    stream.label("b", "x")
+    stream.put(C)
+    assert stream.fold.pending.counts() == {"waiting": 2, "early": 1, "joined": 0}
+    stream.put(A | {"id": "d"})
+    assert stream.outcomes == {"joined": 1, "orphan": 1}
+    stream.put(A | {"id": "e"})
+    assert stream.fold.scoreboard.events["dropped"] == 1
+    assert [id_ for id_ in "acde" if stream.fold.pending.has_example(id_)] == list("cde")
+
+
+def test_waiting_examples_are_bounded_in_bytes_too(tmp_path):
+    stream = Stream(tmp_path, labels={"max_pending_bytes": 25_000})
+    for id_ in "abcde":
+        stream.put({"id": id_, "text": "word " * 2000})
+    assert (stream.waiting, stream.fold.scoreboard.events["dropped"]) == (2, 3)
+
+
+def test_a_tombstone_drops_what_waits_under_its_key(stream):
+    stream.put(A, key=b"customer")
+    stream.put(B, key=b"customer")
+    stream.put(C, key=b"c")
+    stream.put(A | {"id": "customer"}, key=b"other")
+    stream.put(None, key=b"customer")
+    assert stream.waiting == 2
+    stream.put(None, key=b"c")
+    stream.put(None, key=b"\xff")
+    assert stream.waiting == 1
+    assert stream.fold.scoreboard.events["tombstones"] == 3
+    assert (len(stream.answers.predictions), stream.answers.rejections) == (4, [])
+
+
+def test_label_when_waits_for_the_closed_ticket(tmp_path):
+    settings = {"input": {"label_when": {"status": "closed"}}}
+    stream, opened = Stream(tmp_path, **settings), A | {"status": "open"}
+    stream.put(opened | {"label": "a guess"})
+    stream.put(A | {"status": "pending", "label": "another guess"})
+    stream.put(A | {"status": "closed", "label": "x"})
+    assert (stream.outcomes, stream.fold.core.labels) == ({"joined": 1}, ["x"])
+    assert len(stream.answers.predictions) == 2
+
+
+def test_max_labels_holds_by_every_route(tmp_path):
+    stream = Stream(tmp_path, network={"max_labels": 1})
+    stream.label("b", "came early")
+    stream.put(A | {"label": "x"})
+    stream.put(A | {"id": "d", "label": "inline"})
+    stream.put(B)
+    stream.put(C)
+    stream.label("c", "late")
+    stream.label("c", "x")
+    stream.label("c", "a correction")
+    assert stream.fold.core.labels == ["x"]
+    assert [each.kind for each in stream.answers.rejections] == ["max_labels"] * 3
+    assert stream.outcomes == {"orphan": 1, "joined": 1}
+
+
+def test_unlabelled_messages_do_not_move_the_digest(rig):
+    rig.send(tickets(50))
+    digest = rig.serve()["digest"]
+    rig.send([without_label(ticket) for ticket in tickets(10_000, start=50)])
+    result = rig.serve()
+    assert (result["digest"], result["examples"], result["pending"]) == (digest, 10_050, 10_000)
+
+
+def test_a_backlog_is_cut_by_time_so_labels_do_not_outrun_examples(any_rig):
+    """The examples are far larger than their labels, so fetching alone would put labels ahead."""
+    rig, count = any_rig, 6000
+    rig.configure(topics={"partitions": 3}, labels={"max_pending": 50})
+    messages = [ticket | {"padding": "x" * 2000} for ticket in tickets(count)]
+    rig.send([without_label(message) for message in messages], at=START)
+    labels = [{"id": message["id"], "label": message["label"]} for message in messages]
+    rig.send(labels, rig.names.labels[0], at=START + 20)
+    result = rig.serve()
+    assert result["late_labels"]["joined"] == result["learned"] == count
+    assert result["digest"] == rig.replay("copy")["digest"]
+
+
+def test_a_key_too_large_for_a_prediction_is_rejected(rig):
+    rig.send([Outgoing(b"k" * 900_000, json.dumps(A).encode()), A])
+    result = rig.serve()
+    assert (result["examples"], result["rejected"]) == (1, 1)

@@ -1,0 +1,17 @@
+from snowstream.brokers.interface import Partition, Record
+from snowstream.model.batch import Run
+from snowstream.model.fold import Fold
+from snowstream.model.settings import ModelSettings
+
+
+def test_the_latest_outcomes_are_kept_in_order_through_a_restore():
+    def apply(fold, offsets):
+        records = [Record(n, n + 1, None, b'{"label": %d}' % (n % 3)) for n in offsets]
+        fold.apply([Run(False, Partition("examples", 0), records)], 10**6)
+
+    first, second = Fold(ModelSettings()), Fold(ModelSettings())
+    apply(first, range(130_000))
+    second.restore(first.dump())
+    apply(second, range(130_000, 130_010))
+    kept = [(each.time, each.actual) for each in second.scoreboard.recent.in_order()]
+    assert kept == [(n + 1, str(n % 3)) for n in range(30_010, 130_010)]
