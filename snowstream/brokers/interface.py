@@ -37,6 +37,28 @@ class Partition(NamedTuple):
         return f"{self.topic}/{self.number}"
 
 
+class CorruptBatch(SnowstreamError):
+    """A stored record batch that cannot be read. It is no `BrokerError`: no retry mends it.
+
+    Its checksum is wrong, it cannot be decompressed, or its records are malformed. The offsets
+    from `start` up to, but not including, `end` are unreadable, and reading can go on at `end`.
+    """
+
+    def __init__(self, partition: Partition, start: int, end: int, cause: str) -> None:
+        assert start < end, (start, end)
+        super().__init__(partition, start, end, cause)  # All of them, so that it can be pickled.
+        self.partition = partition
+        self.start = start
+        self.end = end
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return (
+            f"{self.partition} has a corrupt record batch: offsets {self.start} to {self.end - 1} "
+            f"cannot be read ({self.cause})."
+        )
+
+
 class Topic(NamedTuple):
     id: str
     """Changes when the topic is recreated. Every client spells it alike."""
@@ -94,7 +116,8 @@ class Reader(Protocol):
 
         The first answer after a seek counts as a change. One call returns a bounded number of
         bytes. While the broker is away it returns nothing or raises, and goes on afterwards. After
-        `OffsetGone` it raises again, until that partition is sought or paused.
+        `OffsetGone` it raises again, until that partition is sought or paused. So it does after
+        `CorruptBatch`, which comes once every record before that batch has been returned.
         """
 
     def close(self) -> None: ...
