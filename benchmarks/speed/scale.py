@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.speed.figures import Comparison, Figure
-from snowstream.model.batch import Answers
+from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.settings import ModelSettings
-from snowstream.snapshots.background import BackgroundSave
+from snowstream.snapshots.child import Child
 
 LABELS = 20
 WORDS_IN_A_MESSAGE = 20
@@ -58,7 +58,7 @@ def _feed(fold: Fold, messages: Iterator[bytes], count: int) -> float:
     for _ in range(count // CHUNK):
         values = list(islice(messages, CHUNK))
         began = time.perf_counter()
-        fold.apply_rows(values, range(CHUNK), "", Answers())
+        fold.apply(RowFeed(values, range(CHUNK), ""))
         seconds += time.perf_counter() - began
     return seconds
 
@@ -105,10 +105,10 @@ def _snapshot_pauses(model: Model, messages: Iterator[bytes]) -> tuple[dict[str,
     core, pauses = model.fold.core, defaultdict[str, float](float)
     with tempfile.TemporaryDirectory() as folder:
         began = last = time.perf_counter()
-        saving = BackgroundSave(lambda: model.save(Path(folder, "model")))
+        saving = Child(lambda: model.save(Path(folder, "model")), seconds=600)
         while not saving.is_done():
             links = core.link_count
-            model.fold.apply_rows(next(batches), range(100), "", Answers())
+            model.fold.apply(RowFeed(next(batches), range(100), ""))
             cause = "a batch that forgets" if core.link_count < links else "any other batch"
             now = time.perf_counter()
             pauses[cause], last = max(pauses[cause], now - last), now

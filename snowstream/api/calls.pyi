@@ -1,11 +1,12 @@
 from collections.abc import Mapping
+from threading import RLock
 from typing import Any
 
 from snowstream.model.fold import Fold
 
 class Calls:
     _fold: Fold
-    _min_confidence: float
+    _lock: RLock
     def _attach(self, fold: Fold, min_confidence: float) -> None: ...
     def _text_of(self, label: object) -> str | None: ...
     def predict_one(self, x: Mapping[Any, object]) -> str | None: ...

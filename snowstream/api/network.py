@@ -77,17 +77,19 @@ class Network(Calls):
     @property
     def settings(self) -> dict[str, Any]:
         """In full. `Network(network.settings)` is a blank network of the same kind."""
-        output = {"min_confidence": self._min_confidence}
+        output = {"min_confidence": self._fold.head.min_confidence}
         return self._fold.settings.model_dump(mode="json") | {"output": output}
 
     def digest(self) -> str:
         """A hash of what was learned: `snowstream train` gives the same for the same examples."""
-        return self._fold.core.digest()
+        with self._lock:
+            return self._fold.core.digest()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes one file, whole or not at all, which every command takes for a model."""
         check_outputs({"the model's path": Path(path)}, [])
-        write_output(Path(path), Model(self._fold).encode())
+        with self._lock:
+            write_output(Path(path), Model(self._fold).encode())
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, min_confidence: float = 0.0) -> Self:
@@ -102,8 +104,9 @@ class Network(Calls):
         return network
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = b"".join(Model(self._fold).encode())
-        return _unpickle, (type(self), state, self._min_confidence), vars(self) or None
+        with self._lock:
+            state = b"".join(Model(self._fold).encode())
+        return _unpickle, (type(self), state, self._fold.head.min_confidence), vars(self) or None
 
     def __repr__(self) -> str:
         core = self._fold.core
@@ -111,6 +114,7 @@ class Network(Calls):
 
 
 def _unpickle(kind: type[Network], state: bytes, min_confidence: float) -> Network:
+    """Stored pickles name this function, so its name and its module never change."""
     network = kind.__new__(kind)
     network._attach(Model.decode(io.BytesIO(state), "The pickled network").fold, min_confidence)
     return network

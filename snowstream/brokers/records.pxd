@@ -1,5 +1,4 @@
 from cpython.list cimport PyList_GET_ITEM
-from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GetItem
 from libc.stdint cimport int64_t
 
@@ -14,8 +13,6 @@ cdef enum:  # A Record's fields.
 
 cdef enum:
     RECORDS_AHEAD = 6
-    # Of a longer message, the CPU foresees the rest.
-    PREFETCHED_BYTES = 512
 
 
 cdef inline object field(record, int index):
@@ -33,11 +30,4 @@ cdef inline int prefetch_after(list records, Py_ssize_t index) except -1:
     return 0
 
 
-cdef inline void prefetch_content(PyObject* value) noexcept:
-    cdef int line
-    for line in range(PREFETCHED_BYTES // 64):
-        prefetch(<char*>value + 64 * line)
-
-
 cdef object new_record(offset, timestamp, key, value, tuple headers)
-cdef object new_outgoing(key, value)

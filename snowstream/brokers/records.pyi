@@ -5,8 +5,8 @@ from snowstream.brokers.interface import Outgoing, Record
 def memory_size(records: list[Record]) -> int:
     """About how many bytes they take in this process."""
 
-def checksum_of(records: list[Record]) -> int:
-    """Of their timestamps, keys and values, in order. The journal stores it."""
+def outgoing(keys: list[bytes | None], values: list[bytes]) -> list[Outgoing]:
+    """A record for each value, under its key."""
 
 def partition_for(key: bytes, partition_count: int) -> int:
     """The partition that Kafka's Java client picks for this key."""

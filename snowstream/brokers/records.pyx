@@ -1,9 +1,7 @@
-"""The work that is done for each record: its making, its partition, its size and its checksum."""
+"""The work that is done for each record: its making, its partition and its size."""
 
 from cpython.object cimport PyObject, PyTypeObject
-from libc.stdint cimport uint32_t, uint64_t
-
-from snowstream.learner.hashing cimport hash_token, mix
+from libc.stdint cimport uint32_t
 
 from snowstream.brokers.interface import Outgoing, Record
 
@@ -28,8 +26,11 @@ cdef object new_record(offset, timestamp, key, value, tuple headers):
     return new_named_tuple(record_type, (offset, timestamp, key, value, headers))
 
 
-cdef object new_outgoing(key, value):
-    return new_named_tuple(outgoing_type, (key, value, (), None, None))
+def outgoing(list keys, list values):
+    return [
+        new_named_tuple(outgoing_type, (keys[index], value, (), None, None))
+        for index, value in enumerate(values)
+    ]
 
 
 cdef inline object new_named_tuple(kind, tuple fields):
@@ -49,21 +50,6 @@ def memory_size(list records):
 
 cdef inline Py_ssize_t length_of(bytes content) noexcept:
     return 0 if content is None else len(content)
-
-
-def checksum_of(list records):
-    cdef uint64_t checksum = 0, own
-    cdef Py_ssize_t index
-    for index, record in enumerate(records):
-        prefetch_after(records, index)
-        own = <uint64_t><int64_t>field(record, READ_TIMESTAMP)
-        own = hashed(hashed(own, field(record, READ_KEY)), field(record, READ_VALUE))
-        checksum = mix(checksum ^ own, 0x9E3779B97F4A7C15ULL)
-    return <uint32_t>checksum
-
-
-cdef inline uint64_t hashed(uint64_t seed, bytes content) noexcept:
-    return ~seed if content is None else hash_token(seed, content, len(content))
 
 
 cdef uint32_t murmur2(const unsigned char* data, Py_ssize_t length) noexcept:

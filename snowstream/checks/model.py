@@ -3,15 +3,16 @@
 from snowstream.brokers.interface import Partition
 from snowstream.checks.report import Check
 from snowstream.config import Config
+from snowstream.formats import check_version
 from snowstream.journal.control import Control
 from snowstream.journal.gaps import JournalledGap, UnreadGap
 from snowstream.journal.intake import unread_losses
 from snowstream.journal.lookup import last_entry
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.published import needs_of
-from snowstream.journal.restoring import check_settings, manifest_of, no_such_model, restore
+from snowstream.journal.restoring import check_settings, no_such_model, restore
+from snowstream.model import versions
 from snowstream.model.settings import ModelSettings
-from snowstream.operations import models as operations
 from snowstream.snapshots.folder import SnapshotFolder
 
 
@@ -29,14 +30,14 @@ def check_unborn(check: Check, config: Config) -> None:
 
 def check_model(check: Check, pipeline: Pipeline) -> ModelSettings | None:
     """Returns the stored settings, if the service would read messages under them."""
-    name, control = pipeline.config.model, Control(pipeline.broker, pipeline.control)
+    name, control = pipeline.config.model, Control(pipeline)
     stored = [_check_shard(check, pipeline, control, shard) for shard in range(pipeline.shards)]
     if not any(stored):
         check.note(f"No model has run yet. `run` starts {name} from nothing.")
     elif check.is_clean:
         check.ok(f"The model {name} loads, and its settings agree with the config.")
-    allowed = {control.promoted, operations.status(pipeline)["serving"]} - {None}
-    if allowed and name not in allowed:
+    last = last_entry(pipeline.broker, pipeline.journal(0))
+    if not control.may_serve(name, last.entry.serving_model if last else None):
         check.note(f"{name} is a shadow, and emits nothing, until `snowstream promote {name}`.")
     return stored[0]
 
@@ -56,10 +57,14 @@ def _check_shard(
             raise no_such_model(pipeline, control, config.model)
         return None
     check_settings(config, model.settings)
+    if last:
+        check_version(journal, "fold version", last.entry.fold_version, versions.FOLD_VERSION)
+    if model.upgrades and not control.manifest(config.model, shard):
+        check.note(f"Shard {shard} was learned by an earlier release, and `run` upgrades it.")
     journalled = last.entry.ends if last else {}
     taken = {key: min(first, journalled.get(key, first)) for key, first in watermarks.first.items()}
-    manifest = manifest_of(pipeline, control, config.model, shard)
-    if gone := _gone(needs_of(pipeline, model.bookmark), taken):
+    manifest = next(iter(control.manifests(config.model, shard)), None)
+    if gone := _gone(needs_of(pipeline, model.position), taken):
         gap = JournalledGap(gone).for_replica(pipeline.folder(config.model).path)
         check.problem(str(gap), gap.exit_status)
     elif manifest is None or _gone(manifest.needs, taken):

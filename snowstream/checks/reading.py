@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from snowstream.brokers.interface import Record
 from snowstream.errors import Rejected
 from snowstream.learner.core import Core
-from snowstream.messages.reader import LabelReader, Message, MessageReader
+from snowstream.messages.reader import LabelReader, Message
+from snowstream.model.feed import RowFeed
+from snowstream.model.fold import Fold
 from snowstream.model.settings import ModelSettings
 
 SHOWN_FEATURES = 4
@@ -87,30 +89,29 @@ def read_examples(
     records: list[Record], settings: ModelSettings
 ) -> tuple[ExamplesSample, list[bytes]]:
     """Also returns the messages that are examples, and not late labels or rejects."""
-    reader, core = MessageReader(settings.input), Core(settings.network)
+    fold = Fold(settings)
+    fold.head.is_learning = False
     found, fields, examples = ExamplesSample(len(records)), _Fields(), []
-    waiting: set[str | None] = set()
     for record in records:
+        value = record.value or b""
         try:
-            message = reader.read(record.value or b"", record.key)
+            message = fold.reader.read(value, record.key)
             if message.label is not None:
-                core.check_label(message.label)
+                fold.core.check_label(message.label)
         except Rejected as error:
             found.count_reject(error)
             continue
         found.with_id += message.has_id
+        found.with_neither += message.label is None and not message.has_id
         if message.label is not None:
             found.with_label += 1
             found.count_label(message.label)
-        elif message.has_id:
-            waiting.add(message.id)
-        else:
-            found.with_neither += 1
-        if message.label is not None and (message.is_bare_label or message.id in waiting):
+        if fold.is_late_label(message):
             found.late_labels += 1
         else:
             fields.add(message)
-            examples.append(record.value or b"")
+            examples.append(value)
+        fold.apply(RowFeed([value], [record.offset], "", [record.key]))
     found.fields = fields.summaries()
     return found, examples
 

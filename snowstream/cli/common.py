@@ -18,6 +18,7 @@ from snowstream.brokers import connect
 from snowstream.config import Config, load_config
 from snowstream.config.schema import check_name
 from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.skipping import OffsetRange
 from snowstream.monitoring.logs import configure_logs, stderr_console
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,12 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override one key. The value is YAML."),
 ]
+Skips = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--skip", metavar="TOPIC/PARTITION/OFFSETS", help="Leave out the input that an error names."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 # Users' text is never read as markup. It still needs `printable`.
@@ -47,6 +54,13 @@ def model_name(text: str) -> str:
         return check_name(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def offset_ranges(texts: list[str] | None) -> list[OffsetRange]:
+    try:
+        return list(map(OffsetRange.parse, texts or []))
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--skip") from None
 
 
 def configure(file: Path | None, assignments: list[str] | None) -> Config:

@@ -26,7 +26,7 @@ from snowstream.demo.view import DemoView
 from snowstream.files.formats import read_file
 from snowstream.files.rows import Rows
 from snowstream.messages.settings import InputSettings
-from snowstream.model.model import result_of
+from snowstream.model.results import result_of
 from snowstream.monitoring.logs import stderr_console
 
 DEMO_TICKETS = 8000

@@ -26,8 +26,9 @@ from snowstream.files.passes import FilePass
 from snowstream.files.predictions import write_predictions, writer_for
 from snowstream.messages.display import counted, printable
 from snowstream.model.fold import Fold
-from snowstream.model.model import Model, result_of
-from snowstream.model.saved import load_one, refuse_other_settings
+from snowstream.model.model import Model
+from snowstream.model.results import result_of
+from snowstream.model.saved import load_one
 from snowstream.reports.summary import Summary
 from snowstream.reports.terminal import print_summary
 
@@ -92,9 +93,14 @@ def test(
     outputs = {"--predictions": predictions, "--report": report}
     check_outputs(outputs, [path, file, config_file or DEFAULT_FILE])
     saved = load_one(path)
-    refuse_other_settings(config.model_settings, saved, path)
+    config.model_settings.require_agreement(
+        saved.settings,
+        str(path),
+        "Take these keys out of the config, or name another with --config. "
+        "To use the new ones, train a new model.",
+    )
     model = Model(Fold(saved.settings, saved.fold.core), saved.name)
-    model.fold.is_learning, model.fold.core.updates_cloud_confidences = learn, False
+    model.fold.head.is_learning, model.fold.core.updates_cloud_confidences = learn, False
     with progress_bar() as show:
         run = FilePass(model.fold, file, BadRows(file).add, show)
         if predictions:
@@ -125,7 +131,7 @@ def _conclude(model: Model, summary: Summary, last_words: str, as_json: bool) ->
             log.warning("%s", caution)
         print_json(result_of([model]) | summary.as_json())
         return
-    print_summary(console, summary, was_learning=model.fold.is_learning)
+    print_summary(console, summary, was_learning=model.fold.head.is_learning)
     counts = summary.scores.tally.counts()
     unscored = {
         "bad row": counts["rejected"],

@@ -13,10 +13,12 @@ from snowstream.cli.common import (
     AsJson,
     Assignments,
     ConfigFile,
+    Skips,
     configure,
     console,
     existing_pipeline,
     model_name,
+    offset_ranges,
     print_json,
     print_result,
     progress_bar,
@@ -27,7 +29,8 @@ from snowstream.errors import UsageError
 from snowstream.journal.gaps import UnreadGap
 from snowstream.journal.pipeline import Pipeline
 from snowstream.messages.display import printable
-from snowstream.model.model import Model, result_of
+from snowstream.model.model import Model
+from snowstream.model.results import result_of
 from snowstream.operations import models as operations
 from snowstream.operations.replay import Replay
 from snowstream.times import TIME_EXAMPLE, format_millis, parse_time, to_millis
@@ -85,6 +88,7 @@ def replay(
     allow_gaps: Annotated[
         bool, typer.Option("--allow-gaps", help="Where input is gone, learn from what is left.")
     ] = False,
+    skip: Skips = None,
     report: ReportFile = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -96,7 +100,8 @@ def replay(
         raise UsageError("--until must be later than --since.")
     check_report(report, config, config_file, source)
     with closing(connect(config.broker)) as broker, progress_bar() as show:
-        request = Replay(Pipeline.prepare(config, broker), into, since, until, source, allow_gaps)
+        pipeline = Pipeline.prepare(config, broker)
+        request = Replay(pipeline, into, since, until, source, allow_gaps, offset_ranges(skip))
         models = request.run(stop_on_signals(), show)
     report_replay(report, models)
     first, last = _stretch(models)

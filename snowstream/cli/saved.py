@@ -28,7 +28,8 @@ from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon
 from snowstream.files.snow.network_files import format_targets
 from snowstream.messages.display import counted, printable
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
-from snowstream.model.model import Model, result_of
+from snowstream.model.model import Model
+from snowstream.model.results import result_of
 from snowstream.model.saved import load_one, load_saved
 from snowstream.reports.contents import contents_of, print_contents
 from snowstream.reports.explanations import explanation_of, print_explanation

@@ -12,11 +12,14 @@ from snowstream.cli.common import (
     AsJson,
     Assignments,
     ConfigFile,
+    Skips,
     configure,
+    offset_ranges,
     print_result,
     stop_on_signals,
 )
-from snowstream.model.model import Model, result_of
+from snowstream.model.model import Model
+from snowstream.model.results import result_of
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
 from snowstream.service.service import Service
@@ -38,6 +41,7 @@ def run(
     accept_gap: Annotated[
         bool, typer.Option("--accept-gap", help="Go on past input that was deleted unread.")
     ] = False,
+    skip: Skips = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
@@ -53,7 +57,7 @@ def run(
     starting = ServiceView(time.monotonic(), "starting")
     with serve_metrics(config.metrics, lambda: service.view if service else starting):
         try:
-            service = Service(config, accept_gap=accept_gap)
+            service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
             by = "" if config.broker.is_embedded else f", by {config.broker.client}"
             log.info("Running the pipeline %s on %s%s.", config.name, config.broker.location, by)
             service.run(stop, until_idle=until_idle)

@@ -16,7 +16,8 @@ from snowstream.files.formats import STDIN, read_file
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
 from snowstream.messages.writer import PredictionWriter
-from snowstream.model.batch import Answers
+from snowstream.model.answers import Answers
+from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 
 # A sample this large shows a file's columns and its leaks, in a few hundredths of a second.
@@ -77,7 +78,7 @@ class FilePass:
     def test(self, writer: PredictionWriter | None) -> Iterator[list[bytes]]:
         """Gives each chunk's predictions, if there is a writer."""
         for rows in self._read("Testing"):
-            yield [each.value or b"" for each in self._apply(rows, writer).predictions]
+            yield self._apply(rows, writer).predictions
 
     def check_labelled(self, preface: str = "") -> None:
         if not self._fold.scoreboard.scored:
@@ -89,7 +90,7 @@ class FilePass:
             *absent_path_cautions(fold.settings.input, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),
-            *(order_cautions(fold.reader, sample) if fold.is_learning else ()),
+            *(order_cautions(fold.reader, sample) if fold.head.is_learning else ()),
         ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
@@ -104,7 +105,7 @@ class FilePass:
     def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
         self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
         answers = Answers(writer)
-        self._fold.apply_rows(rows.values, rows.lines, f"{self._name[-200:]}:", answers)
+        self._fold.apply(RowFeed(rows.values, rows.lines, f"{self._name[-200:]}:"), answers)
         if rows.bad:
             self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
         rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
@@ -117,7 +118,7 @@ class FilePass:
         again = Fold(self._fold.settings, self._fold.core)
         again.core.is_first_round = False
         for number, values in enumerate(spool.chunks(), 1):
-            again.apply_rows(values, range(len(values)), "", Answers())
+            again.apply(RowFeed(values, range(len(values)), ""))
             self._show(doing, number / spool.chunk_count)
         again.core.is_first_round = True
 

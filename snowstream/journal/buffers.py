@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from snowstream.brokers.interface import Broker, Partition, Record
+from snowstream.brokers.interface import Broker, CorruptBatch, Partition, Record
 from snowstream.brokers.records import memory_size
 
 # A batch must commit well within the transaction timeout. The rest waits.
@@ -26,6 +26,8 @@ class Buffer:
     records: list[Record] = field(default_factory=list)
     size: int = 0
     at_end: bool = False
+    corrupt: CorruptBatch | None = None
+    """What lies at `position`. It matters only once those records are needed."""
 
     def count_below(self, offset: int) -> int:
         return bisect_left(self.records, offset, key=attrgetter("offset"))
@@ -40,6 +42,8 @@ class Buffer:
 
 
 class Buffers(dict[Partition, Buffer]):
+    """A reader, and what it has fetched ahead of each partition."""
+
     def __init__(self, broker: Broker) -> None:
         self._reader = broker.reader()
 
@@ -53,15 +57,28 @@ class Buffers(dict[Partition, Buffer]):
     def poll(self, timeout: float, needed: Collection[Partition] = ()) -> Collection[Partition]:
         """Returns the partitions that moved. The needed ones are fetched even when full."""
         self._reader.pause(
-            [key for key, buffer in self.items() if key not in needed and self.is_full(buffer)]
+            [
+                key
+                for key, buffer in self.items()
+                if buffer.corrupt or (key not in needed and self.is_full(buffer))
+            ]
         )
-        fetches = self._reader.poll(timeout)
+        try:
+            fetches = self._reader.poll(timeout)
+        except CorruptBatch as batch:
+            self[batch.partition].corrupt = batch
+            return [batch.partition]
         for partition, fetched in fetches.items():
             buffer = self[partition]
             buffer.records += fetched.records
             buffer.size += memory_size(fetched.records)
             buffer.position, buffer.at_end = fetched.position, fetched.at_end
         return fetches.keys()
+
+    def pass_over(self, batch: CorruptBatch) -> None:
+        self._reader.seek({batch.partition: batch.end})
+        buffer = self[batch.partition]
+        buffer.position, buffer.corrupt = batch.end, None
 
     def close(self) -> None:
         self._reader.close()

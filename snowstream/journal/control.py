@@ -1,21 +1,30 @@
 """The control topic: which model is promoted, which exist, and who wants a newer snapshot."""
 
+import logging
+import re
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from snowstream.brokers.interface import Broker, Outgoing, Partition, Record
-from snowstream.errors import UsageError
+from snowstream.brokers.interface import Outgoing, Record
+from snowstream.formats import TooNew
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan_to_end
+from snowstream.model import versions
 from snowstream.model.settings import Period
+from snowstream.model.versions import Upgrades
+
+log = logging.getLogger(__name__)
 
 CONTROL_VERSION = 1
 
 _PROMOTED = "promoted"
+_MANIFEST_KEY = re.compile(r"(?:@\d+/)?model/([^/]+)/(\d+)")
 
 
 class _Notice(BaseModel):
+    """A record of the control topic. The last one under each key counts."""
+
     version: int = CONTROL_VERSION
     model: str
 
@@ -26,6 +35,8 @@ class Manifest(_Notice):
     pipeline: str
     shard: int
     fingerprint: str
+    fold_version: int = 1
+    upgrades: Upgrades = ()
     next_entry: int
     needs: dict[str, int]
     """By partition, the offset from which the snapshot's follower will read."""
@@ -33,40 +44,70 @@ class Manifest(_Notice):
     """In the models topic, at or before the first chunk."""
     chunks: int
     published_at: float
+    first_published_at: float = 0
+    """Of this shard's first snapshot under this fold version."""
     excluded: list[Period]
 
 
 class _Request(_Notice):
+    """Asks a model's replicas to publish a snapshot whose next entry is later than `beyond`."""
+
     beyond: int
-    """A snapshot is wanted whose next entry is later than this one."""
 
 
 NoticeType = TypeVar("NoticeType", bound=_Notice)
 
 
 class Control:
-    def __init__(self, broker: Broker, partition: Partition) -> None:
-        self._broker = broker
-        self._partition = partition
+    """The control topic as last read. A notice that it cannot read matters only where needed."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._partition = pipeline, pipeline.control
         self._position = 0
         self.promoted: str | None = None
-        self.manifests: dict[str, Manifest] = {}
+        # By model and shard, and then by key. A text is the place of a notice that is unreadable.
+        self._manifests: dict[tuple[str, int], dict[str, Manifest | str]] = {}
         self._requests: dict[str, int] = {}
 
+    def may_serve(self, model: str, served_last: str | None) -> bool:
+        """The promoted model may, and the one that served last, until the promoted one has."""
+        allowed = {self.promoted, served_last} - {None}
+        return not allowed or model in allowed
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({model for (model, _), found in self._manifests.items() if found})
+
+    def manifests(self, model: str, shard: int) -> list[Manifest]:
+        """One for each fold version that the shard is published under, the newest first."""
+        found = list(self._manifests.get((model, shard), {}).values())
+        readable = [each for each in found if isinstance(each, Manifest)]
+        if found and not readable:
+            raise TooNew(found[0], f"a notice about the model {model} in an unknown format")
+        ours = [manifest for manifest in readable if manifest.pipeline == self._pipeline.id]
+        return sorted(ours, key=lambda manifest: -manifest.fold_version)
+
     def manifest(self, model: str, shard: int) -> Manifest | None:
-        return self.manifests.get(_manifest_key(model, shard))
+        """That of this release's fold version."""
+        found = self.manifests(model, shard)
+        return next((each for each in found if each.fold_version == versions.FOLD_VERSION), None)
+
+    def fingerprint(self, model: str, shard: int) -> str | None:
+        """None if the model does not exist."""
+        return next((each.fingerprint for each in self.manifests(model, shard)), None)
+
+    def all_manifests(self, model: str) -> list[Manifest]:
+        """Of any shard, and of any pipeline that has had this one's name."""
+        found = [each for keyed in self._manifests.values() for each in keyed.values()]
+        return [each for each in found if isinstance(each, Manifest) and each.model == model]
 
     def wanted_beyond(self, model: str, shard: int) -> int:
         return self._requests.get(_request_key(model, shard), -1)
 
-    @property
-    def models(self) -> list[str]:
-        return sorted({manifest.model for manifest in self.manifests.values()})
-
     def refresh(self, end: int | None = None) -> None:
         """Read what is new. A caller that knows the topic's end saves asking for it."""
         if end is None or end > self._position:
-            for record in scan_to_end(self._broker, self._partition, self._position):
+            for record in scan_to_end(self._pipeline.broker, self._partition, self._position):
                 self._take(record)
                 self._position = record.offset + 1
             self._position = max(self._position, end or 0)
@@ -78,48 +119,61 @@ class Control:
         self._write(_request_key(model, shard), _Request(model=model, beyond=beyond))
 
     def announce(self, manifest: Manifest) -> None:
-        self._write(_manifest_key(manifest.model, manifest.shard), manifest)
+        self._write(_manifest_key(manifest), manifest)
 
     def withdraw(self, manifest: Manifest) -> None:
-        self._write(_manifest_key(manifest.model, manifest.shard), None)
+        self._write(_manifest_key(manifest), None)
 
     def _write(self, key: str, notice: _Notice | None) -> None:
         value = notice.model_dump_json().encode() if notice else None
-        self._broker.send(self._partition.topic, [Outgoing(key.encode(), value, partition=0)])
+        record = Outgoing(key.encode(), value, partition=0)
+        self._pipeline.broker.send(self._partition.topic, [record])
 
     def _take(self, record: Record) -> None:
         key = (record.key or b"").decode(errors="replace")
         if key == _PROMOTED:
-            self.promoted = self._parse(_Notice, record).model if record.value else None
-        elif key.startswith("wanted/") and record.value:
-            self._requests[key] = self._parse(_Request, record).beyond
-        elif key.startswith("model/") and record.value:
-            self.manifests[key] = self._parse(Manifest, record)
-        else:
-            self.manifests.pop(key, None)
+            notice = self._parse(_Notice, record)
+            self.promoted = notice.model if notice else None
+        elif key.startswith("wanted/"):
+            request = self._parse(_Request, record)
+            self._requests[key] = request.beyond if request else -1
+        elif match := _MANIFEST_KEY.fullmatch(key):
+            found = self._manifests.setdefault((match[1], int(match[2])), {})
+            found[key] = self._parse(Manifest, record) or f"{self._partition}/{record.offset}"
+            if not record.value:
+                del found[key]
 
-    def _parse(self, kind: type[NoticeType], record: Record) -> NoticeType:
+    def _parse(self, kind: type[NoticeType], record: Record) -> NoticeType | None:
+        if not record.value:
+            return None
         try:
-            notice = kind.model_validate_json(record.value or b"")
+            notice = kind.model_validate_json(record.value)
         except ValidationError:
             notice = None
-        if notice is None or notice.version != CONTROL_VERSION:
-            raise UsageError(
-                f"{self._partition}/{record.offset} is not a notice of format {CONTROL_VERSION}. "
-                "If a newer snowstream wrote it, upgrade this one."
-            )
+        if notice is None or notice.version > CONTROL_VERSION:
+            place = f"{self._partition}/{record.offset}"
+            log.warning("Passing over %s, a notice in an unknown format.", place)
+            return None
         return notice
 
 
 def read_control(pipeline: Pipeline) -> Control:
-    control = Control(pipeline.broker, pipeline.control)
+    control = Control(pipeline)
     control.refresh()
     return control
+
+
+def version_prefix(fold_version: int) -> str:
+    """Begins the keys of a published snapshot, so that two releases never overwrite each other's.
+
+    No model's name begins with @.
+    """
+    return f"@{fold_version}/" if fold_version > 1 else ""
 
 
 def _request_key(model: str, shard: int) -> str:
     return f"wanted/{model}/{shard}"
 
 
-def _manifest_key(model: str, shard: int) -> str:
-    return f"model/{model}/{shard}"
+def _manifest_key(manifest: Manifest) -> str:
+    return f"{version_prefix(manifest.fold_version)}model/{manifest.model}/{manifest.shard}"

@@ -5,15 +5,16 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from snowstream.brokers.interface import Partition
-from snowstream.errors import SnowstreamError, UsageError
+from snowstream.brokers.interface import Partition, Record
+from snowstream.errors import SnowstreamError
+from snowstream.formats import check_version
+from snowstream.model.versions import Upgrades
 
-ENTRY_VERSION = 1
-
-# Covers the feature rules, the arithmetic and the limits: all that decides what a model becomes.
-FOLD_VERSION = 1
+# Covers an entry's keys, its checksum and the order of its records. A key that a reader may pass
+# over, such as one more count, needs no new version.
+ENTRY_VERSION = 2
 
 
 class Span(NamedTuple):
@@ -28,7 +29,17 @@ class Span(NamedTuple):
     checksum: int = 0
 
 
+class Slice(NamedTuple):
+    """The records of one span."""
+
+    holds_labels: bool
+    partition: Partition
+    records: list[Record]
+
+
 class TopicSpans(BaseModel):
+    """One topic's spans, as an entry stores them."""
+
     name: str
     id: str
     holds_labels: bool
@@ -37,25 +48,37 @@ class TopicSpans(BaseModel):
 
 
 class Server(BaseModel):
+    """The model that answered a batch, and its counts after that."""
+
     model: str
     fingerprint: str
+    upgrades: Upgrades = ()
     counts: dict[str, int | float]
 
 
 class _Versioned(BaseModel):
+    """What an entry of any version has."""
+
     version: int = ENTRY_VERSION
 
 
 class Entry(_Versioned):
-    fold_version: int = FOLD_VERSION
+    """One batch of one shard. It is committed in one transaction with the batch's predictions."""
+
+    fold_version: int
     pipeline: str
     shards: int
     number: int
-    clock: int
+    written_at: int = Field(
+        validation_alias=AliasChoices("clock", "written_at"), serialization_alias="clock"
+    )
+    """Milliseconds since 1970."""
     topics: list[TopicSpans]
     """Every partition that the shard has ever read, so one entry tells where the next starts."""
     lost: list[str] = []
     """Input that was gone before it was read, and that an operator agreed to skip."""
+    skipped: list[str] = []
+    """Ranges of offsets that `--skip` left out. The spans neither count nor checksum them."""
     served_by: Server | None = None
     """None in the entries that a replay writes before any model has served."""
 
@@ -76,20 +99,24 @@ class Entry(_Versioned):
     def records(self) -> int:
         return sum(span.records for span in self.spans)
 
+    @property
+    def serving_model(self) -> str | None:
+        return self.served_by.model if self.served_by else None
+
     def encode(self) -> bytes:
-        return self.model_dump_json().encode()
+        return self.model_dump_json(by_alias=True).encode()
 
     @staticmethod
     def decode(value: bytes | None, place: str) -> "Entry":
         try:
             entry = Entry.model_validate_json(value or b"")
         except ValidationError:
-            _check_version(_version_of(value or b""), place)
+            check_version(place, "journal format", _version_of(value or b""), ENTRY_VERSION)
             raise SnowstreamError(
                 f"{place} is not a journal entry: something else writes to that topic. Stop it, "
                 "choose a new `name`, and bring the model over with `replay --from`."
             ) from None
-        _check_version(entry.version, place)
+        check_version(place, "journal format", entry.version, ENTRY_VERSION)
         return entry
 
 
@@ -98,14 +125,6 @@ def _version_of(value: bytes) -> int:
         return _Versioned.model_validate_json(value).version
     except ValidationError:
         return ENTRY_VERSION
-
-
-def _check_version(version: int, place: str) -> None:
-    if version != ENTRY_VERSION:
-        raise UsageError(
-            f"{place} has journal format {version}, and this snowstream reads format "
-            f"{ENTRY_VERSION}. Upgrade snowstream to the release that wrote it."
-        )
 
 
 def by_topic(spans: Iterable[Span]) -> list[TopicSpans]:

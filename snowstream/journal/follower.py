@@ -1,20 +1,22 @@
 """Follows the journal without emitting: recovery, a standby, a shadow and a replay are all this."""
 
 import logging
-import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 
 from snowstream.brokers.interface import BrokerError, Record
 from snowstream.errors import SnowstreamError
-from snowstream.journal.entry import Entry
-from snowstream.journal.gaps import JournalledGap
+from snowstream.formats import check_version
+from snowstream.journal.entry import Entry, Slice
+from snowstream.journal.gaps import JournalledGap, replace_by_replay
 from snowstream.journal.lookup import Located, locate
+from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.progress import as_server, entry_before, pass_entry
 from snowstream.journal.rereading import Rereader
-from snowstream.journal.restoring import replace_by_replay
-from snowstream.model.batch import Run
+from snowstream.model import versions
+from snowstream.model.answers import FoldFailed
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 
@@ -28,15 +30,19 @@ GIVE_UP_SECONDS = 60
 
 
 class Diverged(SnowstreamError):
+    """A replica's model is not what the journal says that it must be."""
+
     def __init__(self, model: Model, how: str) -> None:
         super().__init__(
-            f"Shard {model.bookmark.shard} of the model {model.name} has diverged from the "
+            f"Shard {model.position.shard} of the model {model.name} has diverged from the "
             f"journal: {how}. If another replica is sound, empty this one's folder of snapshots "
             f"and start it again. Otherwise {replace_by_replay()}"
         )
 
 
 class Follower:
+    """Folds a shard's entries into a model, from its position on."""
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -44,16 +50,16 @@ class Follower:
         *,
         allow_gaps: bool = False,
         until: int | None = None,
-        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._model, self._allow_gaps, self._until = model, allow_gaps, until
-        self._journal = journal = pipeline.journal(model.bookmark.shard)
+        self._now, self._folder = pipeline.clock.monotonic, pipeline.folder(model.name).path
+        self._journal = journal = pipeline.journal(model.position.shard)
         first = pipeline.broker.first_offsets([journal])[journal]
-        self._fetched_to = max(first, model.bookmark.journal_offset)
+        self._fetched_to = max(first, model.position.journal_offset)
         self._records: deque[Record] = deque()
         self._reader = pipeline.broker.reader()
         self._reader.seek({journal: self._fetched_to})
-        self._input = Rereader(pipeline.broker, model.lineage.floors, self._meet_gap, clock)
+        self._input = Rereader(pipeline, model.lineage, self._meet_gap)
         self.last_seen: Entry | None = None
         self.has_reached_until = False
 
@@ -67,11 +73,18 @@ class Follower:
         if not self._records and (fetched := self._reader.poll(wait).get(self._journal)):
             self._records.extend(fetched.records)
             self._fetched_to = fetched.position
-        had_work, deadline = bool(self._records), time.monotonic() + STEP_SECONDS
-        while self._records and time.monotonic() < deadline and not self.has_reached_until:
+        had_work, deadline = bool(self._records), self._now() + STEP_SECONDS
+        while self._records and self._now() < deadline and not self.has_reached_until:
             if self._follow(locate(self._journal, self._records[0])):
                 self._records.popleft()
         return had_work
+
+    def check_namesake(self) -> None:
+        """Call it at the journal's end. An earlier entry may be of a deleted model of that name."""
+        model, entry = self._model, entry_before(self._model.position)
+        server = entry and entry.served_by
+        if server and server.model == model.name and server.fingerprint != model.fingerprint:
+            raise Diverged(model, "another model of that name has served")
 
     def close(self) -> None:
         self._reader.close()
@@ -79,36 +92,52 @@ class Follower:
 
     def _follow(self, located: Located) -> bool:
         """Returns whether the entry is now behind the model."""
-        entry, bookmark = located.entry, self._model.bookmark
+        entry, position = located.entry, self._model.position
         self.last_seen = entry
-        if entry.number < bookmark.next_entry:
-            known = bookmark.last_entry
+        if entry.number < position.next_entry:
+            known = entry_before(position)
             if known and known.number == entry.number and known.encode() != entry.encode():
                 raise Diverged(self._model, f"its entry {entry.number} is not the journal's")
             return True
-        if entry.number > bookmark.next_entry:
-            numbers = f"{bookmark.next_entry} to {entry.number - 1}"
+        place = f"{self._journal}/{located.offset}"
+        check_version(place, "fold version", entry.fold_version, versions.FOLD_VERSION)
+        if entry.number > position.next_entry:
+            numbers = f"{position.next_entry} to {entry.number - 1}"
             self._meet_gap(JournalledGap(f"entries {numbers} of {self._journal}"))
-            bookmark.next_entry, bookmark.records_taken = entry.number, 0
-        runs = self._input.read(entry, STEP_SECONDS / 2)
-        return runs is not None and self._fold(located, runs)
+            position.next_entry, position.records_taken = entry.number, 0
+        slices = self._input.read(entry, STEP_SECONDS / 2)
+        return slices is not None and self._fold(located, slices)
 
-    def _fold(self, located: Located, runs: list[Run]) -> bool:
-        model, entry = self._model, located.entry
+    def _fold(self, located: Located, slices: list[Slice]) -> bool:
+        model, entry, fold = self._model, located.entry, self._model.fold
+        taken = model.position.records_taken
+        feed = EntryFeed(slices, entry.written_at, fold.partition_times, taken, self._until)
         model.is_ahead = True
-        stop = model.fold.apply(runs, entry.clock, None, model.bookmark.records_taken, self._until)
-        if stop is not None:
-            model.bookmark.records_taken, model.is_ahead = stop, False
+        try:
+            fold.apply(feed)
+        except FoldFailed as failure:
+            start = f" --from {self._folder}" if self._folder.is_dir() else ""
+            raise SnowstreamError(
+                f"{failure} That record is in the journal already. To make a model without it, "
+                + replace_by_replay(f"{start} --skip {failure.place}")
+            ) from None
+        if feed.stopped_at is not None:
+            model.position.records_taken, model.is_ahead = feed.stopped_at, False
             self.has_reached_until = True
             return False
-        server = entry.served_by
-        if server and server.fingerprint == model.fingerprint:
-            counts = model.as_server().counts
-            if counts != server.counts:
-                how = f"after entry {entry.number} it counts {counts}, not {server.counts}"
-                raise Diverged(model, how)
-        model.pass_entry(entry, located.offset)
+        self._compare_counts(entry)
+        pass_entry(model, entry.number, entry.encode(), located.offset)
         return True
+
+    def _compare_counts(self, entry: Entry) -> None:
+        """Only the same model under the same rules must agree, and on the counts that both keep."""
+        theirs, ours = entry.served_by, as_server(self._model)
+        if theirs is None or entry.fold_version != versions.FOLD_VERSION:
+            return
+        is_same = (theirs.fingerprint, theirs.upgrades) == (ours.fingerprint, ours.upgrades)
+        if is_same and any(theirs.counts.get(key, n) != n for key, n in ours.counts.items()):
+            how = f"after entry {entry.number} it counts {ours.counts}, not {theirs.counts}"
+            raise Diverged(self._model, how)
 
     def _meet_gap(self, gap: JournalledGap) -> None:
         if not self._allow_gaps:
@@ -127,14 +156,14 @@ def follow_to(
     until: int | None = None,
 ) -> Generator[float, None, None]:
     """Fold at least up to this entry, or up to `until`. Yields the share that is done."""
-    began, position, moved_at = model.bookmark.next_entry, -1, time.monotonic()
+    began, reached, moved_at = model.position.next_entry, -1, pipeline.clock.monotonic()
     with closing(Follower(pipeline, model, allow_gaps=allow_gaps, until=until)) as follower:
         while follower.position <= last.offset and not follower.has_reached_until:
             follower.step(STEP_SECONDS)
-            if follower.position > position:
-                position, moved_at = follower.position, time.monotonic()
-            elif time.monotonic() - moved_at > GIVE_UP_SECONDS:
-                raise BrokerError(f"Entry {model.bookmark.next_entry} cannot be read for now.")
+            if follower.position > reached:
+                reached, moved_at = follower.position, pipeline.clock.monotonic()
+            elif pipeline.clock.monotonic() - moved_at > GIVE_UP_SECONDS:
+                raise BrokerError(f"Entry {model.position.next_entry} cannot be read for now.")
             yield min(
-                1, (model.bookmark.next_entry - began) / max(1, last.entry.number + 1 - began)
+                1, (model.position.next_entry - began) / max(1, last.entry.number + 1 - began)
             )

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from snowstream.errors import SnowstreamError
-from snowstream.journal.restoring import replace_by_replay
 
 
 class UnreadGap(SnowstreamError):
@@ -35,3 +34,10 @@ class JournalledGap(SnowstreamError):
             f"{self} To make the model from what is left, run the replay again with "
             "`--allow-gaps`, or start it later with `--since`."
         )
+
+
+def replace_by_replay(flags: str = "") -> str:
+    return (
+        f"run `snowstream replay --into NEW{flags}`, then `snowstream promote NEW`, "
+        "and start the service with `model: NEW`, where NEW is a name not yet used."
+    )

@@ -1,18 +1,19 @@
 """Cuts new input into batches, each with the entry that describes it."""
 
 import logging
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from snowstream.brokers.interface import Partition
-from snowstream.brokers.records import checksum_of
+from snowstream.brokers.interface import Partition, Record
 from snowstream.journal.buffers import MAX_BATCH_BYTES, Buffers
-from snowstream.journal.entry import Entry, Span, by_topic
+from snowstream.journal.checksum import checksum_of
+from snowstream.journal.entry import Entry, Slice, Span, by_topic
 from snowstream.journal.gaps import UnreadGap
 from snowstream.journal.merge import cut
 from snowstream.journal.pipeline import Pipeline, Watermarks, check_partition_counts
-from snowstream.model.batch import Run
+from snowstream.journal.skipping import Blocked, OffsetRange, split_skipped
+from snowstream.model import versions
+from snowstream.model.answers import Rejection
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +25,21 @@ STALLED_AFTER_SECONDS = 5.0
 
 
 class Batch(NamedTuple):
+    """The input of one transaction, and the entry that describes it."""
+
     entry: Entry
-    runs: list[Run]
+    slices: list[Slice]
+    skipped: list[Rejection]
+    """The records that `--skip` left out."""
     offsets: dict[Partition, int]
     """For the consumer group that lag tools watch."""
 
 
 class Intake:
-    """Each batch must be committed before the next is asked for; else throw the intake away."""
+    """Reads a shard's input from the last entry on, and cuts it into batches.
+
+    Each batch must be committed before the next is asked for; else throw the intake away.
+    """
 
     def __init__(
         self,
@@ -41,10 +49,11 @@ class Intake:
         *,
         start_at: dict[Partition, int],
         accept_gap: bool,
-        clock: Callable[[], float],
+        skip: Sequence[OffsetRange],
     ) -> None:
         """`start_at` is where a new pipeline begins. A partition added later is read whole."""
-        self._pipeline, self._shard, self._clock = pipeline, shard, clock
+        self._pipeline, self._shard, self._skip = pipeline, shard, skip
+        self._now = pipeline.clock.monotonic
         self._watermarks = watermarks = pipeline.watermarks()
         # If retention has emptied the journal, its first offset is above every number used.
         self._number = (
@@ -59,7 +68,7 @@ class Intake:
         for loss in self._lost:
             log.warning("Skipping input that is gone: %s.", loss)
         self._partitions.sort(key=self._spans.__getitem__)
-        self._moved_at = dict.fromkeys(self._partitions, clock())
+        self._moved_at = dict.fromkeys(self._partitions, self._now())
         self._cut_at: float | None = None
         self._buffers = Buffers(pipeline.broker)
         for partition in self._partitions:
@@ -99,14 +108,16 @@ class Intake:
     def gather(self, wait: float, max_records: int) -> bool:
         """Fetch, and say whether a batch with records can be cut."""
         if self._cut_at is not None:  # A partition is not to blame for a slow commit.
-            away, self._cut_at = self._clock() - self._cut_at, None
+            away, self._cut_at = self._now() - self._cut_at, None
             self._moved_at = {partition: at + away for partition, at in self._moved_at.items()}
-        deadline = time.monotonic() + max(wait, GATHER_SECONDS)
+        self._meet_corrupt_batches()
+        deadline = self._now() + max(wait, GATHER_SECONDS)
         timeout = 0.0 if self._buffered() else wait
         while self._buffered() < max_records or self._is_held_back():
             moved = self._buffers.poll(timeout)
-            self._moved_at.update(dict.fromkeys(moved, self._clock()))
-            timeout = deadline - time.monotonic()
+            self._moved_at.update(dict.fromkeys(moved, self._now()))
+            self._meet_corrupt_batches()
+            timeout = deadline - self._now()
             more_is_coming = any(map(self._is_being_fetched, self._partitions))
             if timeout <= 0 or not (self._buffered() and more_is_coming):
                 break
@@ -114,35 +125,54 @@ class Intake:
 
     def cut(self, max_records: int) -> Batch:
         """With `max_records` 0, an entry that only moves past markers."""
-        clock = round(time.time() * 1000)
+        written_at = round(self._pipeline.clock.time() * 1000)
         buffers = [self._buffers[partition] for partition in self._partitions]
         lagging = [self._lags(partition) for partition in self._partitions]
         waiting = [buffer.records for buffer in buffers]
-        counts = cut(waiting, lagging, clock, max_records, MAX_BATCH_BYTES)
+        counts = cut(waiting, lagging, written_at, max_records, MAX_BATCH_BYTES)
         spans = {key: Span(*old[:3], old.end, old.end) for key, old in self._spans.items()}
-        runs, offsets = [], {}
+        slices, skipped, offsets = [], [], {}
         for partition, buffer, count in zip(self._partitions, buffers, counts, strict=True):
-            records, span = buffer.take(count), spans[partition]
-            spans[partition] = Span(*span[:4], buffer.start, count, checksum_of(records))
+            records, left_out = split_skipped(partition, buffer.take(count), self._skip)
+            skipped += [_as_rejection(partition, record) for record in left_out]
+            span = spans[partition]
+            spans[partition] = Span(*span[:4], buffer.start, len(records), checksum_of(records))
             if buffer.start > span.start or not max_records:
                 offsets[partition] = buffer.start
             if records:
-                runs.append(Run(span.holds_labels, partition, records))
-                self._moved_at[partition] = self._clock()
+                slices.append(Slice(span.holds_labels, partition, records))
+                self._moved_at[partition] = self._now()
         entry = Entry(
+            fold_version=versions.FOLD_VERSION,
             pipeline=self._pipeline.id,
             shards=self._pipeline.shards,
             number=self._number,
-            clock=clock,
+            written_at=written_at,
             topics=by_topic(spans.values()),
             lost=self._lost,
+            skipped=[
+                str(each)
+                for each in self._skip
+                if any(each.overlaps(key, span.start, span.end) for key, span in spans.items())
+            ],
         )
+        for offset_range in entry.skipped:
+            log.warning("Skipping %s, as asked.", offset_range)
         self._spans, self._number, self._lost = spans, self._number + 1, []
-        self._cut_at = self._clock()
-        return Batch(entry, runs, offsets)
+        self._cut_at = self._now()
+        return Batch(entry, slices, skipped, offsets)
 
     def close(self) -> None:
         self._buffers.close()
+
+    def _meet_corrupt_batches(self) -> None:
+        """All that comes before one is answered first."""
+        for buffer in self._buffers.values():
+            if batch := buffer.corrupt:
+                if any(offsets.covers(batch) for offsets in self._skip):
+                    self._buffers.pass_over(batch)
+                elif not buffer.records:
+                    raise Blocked(batch, OffsetRange(batch.partition, batch.start, batch.end))
 
     def _buffered(self) -> int:
         return sum(len(buffer.records) for buffer in self._buffers.values())
@@ -153,9 +183,10 @@ class Intake:
         return is_behind or not buffer.at_end or self._buffers.is_full(buffer)
 
     def _is_being_fetched(self, partition: Partition) -> bool:
-        is_stalled = self._clock() - self._moved_at[partition] > STALLED_AFTER_SECONDS
-        is_full = self._buffers.is_full(self._buffers[partition])
-        return self._lags(partition) and not is_stalled and not is_full
+        is_stalled = self._now() - self._moved_at[partition] > STALLED_AFTER_SECONDS
+        buffer = self._buffers[partition]
+        is_paused = self._buffers.is_full(buffer) or buffer.corrupt is not None
+        return self._lags(partition) and not is_stalled and not is_paused
 
     def _is_held_back(self) -> bool:
         """Some partition's next record may be older than all that is in hand."""
@@ -163,6 +194,11 @@ class Intake:
             not self._buffers[partition].records and self._is_being_fetched(partition)
             for partition in self._partitions
         )
+
+
+def _as_rejection(partition: Partition, record: Record) -> Rejection:
+    source, reason = f"{partition}/{record.offset}", "an operator left it out with --skip."
+    return Rejection(source, record.offset, "skipped", reason, record.key, record.value or b"")
 
 
 def unread_losses(pipeline: Pipeline, watermarks: Watermarks, last: Entry) -> list[str]:

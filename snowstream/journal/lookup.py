@@ -11,6 +11,8 @@ from snowstream.journal.scanning import scan_with
 
 
 class Located(NamedTuple):
+    """An entry, and its offset in the journal."""
+
     offset: int
     entry: Entry
 

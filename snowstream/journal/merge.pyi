@@ -1,5 +1,23 @@
 from snowstream.brokers.interface import Record
+from snowstream.journal.entry import Slice
+from snowstream.model.feed import Feed
+
+class EntryFeed(Feed):
+    # If `until` stopped it, how many of the entry's records lie before that.
+    stopped_at: int | None
+    def __init__(
+        self,
+        slices: list[Slice],
+        written_at: int,
+        partition_times: dict[str, int],
+        skip: int = 0,
+        until: int | None = None,
+    ) -> None: ...
 
 def cut(
-    runs: list[list[Record]], lagging: list[bool], clock: int, max_records: int, max_bytes: int
+    lists: list[list[Record]],
+    lagging: list[bool],
+    written_at: int,
+    max_records: int,
+    max_bytes: int,
 ) -> list[int]: ...

@@ -1,80 +1,140 @@
-"""The order in which a batch's records are taken: a merge of its partitions by time."""
+"""The order in which an entry's records are taken: a merge of its partitions by time.
+
+It belongs to the entry's version: every release must take an old entry's records in one order.
+"""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.tuple cimport PyTuple_GetItem
-from libc.stdint cimport INT64_MAX
+from libc.stdint cimport INT64_MAX, int64_t
 
 from snowstream.brokers.records cimport (
-    READ_TIMESTAMP, READ_VALUE, field, prefetch_after, prefetch_content,
+    READ_KEY, READ_OFFSET, READ_TIMESTAMP, READ_VALUE, field, prefetch_after,
 )
+from snowstream.messages.buffers cimport prefetch_content
+from snowstream.model.feed cimport Feed, Source
 
-# A record dated further than this beyond its entry's clock has a wrong date. If it counted,
+# A record dated further than this after its entry was written has a wrong date. If it counted,
 # stream time would leap, and every waiting example would expire.
 cdef int64_t MAX_CLOCK_SKEW_MS = 3_600_000
 
 cdef int64_t EXHAUSTED = INT64_MAX
 
 
+cdef struct Cursor:
+    Py_ssize_t taken
+    int64_t time  # Of the last record taken.
+    int64_t next_time
+
+
 cdef class Merge:
-    """Ties go to the earlier run, so callers sort theirs: examples come before labels.
+    """Several lists of records as one. Ties go to the earlier list.
 
     A record with no usable timestamp takes its partition's previous time.
     """
 
-    def __cinit__(self, list runs, list previous_times, int64_t clock):
-        self.runs = runs
-        self.latest_plausible = clock + MAX_CLOCK_SKEW_MS
-        self.cursors = <Cursor*>PyMem_Calloc(len(runs), sizeof(Cursor))
+    cdef list lists
+    cdef Cursor* cursors
+    cdef int64_t latest_plausible
+    # The record in hand, and the list that it is of.
+    cdef Py_ssize_t index
+    cdef object record
+    cdef int64_t time
+
+    def __cinit__(self, list lists, list previous_times, int64_t written_at):
+        self.lists = lists
+        self.latest_plausible = written_at + MAX_CLOCK_SKEW_MS
+        self.cursors = <Cursor*>PyMem_Calloc(len(lists), sizeof(Cursor))
         if self.cursors == NULL:
             raise MemoryError
-        for run in range(len(runs)):
-            self.cursors[run].time = previous_times[run]
-            self.look_ahead(run)
+        for index in range(len(lists)):
+            self.cursors[index].time = previous_times[index]
+            self.look_ahead(index)
 
     def __dealloc__(self):
         PyMem_Free(self.cursors)
 
     cdef bint advance(self) except -1:
-        """Move `run`, `record` and `time` to the next record, if there is one."""
-        cdef Py_ssize_t run
+        """Move to the next record, if there is one."""
+        cdef Py_ssize_t index
         self.time = EXHAUSTED
-        for run in range(len(self.runs)):
-            if self.cursors[run].next_time < self.time:
-                self.run, self.time = run, self.cursors[run].next_time
+        for index in range(len(self.lists)):
+            if self.cursors[index].next_time < self.time:
+                self.index, self.time = index, self.cursors[index].next_time
         if self.time == EXHAUSTED:
             return False
-        self.record = (<list>self.runs[self.run])[self.cursors[self.run].taken]
-        self.cursors[self.run].taken += 1
-        self.cursors[self.run].time = self.time
-        self.look_ahead(self.run)
+        cdef Cursor* cursor = self.cursors + self.index
+        self.record = (<list>self.lists[self.index])[cursor.taken]
+        cursor.taken += 1
+        cursor.time = self.time
+        self.look_ahead(self.index)
         return True
 
-    cdef int look_ahead(self, Py_ssize_t run) except -1:
-        cdef list records = self.runs[run]
-        cdef int64_t timestamp
-        if self.cursors[run].taken == len(records):
-            self.cursors[run].next_time = EXHAUSTED
+    cdef int look_ahead(self, Py_ssize_t index) except -1:
+        cdef list records = self.lists[index]
+        cdef Cursor* cursor = self.cursors + index
+        if cursor.taken == len(records):
+            cursor.next_time = EXHAUSTED
             return 0
-        prefetch_after(records, self.cursors[run].taken)
-        record = records[self.cursors[run].taken]
+        prefetch_after(records, cursor.taken)
+        record = records[cursor.taken]
         prefetch_content(PyTuple_GetItem(record, READ_VALUE))
-        timestamp = field(record, READ_TIMESTAMP)
-        is_usable = 0 <= timestamp <= self.latest_plausible
-        self.cursors[run].next_time = timestamp if is_usable else self.cursors[run].time
+        cdef int64_t timestamp = field(record, READ_TIMESTAMP)
+        cursor.next_time = timestamp if 0 <= timestamp <= self.latest_plausible else cursor.time
         return 0
 
 
-def cut(list runs, list lagging, int64_t clock, int64_t max_records, int64_t max_bytes):
-    """How many records of each run to take.
+cdef class EntryFeed(Feed):
+    """An entry's records, but for the first `skip` and those from the time `until` on.
 
-    The batch ends with a lagging run's last record, since its next one may be older than what
-    the other runs hold.
+    At their end it notes each partition's time in `partition_times`, for the next entry.
     """
-    cdef Merge merge = Merge(runs, [0] * len(runs), clock)
+
+    cdef Merge merge
+    cdef list names, sources
+    cdef dict partition_times
+    cdef int64_t until
+    cdef Py_ssize_t skip, passed
+    cdef readonly object stopped_at
+
+    def __init__(self, list slices, written_at, dict partition_times, skip=0, until=None):
+        self.names = [str(each.partition) for each in slices]
+        self.sources = [
+            Source(f"{each.partition}/", holds_labels=each.holds_labels) for each in slices
+        ]
+        previous_times = [partition_times.get(name, 0) for name in self.names]
+        self.merge = Merge([each.records for each in slices], previous_times, written_at)
+        self.partition_times, self.skip = partition_times, skip
+        self.until = INT64_MAX if until is None else until
+
+    cdef bint advance(self) except -1:
+        cdef Merge merge = self.merge
+        while merge.advance():
+            if self.passed >= self.skip and merge.time >= self.until:
+                self.stopped_at = self.passed
+                return False
+            self.passed += 1
+            if self.passed > self.skip:
+                self.source, self.time = <Source>self.sources[merge.index], merge.time
+                self.offset = field(merge.record, READ_OFFSET)
+                self.key = field(merge.record, READ_KEY)
+                self.value = field(merge.record, READ_VALUE)
+                return True
+        for index, name in enumerate(self.names):
+            self.partition_times[name] = merge.cursors[index].time
+        return False
+
+
+def cut(list lists, list lagging, int64_t written_at, int64_t max_records, int64_t max_bytes):
+    """How many records of each list to take.
+
+    The batch ends with a lagging partition's last record, since its next one may be older than
+    what the others hold.
+    """
+    cdef Merge merge = Merge(lists, [0] * len(lists), written_at)
     while max_records > 0 and max_bytes > 0 and merge.advance():
         value = field(merge.record, READ_VALUE)
         max_records -= 1
         max_bytes -= 0 if value is None else len(<bytes>value)
-        if merge.cursors[merge.run].next_time == EXHAUSTED and lagging[merge.run]:
+        if merge.cursors[merge.index].next_time == EXHAUSTED and lagging[merge.index]:
             break
-    return [merge.cursors[run].taken for run in range(len(runs))]
+    return [merge.cursors[index].taken for index in range(len(lists))]

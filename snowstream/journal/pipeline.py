@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from snowstream.brokers.interface import Broker, BrokerError, Partition, Topic
+from snowstream.clock import SYSTEM_CLOCK, Clock
 from snowstream.config import Config
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal.entry import Entry
@@ -19,24 +20,29 @@ _COMPACTED = {"cleanup.policy": "compact"}
 
 
 class Watermarks(NamedTuple):
-    """The input, journal and control topics at one moment."""
+    """The first and the end offsets of the input, journal and control topics at one moment."""
 
     topics: dict[str, Topic]
     first: dict[Partition, int]
     ends: dict[Partition, int]
     """Of what is committed."""
+    read_at: float
+    """By the monotonic clock, just before they were asked for."""
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """A named set of topics on a broker, and the config by which this process uses them."""
+
     config: Config
     broker: Broker
     id: str
     """The journal topic's id, which no other pipeline has had, under any name."""
     shards: int
+    clock: Clock
 
     @staticmethod
-    def find(config: Config, broker: Broker) -> "Pipeline":
+    def find(config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK) -> "Pipeline":
         name = config.topic_names.journal
         journal = broker.topics([name]).get(name)
         if journal is None:
@@ -44,13 +50,13 @@ class Pipeline:
                 f"There is no pipeline {config.name} on {config.broker.location}. "
                 "`snowstream run` starts one; for another, check `name` and `broker.servers`."
             )
-        return Pipeline(config, broker, journal.id, journal.partition_count)
+        return Pipeline(config, broker, journal.id, journal.partition_count, clock)
 
     @staticmethod
-    def prepare(config: Config, broker: Broker) -> "Pipeline":
+    def prepare(config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK) -> "Pipeline":
         """Create the topics that are missing, and refuse those that would break the promise."""
         _create_topics(config, broker)
-        pipeline = Pipeline.find(config, broker)
+        pipeline = Pipeline.find(config, broker, clock)
         if pipeline.shards != config.shards:
             raise UsageError(
                 f"The pipeline {config.name} has {pipeline.shards} shard(s), but the config says "
@@ -103,7 +109,7 @@ class Pipeline:
         return lags
 
     def watermarks(self) -> Watermarks:
-        names = self.config.topic_names
+        names, read_at = self.config.topic_names, self.clock.monotonic()
         wanted = [*names.inputs, names.journal, names.control]
         topics = self.broker.topics(wanted)
         if missing := [name for name in wanted if name not in topics]:
@@ -122,7 +128,7 @@ class Pipeline:
             for number in range(topic.partition_count)
         ]
         first = self.broker.first_offsets(partitions)
-        return Watermarks(topics, first, self.broker.end_offsets(partitions))
+        return Watermarks(topics, first, self.broker.end_offsets(partitions), read_at)
 
 
 def create_input_topic(config: Config, broker: Broker, name: str) -> None:
@@ -154,8 +160,9 @@ def _create_topics(config: Config, broker: Broker) -> None:
         if name not in present:
             create_input_topic(config, broker, name)
     check_partition_counts(config, broker.topics(names.inputs))
-    for name in {names.control, names.models} - set(present):
-        broker.create_topic(name, 1, _COMPACTED)
+    for name in (names.control, names.models):
+        if name not in present:
+            broker.create_topic(name, 1, _COMPACTED)
     if names.journal not in present:
         retention = longest_retention(broker, names.inputs)
         journal_settings = {
@@ -195,7 +202,8 @@ def check_policies(config: Config, broker: Broker) -> None:
         policy = broker.policy(name)
         if not policy.compacted or policy.retention_ms or policy.retention_bytes:
             raise UsageError(
-                f"The topic {name} must keep its last word. Set its cleanup.policy to compact."
+                f"The topic {name} must keep the last record of each key. "
+                "Set its cleanup.policy to compact."
             )
     if warning := journal_retention_risk(config, broker):
         log.warning("%s", warning)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from snowstream.brokers.interface import Broker, OffsetGone, Record
-from snowstream.brokers.records import checksum_of
+from snowstream.brokers.interface import OffsetGone, Record
 from snowstream.journal.buffers import Buffers
-from snowstream.journal.entry import Entry, Span
+from snowstream.journal.checksum import checksum_of
+from snowstream.journal.entry import Entry, Slice, Span
 from snowstream.journal.gaps import JournalledGap
-from snowstream.model.batch import Run
+from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.skipping import OffsetRange, split_skipped
+from snowstream.model.header import Lineage
 
 # After this long without a record, ask the broker whether the input is still there.
 RECHECK_AFTER_SECONDS = 5.0
@@ -18,27 +20,29 @@ def floor_key(span: Span) -> str:
 
 
 class Rereader:
+    """Fetches each entry's records in turn, and checks them against its counts and checksums."""
+
     def __init__(
-        self,
-        broker: Broker,
-        floors: dict[str, int],
-        on_gap: Callable[[JournalledGap], None],
-        clock: Callable[[], float],
+        self, pipeline: Pipeline, lineage: Lineage, on_gap: Callable[[JournalledGap], None]
     ) -> None:
         """If `on_gap` returns, reading goes on with what is left."""
-        self._broker, self._floors, self._on_gap, self._clock = broker, floors, on_gap, clock
-        self._buffers = Buffers(broker)
-        self._moved_at = clock()
+        self._broker, self._now, self._on_gap = pipeline.broker, pipeline.clock.monotonic, on_gap
+        self._floors, self._skip = lineage.floors, list(map(OffsetRange.parse, lineage.skipped))
+        self._buffers = Buffers(self._broker)
+        self._moved_at = self._now()
 
-    def read(self, entry: Entry, wait: float) -> list[Run] | None:
+    def read(self, entry: Entry, wait: float) -> list[Slice] | None:
         """None until all the records are in hand: call it again."""
         spans = [span for span in entry.spans if span.records and span.end > self._start(span)]
+        skipped = list(map(OffsetRange.parse, entry.skipped))
         try:
             readable = [span for span in spans if self._aim_at(span)]
+            for span in readable:
+                self._meet_corrupt_batch(entry, span, skipped)
             if needed := [span.partition for span in readable if not self._has_all(span)]:
                 if any(moved in needed for moved in self._buffers.poll(wait, needed)):
-                    self._moved_at = self._clock()
-                if self._clock() - self._moved_at > RECHECK_AFTER_SECONDS:
+                    self._moved_at = self._now()
+                if self._now() - self._moved_at > RECHECK_AFTER_SECONDS:
                     self._start_afresh()
                     return None
                 if not all(map(self._has_all, readable)):
@@ -46,14 +50,15 @@ class Rereader:
         except OffsetGone:
             self._start_afresh()
             return None
-        self._moved_at = self._clock()
-        runs = []
+        self._moved_at = self._now()
+        slices = []
         for span in spans:
             records = self._take(span) if span in readable else []
+            records, _ = split_skipped(span.partition, records, skipped)
             self._verify(entry, span, records, is_readable=span in readable)
-            if records:
-                runs.append(Run(span.holds_labels, span.partition, records))
-        return runs
+            if records := split_skipped(span.partition, records, self._skip)[0]:
+                slices.append(Slice(span.holds_labels, span.partition, records))
+        return slices
 
     def close(self) -> None:
         self._buffers.close()
@@ -63,7 +68,7 @@ class Rereader:
 
     def _start_afresh(self) -> None:
         self._buffers.close()
-        self._buffers, self._moved_at = Buffers(self._broker), self._clock()
+        self._buffers, self._moved_at = Buffers(self._broker), self._now()
 
     def _aim_at(self, span: Span) -> bool:
         """Make the buffer begin where the span does, or at what is left of it, if anything is."""
@@ -78,8 +83,17 @@ class Rereader:
             return False
         first = self._broker.first_offsets([partition])[partition]
         self._buffers.seek(partition, span.topic_id, max(start, first))
-        self._moved_at = self._clock()
+        self._moved_at = self._now()
         return True
+
+    def _meet_corrupt_batch(self, entry: Entry, span: Span, skipped: list[OffsetRange]) -> None:
+        batch = self._buffers[span.partition].corrupt
+        if batch is None or self._has_all(span):
+            return
+        if batch.end > self._start(span) and not any(each.covers(batch) for each in skipped):
+            place = f"{span.partition} offsets {batch.start} to {batch.end - 1}"
+            self._on_gap(JournalledGap(f"{place}, of entry {entry.number} (a corrupt batch)"))
+        self._buffers.pass_over(batch)
 
     def _has_all(self, span: Span) -> bool:
         return self._buffers[span.partition].position >= span.end

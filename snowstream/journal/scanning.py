@@ -7,7 +7,7 @@ from contextlib import closing
 from snowstream.brokers.interface import Broker, BrokerError, Partition, Reader, Record
 
 # Long enough for a broker to elect a leader.
-STALLED_AFTER_SECONDS = 15
+GIVE_UP_AFTER_SECONDS = 15
 
 
 def scan(broker: Broker, partition: Partition, start: int, end: int) -> Iterator[Record]:
@@ -34,5 +34,5 @@ def scan_with(reader: Reader, partition: Partition, start: int, end: int) -> Ite
         if fetched and fetched.position > position:
             yield from (record for record in fetched.records if record.offset < end)
             position, progressed_at = fetched.position, time.monotonic()
-        elif time.monotonic() - progressed_at > STALLED_AFTER_SECONDS:
+        elif time.monotonic() - progressed_at > GIVE_UP_AFTER_SECONDS:
             raise BrokerError(f"Reading {partition} has stalled at offset {position}.")

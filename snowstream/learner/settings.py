@@ -220,16 +220,3 @@ class NetworkSettings(Section):
                     "which labels does not list; add it there"
                 )
         return self
-
-
-def incompatible_keys(stored: NetworkSettings, wanted: NetworkSettings) -> list[str]:
-    """The differing keys under which weights learned with `stored` cannot be used.
-
-    >>> incompatible_keys(NetworkSettings(), NetworkSettings(max_links=1000, bias=False))
-    ['bias']
-    """
-    return [
-        key
-        for key in NetworkSettings.model_fields
-        if key not in LIMIT_KEYS and getattr(stored, key) != getattr(wanted, key)
-    ]

@@ -1,4 +1,11 @@
+from cpython.object cimport PyObject
 from cpython.mem cimport PyMem_Realloc
+
+from snowstream.learner.arithmetic cimport prefetch
+
+cdef enum:
+    # Of a longer message, the CPU foresees the rest.
+    PREFETCHED_BYTES = 512
 
 
 cdef inline int reserve(void* items, size_t* capacity, size_t count, size_t item_size) except -1:
@@ -12,3 +19,9 @@ cdef inline int reserve(void* items, size_t* capacity, size_t count, size_t item
     (<void**>items)[0] = grown
     capacity[0] = count
     return 0
+
+
+cdef inline void prefetch_content(PyObject* value) noexcept:
+    cdef int line
+    for line in range(PREFETCHED_BYTES // 64):
+        prefetch(<char*>value + 64 * line)

@@ -12,6 +12,8 @@ from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, PathRules
 from snowstream.messages.tape cimport STRING, Node
 from snowstream.messages.utf8 cimport is_space, is_utf8
 
+from threading import RLock
+
 from snowstream.errors import Rejected
 from snowstream.messages.python_values import FieldPacker
 from snowstream.messages.settings import RECORD_KEY, InputSettings
@@ -126,11 +128,13 @@ cdef class LabelReader:
 
 
 cdef MessageReader label_reader = MessageReader(InputSettings())
+cdef object label_reader_lock = RLock()
 
 
 def label_text(label):
     """The class that a Python value names, as in a message; None for None, NaN and ""."""
-    return (<Message>label_reader.read_fields({"label": label})).label
+    with label_reader_lock:
+        return (<Message>label_reader.read_fields({"label": label})).label
 
 
 cdef set _texts(values):

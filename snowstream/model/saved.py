@@ -4,8 +4,9 @@ import logging
 from pathlib import Path
 
 from snowstream.errors import UsageError
-from snowstream.model.model import Model, load_header
-from snowstream.model.settings import ModelSettings
+from snowstream.formats import TooNew
+from snowstream.model.header import load_header
+from snowstream.model.model import Model
 from snowstream.snapshots.folder import SnapshotFolder, parse_name
 from snowstream.snapshots.format import Damaged
 
@@ -22,7 +23,7 @@ def load_saved(path: Path) -> list[Model]:
 def load_one(path: Path) -> Model:
     models = load_saved(path)
     if len(models) > 1:
-        newest = [SnapshotFolder(path).snapshots(model.bookmark.shard)[0] for model in models]
+        newest = [SnapshotFolder(path).snapshots(model.position.shard)[0] for model in models]
         raise UsageError(
             f"{path} holds {len(models)} shards, each a network of its own. Name one's snapshot:"
             + "".join(f"\n  {snapshot.path}" for snapshot in newest)
@@ -45,25 +46,14 @@ def load_shard(path: Path, shard: int) -> Model:
         shards = _shards_in(path)
         candidates = SnapshotFolder(path).snapshots(shards[shard % len(shards)])
     else:
-        bookmark, named = load_header(path).bookmark, parse_name(path)
-        if bookmark.shard == shard or bookmark.shards <= max(shard, 1) or named is None:
+        position, named = load_header(path).position, parse_name(path)
+        if position.shard == shard or position.shards <= max(shard, 1) or named is None:
             return Model.load(path)
         siblings = SnapshotFolder(path.parent).snapshots(shard)
         candidates = [each for each in siblings if each.saved_at <= named.saved_at]
     for snapshot in candidates:
         try:
             return Model.load(snapshot.path)
-        except Damaged as error:
+        except (Damaged, TooNew) as error:
             log.warning("%s Trying an older one.", error)
     raise UsageError(f"{path} gives no usable snapshot of shard {shard}.")
-
-
-def refuse_other_settings(given: ModelSettings, model: Model, path: Path) -> None:
-    differences = given.differences_from(model.settings)
-    if differences:
-        raise UsageError(
-            f"{path} was made under other settings:\n"
-            + "".join(f"  {key}: {a!r} here, {b!r} in the model\n" for key, a, b in differences)
-            + "A model's settings never change. Take these keys out of the config, or name another "
-            "with --config. To use the new ones, train a new model."
-        )

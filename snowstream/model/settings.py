@@ -6,15 +6,22 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from snowstream.learner.settings import NetworkSettings
+from snowstream.errors import UsageError
+from snowstream.learner.settings import LIMIT_KEYS, NetworkSettings
 from snowstream.messages.settings import InputSettings, LabelSettings
 from snowstream.settings import Section, format_duration
 from snowstream.times import parse_time
 
 Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(str(value)))]
 
+# Each key that was added after the first release, with the value that models behaved by before.
+# A stored model that lacks the key has that value, whatever the default is.
+FORMER_VALUES: dict[tuple[str, str], Any] = {}
+
 
 class Period(Section):
+    """A stretch of record time."""
+
     since: Time
     """Its first moment. A time with no zone is in UTC."""
     until: Time
@@ -35,6 +42,8 @@ class LearningSettings(Section):
 
 
 class Difference(NamedTuple):
+    """A key whose value is not the one that a model was made with."""
+
     key: str
     given: Any
     stored: Any
@@ -45,16 +54,58 @@ class Difference(NamedTuple):
 
 
 class ModelSettings(Section):
-    """Stored in full in each snapshot, so that new defaults never change an existing model."""
+    """Stored in each snapshot, so that new defaults never change an existing model."""
 
     input: InputSettings = InputSettings()
     labels: LabelSettings = LabelSettings()
     learning: LearningSettings = LearningSettings()
     network: NetworkSettings = NetworkSettings()
 
+    @staticmethod
+    def from_stored(stored: dict[str, Any]) -> "ModelSettings":
+        tree = {name: dict(section) for name, section in stored.items()}
+        for (section, key), value in FORMER_VALUES.items():
+            tree[section].setdefault(key, value)
+        return ModelSettings.model_validate(tree)
+
+    def to_stored(self) -> dict[str, Any]:
+        """A key at its former value is left out, so that a release which lacks it can read this."""
+        tree = self.model_dump(mode="json")
+        for (section, key), value in FORMER_VALUES.items():
+            if tree[section][key] == value:
+                del tree[section][key]
+        return tree
+
     def differences_from(self, stored: "ModelSettings") -> list[Difference]:
-        """Where the keys that the user gave contradict a stored model's."""
+        """Where the keys that the user gave contradict a stored model's, as parsed values."""
         return list(_differences("", self, stored))
+
+    def network_over(self, stored: "ModelSettings") -> NetworkSettings:
+        """The stored network's settings, but for the keys that the user gave."""
+        given = {key: getattr(self.network, key) for key in self.network.model_fields_set}
+        return stored.network.model_copy(update=given)
+
+    def keys_against_weights(self, stored: "ModelSettings") -> list[str]:
+        """The given keys under which the stored model's weights would lose their meaning.
+
+        >>> given = ModelSettings(network={"max_links": 1000, "bias": False})
+        >>> given.keys_against_weights(ModelSettings())
+        ['network.bias']
+        """
+        return [
+            f"network.{key}"
+            for key, value in self.network_over(stored)
+            if key not in LIMIT_KEYS and value != getattr(stored.network, key)
+        ]
+
+    def require_agreement(self, stored: "ModelSettings", subject: str, way_out: str) -> None:
+        """Refuses keys that contradict a stored model's."""
+        if differences := self.differences_from(stored):
+            raise UsageError(
+                f"{subject} was made under other settings:\n"
+                + "".join(f"  {difference}\n" for difference in differences)
+                + f"A model's settings never change. {way_out}"
+            )
 
 
 def _differences(key: str, given: Any, stored: Any) -> Iterator[Difference]:

@@ -1,31 +1,37 @@
 """Until a model has served, a replay writes the journal itself, with no predictions."""
 
 import logging
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from snowstream.brokers.interface import BrokerError, Fenced, Outgoing, Partition, Writer
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
 from snowstream.journal.entry import Entry
+from snowstream.journal.fencing import fence
 from snowstream.journal.intake import Intake
 from snowstream.journal.lookup import last_entry
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan
+from snowstream.journal.skipping import OffsetRange
 
 log = logging.getLogger(__name__)
 
 
 def journal_the_input(
-    pipeline: Pipeline, shard: int, since: int | None, *, allow_gaps: bool
+    pipeline: Pipeline,
+    shard: int,
+    since: int | None,
+    *,
+    allow_gaps: bool,
+    skip: Sequence[OffsetRange],
 ) -> Iterator[float]:
     """Yields the share that is done. Does nothing once a model has served this shard."""
     broker, journal = pipeline.broker, pipeline.journal(shard)
     if (last := last_entry(broker, journal)) and last.entry.served_by:
         return
-    with closing(broker.writer(pipeline.transactional_id(shard), pipeline.config.name)) as writer:
-        true_end = broker.end_offsets([journal], committed=False)[journal]
-        for _ in scan(broker, journal, broker.end_offsets([journal])[journal], true_end):
+    writer, journal_end = fence(pipeline, shard)
+    with closing(writer):
+        for _ in scan(broker, journal, broker.end_offsets([journal])[journal], journal_end):
             pass  # Returns once all that the last holder of the id wrote can be seen.
         if (last := last_entry(broker, journal)) and last.entry.served_by:
             return
@@ -35,7 +41,7 @@ def journal_the_input(
             shard,
         )
         try:
-            yield from _write(pipeline, shard, writer, last and last.entry, since, allow_gaps)
+            yield from _write(pipeline, shard, writer, last and last.entry, since, allow_gaps, skip)
         except Fenced:
             log.info("Another process has taken shard %d, and goes on with its journal.", shard)
 
@@ -47,15 +53,14 @@ def _write(
     previous: Entry | None,
     since: int | None,
     allow_gaps: bool,
+    skip: Sequence[OffsetRange],
 ) -> Iterator[float]:
     watermarks, journal = pipeline.watermarks(), pipeline.journal(shard)
     goals = {
         partition: watermarks.ends[partition] for partition in pipeline.inputs(watermarks, shard)
     }
     start_at = _start_of_journal(pipeline, list(goals), since, watermarks.first[journal] > 0)
-    intake = Intake(
-        pipeline, shard, previous, start_at=start_at, accept_gap=allow_gaps, clock=time.monotonic
-    )
+    intake = Intake(pipeline, shard, previous, start_at=start_at, accept_gap=allow_gaps, skip=skip)
     with closing(intake):
         batch, total = intake.cut(0), None
         while True:

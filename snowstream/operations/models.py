@@ -14,7 +14,7 @@ from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.intake import unread_losses
 from snowstream.journal.lookup import last_entry
 from snowstream.journal.pipeline import Pipeline, Watermarks
-from snowstream.journal.restoring import manifest_of, no_such_model, restore
+from snowstream.journal.restoring import no_such_model, restore
 from snowstream.model.model import Model
 from snowstream.times import format_millis
 
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class ShardStatus(TypedDict):
+    """One shard's part of what `status` prints."""
+
     shard: int
     serving: str | None
     journal_end: int
@@ -35,6 +37,8 @@ class ShardStatus(TypedDict):
 
 
 class Status(TypedDict):
+    """What `status` prints."""
+
     name: str
     serving: str | None
     """The model of the newest entry. It says who answered last, not that it is running."""
@@ -52,7 +56,7 @@ def status(pipeline: Pipeline) -> Status:
         _last_entries(pipeline),
     )
     shards = [_shard_status(pipeline, watermarks, *pair) for pair in enumerate(entries)]
-    newest = max(filter(None, entries), key=lambda entry: entry.clock, default=None)
+    newest = max(filter(None, entries), key=lambda entry: entry.written_at, default=None)
     return Status(
         name=pipeline.config.name,
         serving=_server_of(newest),
@@ -65,7 +69,7 @@ def status(pipeline: Pipeline) -> Status:
 
 def promote(pipeline: Pipeline, name: str) -> None:
     control = read_control(pipeline)
-    if not all(manifest_of(pipeline, control, name, shard) for shard in range(pipeline.shards)):
+    if not all(control.manifests(name, shard) for shard in range(pipeline.shards)):
         raise no_such_model(pipeline, control, name)
     control.promote(name)
 
@@ -76,7 +80,7 @@ def delete(pipeline: Pipeline, name: str) -> None:
         raise UsageError(f"The model {name} serves. First promote another, and let it take over.")
     if name == control.promoted:
         raise UsageError(f"The model {name} is promoted. First promote another.")
-    manifests = [manifest for manifest in control.manifests.values() if manifest.model == name]
+    manifests = control.all_manifests(name)
     folder, unfinished = pipeline.folder(name), pipeline.unfinished_folder(name).path
     if not (manifests or folder.snapshots() or unfinished.exists()):
         raise no_such_model(pipeline, control, name)
@@ -109,7 +113,7 @@ def _last_entries(pipeline: Pipeline) -> list[Entry | None]:
 
 
 def _server_of(entry: Entry | None) -> str | None:
-    return entry.served_by.model if entry and entry.served_by else None
+    return entry.serving_model if entry else None
 
 
 def _shard_status(
@@ -120,7 +124,7 @@ def _shard_status(
         shard=shard,
         serving=_server_of(entry),
         journal_end=entry.number + 1 if entry else 0,
-        last_entry_time=format_millis(entry.clock) if entry else None,
+        last_entry_time=format_millis(entry.written_at) if entry else None,
         lag=sum(lags.values()),
         lag_by_partition={str(partition): lag for partition, lag in lags.items()},
         counts=entry.served_by.counts if entry and entry.served_by else {},

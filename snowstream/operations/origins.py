@@ -11,11 +11,11 @@ from snowstream.journal.entry import Entry, Span
 from snowstream.journal.lookup import Located, first_entry_where
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.rereading import floor_key
-from snowstream.journal.restoring import network_over, start_of
+from snowstream.journal.restoring import start_of
 from snowstream.learner.core import Core
-from snowstream.learner.settings import incompatible_keys
 from snowstream.model.fold import Fold
-from snowstream.model.model import Lineage, Model
+from snowstream.model.header import Lineage
+from snowstream.model.model import Model
 from snowstream.model.saved import load_shard
 from snowstream.times import format_millis, to_millis
 
@@ -27,10 +27,10 @@ def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool
     saved = load_shard(source, shard)
     fold = _refitted(saved, pipeline.config, source)
     lineage = Lineage(origin=saved.fold.core.digest())
-    if saved.bookmark.pipeline != pipeline.id:
+    if saved.position.pipeline != pipeline.id:
         check_model_fits(pipeline, fold, source)
         return Model(fold, lineage=lineage)
-    if saved.bookmark.shard != shard:
+    if saved.position.shard != shard:
         raise UsageError(f"{source} has no snapshot of shard {shard}. Name a whole model's folder.")
     if has_since:
         raise UsageError(
@@ -41,8 +41,9 @@ def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool
     fold.restore(saved.fold.dump())
     fold.pending.restore(saved.fold.pending.items())
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
-    lineage.first_entry = saved.bookmark.next_entry
-    return Model(fold, lineage=lineage, bookmark=saved.bookmark)
+    lineage.skipped = saved.lineage.skipped
+    lineage.first_entry = saved.position.next_entry
+    return Model(fold, lineage=lineage, position=saved.position)
 
 
 def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:
@@ -58,11 +59,10 @@ def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> N
 
 
 def _refitted(saved: Model, config: Config, source: Path) -> Fold:
-    network = network_over(config, saved.settings)
-    if keys := incompatible_keys(saved.settings.network, network):
-        listed = ", ".join(f"network.{key}" for key in keys)
+    network = config.model_settings.network_over(saved.settings)
+    if keys := config.model_settings.keys_against_weights(saved.settings):
         raise UsageError(
-            f"The weights of {source} cannot be kept under another {listed}. "
+            f"The weights of {source} cannot be kept under another {', '.join(keys)}. "
             "Take that out of the config, or replay without --from."
         )
     try:
@@ -102,8 +102,8 @@ def place_at_start(
     }
     if not since and (start.entry.number or model.lineage.floors):
         log.info("The oldest input of shard %d is gone. Starting at what is still there.", shard)
-    model.bookmark = start_of(pipeline, shard)
-    model.bookmark.next_entry, model.bookmark.journal_offset = start.entry.number, start.offset
+    model.position = start_of(pipeline, shard)
+    model.position.next_entry, model.position.journal_offset = start.entry.number, start.offset
 
 
 def _floors(last: Entry, offsets: dict[Partition, int]) -> dict[str, int]:

@@ -1,11 +1,10 @@
 """Trains a new model from the topics. It emits nothing, and goes on after an interruption."""
 
-import json
 import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,12 +18,14 @@ from snowstream.journal.follower import follow_to
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.lookup import Located, last_entry
 from snowstream.journal.pipeline import Pipeline
-from snowstream.journal.restoring import manifest_of
+from snowstream.journal.skipping import OffsetRange, check_skips
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.saved import load_shard
+from snowstream.model.settings import ModelSettings
 from snowstream.operations.journalling import journal_the_input
 from snowstream.operations.origins import load_origin, place_at_start
+from snowstream.operations.request import ReplayRequest
 from snowstream.snapshots.atomic import write_atomically
 from snowstream.snapshots.folder import SnapshotFolder
 from snowstream.snapshots.settings import KeepSettings
@@ -37,20 +38,24 @@ _ONLY_THE_NEWEST = KeepSettings(recent=1, hourly=0, daily=0)
 
 @dataclass(frozen=True)
 class Replay:
+    """One call of `snowstream replay`."""
+
     pipeline: Pipeline
     into: str
     since: int | None = None
     until: int | None = None
     source: Path | None = None
     allow_gaps: bool = False
+    skip: Sequence[OffsetRange] = ()
 
     def run(self, stop: threading.Event, show: Callable[[str, float], None]) -> list[Model]:
         """`show` is told what is being done, and how much of it is."""
-        self._begin_or_resume()
+        check_skips(self.skip, self.pipeline.config)
+        settings = self._begin_or_resume()
         self._warn_of_forgotten_exclusions()
         models = []
         for shard in range(self.pipeline.shards):
-            model = self._starting_model(shard)
+            model = self._starting_model(shard, settings)
             for task, share in self._advance(model, shard):
                 show(f"{task} shard {shard}" if self.pipeline.shards > 1 else task, share)
                 if stop.is_set():
@@ -66,28 +71,37 @@ class Replay:
     def _progress(self) -> SnapshotFolder:
         return self.pipeline.unfinished_folder(self.into)
 
-    def _begin_or_resume(self) -> None:
-        settings = self.pipeline.config.model_settings.model_dump(mode="json")
-        request = [self.pipeline.id, self.since, self.until, str(self.source), settings]
-        note, text = self._progress.path / "request.json", json.dumps(request).encode()
-        if note.exists() and note.read_bytes() == text:
+    def _begin_or_resume(self) -> ModelSettings:
+        """Returns the settings that the replay began under."""
+        settings, note = self.pipeline.config.model_settings, self._progress.path / "request.json"
+        request = ReplayRequest(
+            pipeline=self.pipeline.id,
+            since=self.since,
+            until=self.until,
+            source=str(self.source),
+            settings=settings.to_stored(),
+            given=settings.model_dump(mode="json", exclude_unset=True),
+            skip=list(map(str, self.skip)),
+        )
+        if (earlier := ReplayRequest.read(note)) and earlier.is_repeated_by(request, settings):
             if self._progress.snapshots():
                 log.info("Going on with the replay into %s from where it stopped.", self.into)
-                return
+                return ModelSettings.from_stored(earlier.settings)
         elif self._progress.snapshots():
             log.info("Starting over: the unfinished replay into %s was another.", self.into)
         if self.pipeline.folder(self.into).snapshots() or any(self._published_fingerprints()):
             raise self._exists()
         self._progress.delete()
         try:
-            write_atomically(note, [text])
+            write_atomically(note, [request.model_dump_json().encode()])
         except OSError as error:
             raise UsageError(f"Cannot write in {note.parent}: {error.strerror}.") from None
+        return settings
 
     def _warn_of_forgotten_exclusions(self) -> None:
         control = read_control(self.pipeline)
-        manifest = control.manifest(control.promoted or self.pipeline.config.model, shard=0)
-        for period in manifest.excluded if manifest else []:
+        manifests = control.manifests(control.promoted or self.pipeline.config.model, shard=0)
+        for period in manifests[0].excluded if manifests else []:
             if period not in self.pipeline.config.learning.exclude:
                 log.warning(
                     "The live model leaves out the labels from %s until %s, and this config does "
@@ -95,24 +109,28 @@ class Replay:
                     *(format_millis(to_millis(edge)) for edge in (period.since, period.until)),
                 )
 
-    def _starting_model(self, shard: int) -> Model:
+    def _starting_model(self, shard: int, settings: ModelSettings) -> Model:
         if self._progress.snapshots(shard):
             return load_shard(self._progress.path, shard)
         if self.source:
             model = load_origin(self.pipeline, self.source, shard, has_since=bool(self.since))
         else:
-            model = Model(Fold(self.pipeline.config.model_settings))
+            model = Model(Fold(settings))
         model.name = self.into
+        model.lineage.skipped = [*model.lineage.skipped, *map(str, self.skip)]
+        model.renew_fingerprint()
         return model
 
     def _advance(self, model: Model, shard: int) -> Iterator[tuple[str, float]]:
         pipeline = self.pipeline
-        for share in journal_the_input(pipeline, shard, self.since, allow_gaps=self.allow_gaps):
+        for share in journal_the_input(
+            pipeline, shard, self.since, allow_gaps=self.allow_gaps, skip=self.skip
+        ):
             yield "Writing the journal", share
         last = last_entry(pipeline.broker, pipeline.journal(shard))
         if last is None:
             raise BrokerError("The journal's entries cannot be read yet. Run the replay again.")
-        if not model.bookmark.pipeline:
+        if not model.position.pipeline:
             place_at_start(pipeline, model, shard, last, self.since)
             model.renew_fingerprint()
         try:
@@ -137,11 +155,11 @@ class Replay:
                 yield share
 
     def _save_progress(self, model: Model) -> None:
-        if model.bookmark.pipeline:
+        if model.position.pipeline:
             _save(model, self._progress, _ONLY_THE_NEWEST)
 
     def _deliver(self, model: Model) -> None:
-        existing = self._published_fingerprints()[model.bookmark.shard]
+        existing = self._published_fingerprints()[model.position.shard]
         if existing not in (None, model.fingerprint):
             raise self._exists()
         if existing is None:
@@ -150,8 +168,7 @@ class Replay:
 
     def _published_fingerprints(self) -> list[str | None]:
         pipeline, control = self.pipeline, read_control(self.pipeline)
-        manifests = [manifest_of(pipeline, control, self.into, n) for n in range(pipeline.shards)]
-        return [manifest.fingerprint if manifest else None for manifest in manifests]
+        return [control.fingerprint(self.into, shard) for shard in range(pipeline.shards)]
 
     def _exists(self) -> UsageError:
         return UsageError(
@@ -161,8 +178,8 @@ class Replay:
 
 
 def _save(model: Model, folder: SnapshotFolder, keep: KeepSettings) -> None:
-    bookmark = model.bookmark
-    snapshot = folder.place(bookmark.shard, bookmark.next_entry, datetime.now(UTC))
+    position = model.position
+    snapshot = folder.place(position.shard, position.next_entry, datetime.now(UTC))
     try:
         folder.save(snapshot, model.encode(), keep)
     except OSError as error:

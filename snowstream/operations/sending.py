@@ -12,6 +12,8 @@ from snowstream.messages.settings import InputSettings
 
 
 class Sender:
+    """Writes a file's rows to one input topic."""
+
     def __init__(self, config: Config, broker: Broker, topic: str) -> None:
         self._broker, self._topic = broker, topic
         self._max_bytes = broker.policy(topic).max_message_bytes

@@ -11,7 +11,8 @@ from snowstream.learner.inspection import StrongFeature, strongest_features
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.display import counted, short, some
 from snowstream.messages.tokens import readable_token
-from snowstream.model.model import Model, result_of
+from snowstream.model.model import Model
+from snowstream.model.results import result_of
 from snowstream.reports import tables
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table, percent
@@ -39,8 +40,8 @@ def contents_of(models: Sequence[Model], top: int) -> dict[str, Any]:
     stream_time = max(model.fold.stream_time for model in models)
     return result_of(models) | {
         "model": models[0].name,
-        "pipeline": models[0].bookmark.pipeline_name or None,
-        "shards": [model.bookmark.shard for model in models],
+        "pipeline": models[0].position.pipeline_name or None,
+        "shards": [model.position.shard for model in models],
         "stream_time": format_millis(stream_time) if stream_time else None,
         "labels": list(dict.fromkeys(label for core in cores for label in core.labels)),
         "links": sum(core.link_count for core in cores),

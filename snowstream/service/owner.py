@@ -2,15 +2,18 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
 
-from snowstream.brokers.interface import Outgoing, Writer
-from snowstream.brokers.records import stored_size
+from snowstream.brokers.interface import Outgoing
+from snowstream.brokers.records import outgoing, stored_size
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
+from snowstream.journal.fencing import Fence
 from snowstream.journal.intake import Batch, Intake
+from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
+from snowstream.journal.progress import as_server, pass_entry
+from snowstream.journal.skipping import Blocked
 from snowstream.messages.writer import PredictionWriter
-from snowstream.model.batch import Answers, Rejection
+from snowstream.model.answers import Answers, FoldFailed, Rejection
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 
@@ -20,6 +23,7 @@ log = logging.getLogger(__name__)
 # keeps throughput up where a commit alone takes longer.
 TARGET_BATCH_SECONDS = 0.3
 MIN_BATCH_LIMIT = 2_000
+assert MIN_BATCH_LIMIT <= MAX_BATCH_RECORDS
 
 # An idle owner's entries keep its transactional id, its offsets and the journal's end alive.
 IDLE_ENTRY_SECONDS = 300
@@ -35,24 +39,19 @@ MAX_REASON_BYTES = 2048
 
 
 class Owner:
-    def __init__(
-        self,
-        pipeline: Pipeline,
-        model: Model,
-        writer: Writer,
-        intake: Intake,
-        journal_end: int,
-        clock: Callable[[], float],
-    ) -> None:
+    """The one writer of a shard: it turns batches of input into predictions and entries."""
+
+    def __init__(self, pipeline: Pipeline, model: Model, fence: Fence, intake: Intake) -> None:
         self._names = names = pipeline.config.topic_names
-        self._model, self._writer, self._intake, self._clock = model, writer, intake, clock
-        self._journal = pipeline.journal(model.bookmark.shard)
-        self._journal_offset = self._own_end = journal_end
+        self._model, self._writer, self._intake = model, fence.writer, intake
+        self._now = pipeline.clock.monotonic
+        self._journal = pipeline.journal(model.position.shard)
+        self._journal_offset = self._own_end = fence.journal_end
         self._predictions = PredictionWriter(pipeline.config.output, model.name)
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
         self._reject_limit = min(topic_limit, MAX_REJECT_BYTES)
         self._batch_limit = MIN_BATCH_LIMIT
-        self._committed_at = clock()
+        self._committed_at = self._now()
 
     def can_go_on(self, watermarks: Watermarks) -> bool:
         """If not, take over anew."""
@@ -63,31 +62,41 @@ class Owner:
     def step(self, wait: float) -> bool:
         """Answer one batch, if there is one."""
         if self._intake.gather(wait, self._batch_limit):
-            began, batch = self._clock(), self._intake.cut(self._batch_limit)
+            began, batch = self._now(), self._intake.cut(self._batch_limit)
             self.commit(batch)
-            self._adapt(batch.entry.records, self._clock() - began)
+            self._adapt(batch.entry.records, self._now() - began)
             return True
         pause = MARKER_ENTRY_SECONDS if self._intake.has_passed_markers else IDLE_ENTRY_SECONDS
         # If another has written to the journal, only a commit shows that this owner is fenced.
-        if self._clock() - self._committed_at >= pause or self._journal_offset > self._own_end:
+        if self._now() - self._committed_at >= pause or self._journal_offset > self._own_end:
             self.commit(self._intake.cut(0))
         return False
 
     def commit(self, batch: Batch) -> None:
-        model, entry, answers = self._model, batch.entry, Answers(self._predictions)
-        model.is_ahead = bool(batch.runs)
-        model.fold.apply(batch.runs, entry.clock, answers)
-        entry.served_by = model.as_server()
+        model, entry = self._model, batch.entry
+        answers = Answers(self._predictions, rejections=list(batch.skipped))
+        model.is_ahead = bool(batch.slices)  # On any failure from here on, the model is dropped.
+        feed = EntryFeed(batch.slices, entry.written_at, model.fold.partition_times)
+        try:
+            model.fold.apply(feed, answers)
+        except FoldFailed as failure:
+            raise Blocked(failure, failure.place) from None
+        entry.served_by = as_server(model)
+        encoded = entry.encode()
         records = {
-            self._names.predictions: answers.predictions,
+            self._names.predictions: outgoing(answers.keys, answers.predictions),
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
-            self._names.journal: [Outgoing(None, entry.encode(), partition=self._journal.number)],
+            self._names.journal: [Outgoing(None, encoded, partition=self._journal.number)],
         }
         self._writer.commit(records, batch.offsets)
-        model.pass_entry(entry, self._journal_offset)
+        pass_entry(model, entry.number, encoded, self._journal_offset)
         self._own_end = max(self._own_end, self._journal_offset) + OFFSETS_PER_ENTRY
-        self._committed_at = self._clock()
+        self._committed_at = self._now()
         self._log_rejections(answers.rejections)
+
+    def close(self) -> None:
+        self._writer.close()
+        self._intake.close()
 
     def _adapt(self, records: int, seconds: float) -> None:
         if records >= MIN_BATCH_LIMIT:

@@ -3,20 +3,25 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from snowstream import brokers
 from snowstream.brokers.interface import Broker, BrokerError, Fenced, Membership
+from snowstream.clock import SYSTEM_CLOCK, Clock
 from snowstream.config import Config
 from snowstream.errors import SnowstreamError
 from snowstream.journal.control import Control
 from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.progress import entry_before
+from snowstream.journal.skipping import OffsetRange, check_skips
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.monitoring.views import Role, ServiceView
 from snowstream.service.shard import Shard
+from snowstream.service.snapshot_schedule import SnapshotSchedule
+from snowstream.service.states import Context, Turn
 from snowstream.service.viewer import Viewer
 
 log = logging.getLogger(__name__)
@@ -31,48 +36,47 @@ SHARED_WAIT_SECONDS = 0.01
 FIRST_BACKOFF_SECONDS = 0.05
 MAX_BACKOFF_SECONDS = 1.0
 
-# A recovery takes many good turns, and may end in the same error. Only this much peace is health.
-PEACE_SECONDS = 10.0
+# A recovery can take many good turns and still end in the same error. So the back-off starts anew
+# only after this long without one.
+BACKOFF_RESET_SECONDS = 10.0
 
 # Beyond the session timeout, how long the group may take to hand over a dead owner's shard.
 REBALANCE_SECONDS = 5.0
 
-# At a stop, for the last snapshot to reach the broker.
+# At a stop, for the last snapshots to be written, and then to reach the broker. Together they stay
+# within the minute that the manifests allow.
+LAST_SAVE_SECONDS = 45.0
 LAST_PUBLICATION_SECONDS = 4.0
 
 
 class Service:
+    """One replica: its shards, and its membership of the group that assigns them."""
+
     def __init__(
         self,
         config: Config,
         *,
         accept_gap: bool = False,
+        skip: Sequence[OffsetRange] = (),
         connect: Callable[[], Broker] | None = None,
-        clock: Callable[[], float] = time.monotonic,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
+        check_skips(skip, config)
         connect = connect or partial(brokers.connect, config.broker)
         self._config, self._clock, self._broker = config, clock, connect()
         try:
-            self._pipeline = pipeline = Pipeline.prepare(config, self._broker)
-            self._watermarks, self._watermarks_at = pipeline.watermarks(), clock()
+            self._pipeline = pipeline = Pipeline.prepare(config, self._broker, clock)
+            self._watermarks = pipeline.watermarks()
         except SnowstreamError:
             self._broker.close()
             raise
-        self._control = control = Control(self._broker, pipeline.control)
-        self.shards = [
-            Shard(
-                number,
-                pipeline,
-                control,
-                connect=connect,
-                # The operator has agreed to the gap that is there now, not to later ones.
-                accept_gap_before=self._watermarks.ends[pipeline.journal(number)]
-                if accept_gap
-                else 0,
-                clock=clock,
-            )
-            for number in range(config.shards)
-        ]
+        self._control = control = Control(pipeline)
+        self.shards = []
+        for number in range(config.shards):
+            # The operator has agreed to the gap that is there now, not to later ones.
+            accepted = self._watermarks.ends[pipeline.journal(number)] if accept_gap else 0
+            schedule = SnapshotSchedule(pipeline, connect)
+            self.shards.append(Shard(Context(number, pipeline, control, schedule, accepted, skip)))
         self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
         self._membership: Membership | None = None
         self._joined_at = self._viewed_at = float("-inf")
@@ -96,22 +100,25 @@ class Service:
     def run(self, stop: threading.Event, *, until_idle: bool = False) -> None:
         self._stop, backoff, failed_at = stop, 0.0, float("-inf")
         while not stop.is_set():
-            began = self._clock()
+            began = self._clock.monotonic()
             try:
                 if not self.turn() and until_idle and self.is_idle():
                     return
             except BrokerError as error:
                 level = logging.INFO if isinstance(error, Fenced) else logging.WARNING
                 log.log(level, "%s Recovering.", error, extra=repeating(type(error).__name__))
-                was_well = began - failed_at > PEACE_SECONDS
+                was_well = began - failed_at > BACKOFF_RESET_SECONDS
                 backoff = FIRST_BACKOFF_SECONDS if was_well else 2 * backoff
-                backoff, failed_at = min(backoff, MAX_BACKOFF_SECONDS), self._clock()
-                time.sleep(0 if stop.is_set() else backoff)
+                backoff, failed_at = min(backoff, MAX_BACKOFF_SECONDS), self._clock.monotonic()
+                self._clock.sleep(0 if stop.is_set() else backoff)
 
     def turn(self, wait: float | None = None) -> bool:
         """Returns whether there was work. After a BrokerError, the next turn recovers."""
         try:
-            if self._trouble or self._clock() - self._watermarks_at >= WATERMARKS_SECONDS:
+            if (
+                self._trouble
+                or self._clock.monotonic() - self._watermarks.read_at >= WATERMARKS_SECONDS
+            ):
                 self._read_watermarks()
             had_work = self._turn_shards(wait)
             self._keep_membership()
@@ -121,7 +128,7 @@ class Service:
             self._refresh_view()
             raise
         role_changed = any([viewer.notice_role() for viewer in self._viewers])  # noqa: C419
-        if role_changed or self._clock() - self._viewed_at >= VIEW_SECONDS:
+        if role_changed or self._clock.monotonic() - self._viewed_at >= VIEW_SECONDS:
             self._refresh_view()
         return had_work
 
@@ -136,22 +143,25 @@ class Service:
         """Leave the group first, so that a standby serves while the last snapshot is written."""
         roles = [shard.role for shard in self.shards]
         self._leave()
+        deadline = self._clock.monotonic() + LAST_SAVE_SECONDS
         for shard, role in zip(self.shards, roles, strict=True):
-            model, manifest = shard.model, self._control.manifest(self._config.model, shard.number)
-            if model and not model.is_ahead:
-                is_newer = manifest is None or manifest.next_entry < model.bookmark.next_entry
-                publishes = publish and is_newer and role != "standby" and not self._trouble
-                shard.schedule.save_last(model, then_publish=publishes)
-        deadline = time.monotonic() + LAST_PUBLICATION_SECONDS
+            if (model := shard.model) and not model.is_ahead:
+                publishes = publish and role != "standby" and not self._trouble
+                shard.schedule.save_last(model, then_publish=publishes and self._is_newer(model))
+            shard.schedule.finish_save(deadline - self._clock.monotonic())
+        deadline = self._clock.monotonic() + LAST_PUBLICATION_SECONDS
         for shard in self.shards:
-            shard.schedule.finish_save()
-            shard.schedule.finish_publication(max(0, deadline - time.monotonic()))
+            shard.schedule.finish_publication(max(0, deadline - self._clock.monotonic()))
             shard.release()
         self._broker.close()
 
+    def _is_newer(self, model: Model) -> bool:
+        """Than its published snapshot."""
+        manifest = self._control.manifest(model.name, model.position.shard)
+        return manifest is None or manifest.next_entry < model.position.next_entry
+
     def _read_watermarks(self) -> None:
-        began = self._clock()
-        self._watermarks, self._watermarks_at = self._pipeline.watermarks(), began
+        self._watermarks = self._pipeline.watermarks()
         self._control.refresh(self._watermarks.ends[self._pipeline.control])
 
     def _turn_shards(self, wait: float | None) -> bool:
@@ -167,7 +177,8 @@ class Service:
             is_assigned = shard.number in self._assigned()
             share = wait / len(waiters) if shard in waiters and not had_work else 0
             try:
-                had_work |= shard.turn(self._watermarks, self._watermarks_at, is_assigned, share)
+                shard.turn(turn := Turn(self._watermarks, is_assigned, share))
+                had_work |= turn.had_work
             except BrokerError:
                 shard.release()
                 # To leave over a shard that the group has just moved would move the others too,
@@ -182,13 +193,13 @@ class Service:
         return self._membership.assigned() if self._membership else frozenset()
 
     def _keep_membership(self) -> None:
-        if not any(shard.may_own for shard in self.shards):
+        if not any(shard.state.may_serve for shard in self.shards):
             self._leave()
-        elif self._membership is None and all(shard.is_caught_up for shard in self.shards):
+        elif self._membership is None and all(shard.is_ready for shard in self.shards):
             group = f"{self._config.name}-{self._config.model}-owners"
             self._membership = self._broker.join(group, self._config.topic_names.journal)
-            self._joined_at = self._clock()
-            self._entries_at_join = [model.bookmark.next_entry for model in self.models]
+            self._joined_at = self._clock.monotonic()
+            self._entries_at_join = [model.position.next_entry for model in self.models]
 
     def _leave(self) -> None:
         membership, self._membership = self._membership, None
@@ -197,33 +208,36 @@ class Service:
                 membership.leave()
 
     def _is_idle(self, shard: Shard) -> bool:
-        if shard.model is None or not shard.has_followed(self._watermarks):
+        if (
+            shard.model is None
+            or shard.is_upgrading
+            or not shard.state.has_followed(self._watermarks)
+        ):
             return False
-        bookmark = shard.model.bookmark
+        position = shard.model.position
         if shard.role == "shadow":
             return True
-        if shard.role == "standby" and not self._has_other_owner(shard, bookmark.next_entry):
+        if shard.role == "standby" and not self._has_other_owner(shard, position.next_entry):
             return False
         return not any(
-            self._pipeline.lags(self._watermarks, shard.number, bookmark.last_entry).values()
+            self._pipeline.lags(self._watermarks, shard.number, entry_before(position)).values()
         )
 
     def _has_other_owner(self, shard: Shard, next_entry: int) -> bool:
         if self._membership is None or shard.number in self._assigned():
             return False
-        patience = self._config.broker.session_timeout + REBALANCE_SECONDS
+        timeout = self._config.broker.session_timeout + REBALANCE_SECONDS
         has_written = next_entry > self._entries_at_join[shard.number]
-        return has_written or self._clock() - self._joined_at > patience
+        return has_written or self._clock.monotonic() - self._joined_at > timeout
 
     def _refresh_view(self) -> None:
         unready = None
         if self._trouble:
             unready = f"waiting for the broker: {self._trouble}"
-        elif not all(shard.is_caught_up for shard in self.shards):
+        elif not all(shard.state.is_caught_up for shard in self.shards):
             unready = "catching up with the journal"
-        shards = [
-            viewer.view(self._watermarks, self._watermarks_at, self._broker_errors)
-            for viewer in self._viewers
-        ]
+        elif any(shard.is_upgrading for shard in self.shards):
+            unready = "publishing the upgraded model"
+        shards = [viewer.view(self._watermarks, self._broker_errors) for viewer in self._viewers]
         self.view = ServiceView(time.monotonic(), unready, shards)
-        self._viewed_at = self._clock()
+        self._viewed_at = self._clock.monotonic()

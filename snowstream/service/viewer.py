@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from snowstream.journal.control import Control
 from snowstream.journal.pipeline import Pipeline, Watermarks
+from snowstream.journal.progress import entry_before
 from snowstream.model.model import Model
 from snowstream.model.tally import Tally
 from snowstream.monitoring.views import Role, ShardView
@@ -14,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Viewer:
+    """Watches one shard from outside, and changes nothing in it."""
+
     def __init__(self, pipeline: Pipeline, control: Control, shard: Shard) -> None:
         self._pipeline, self._control, self._shard = pipeline, control, shard
         self._name = pipeline.config.model
@@ -26,7 +29,7 @@ class Viewer:
         shard = self._shard
         if shard.model is not self._model:
             self._model, self._role = shard.model, None
-        if shard.model is None or not shard.is_caught_up or shard.role == self._role:
+        if shard.model is None or not shard.is_ready or shard.role == self._role:
             return False
         self._role, self._baseline = shard.role, shard.model.fold.scoreboard.tally()
         if shard.role == "shadow":
@@ -36,7 +39,7 @@ class Viewer:
                 *(
                     shard.number,
                     self._name,
-                    self._control.promoted or shard.served_last,
+                    self._control.promoted or shard.state.served_last,
                     self._name,
                 ),
             )
@@ -45,17 +48,17 @@ class Viewer:
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
         return True
 
-    def view(self, watermarks: Watermarks, watermarks_at: float, broker_errors: int) -> ShardView:
+    def view(self, watermarks: Watermarks, broker_errors: int) -> ShardView:
         shard, schedule = self._shard, self._shard.schedule
-        manifest = self._control.manifest(self._name, shard.number)
+        manifest = next(iter(self._control.manifests(self._name, shard.number)), None)
         view = ShardView(
             self._pipeline.config.name,
             self._name,
             shard.number,
             self._pipeline.shards,
             shard.role,
-            shard.is_caught_up,
-            watermarks_at,
+            shard.is_ready,
+            watermarks.read_at,
             snapshot_time=schedule.newest.saved_at.timestamp() if schedule.newest else None,
             publication_time=manifest.published_at if manifest else None,
             broker_errors=broker_errors,
@@ -64,7 +67,7 @@ class Viewer:
         )
         if shard.model is None:
             return view
-        fold, bookmark = shard.model.fold, shard.model.bookmark
+        fold, position = shard.model.fold, shard.model.position
         return replace(
             view,
             tally=fold.scoreboard.tally() - self._baseline if self._role == shard.role else Tally(),
@@ -75,7 +78,7 @@ class Viewer:
             vote_weights=fold.core.vote_weights(),
             cloud_confidences=fold.core.cloud_confidences(),
             pending=fold.pending.counts(),
-            lags=self._pipeline.lags(watermarks, shard.number, bookmark.last_entry),
-            entries=bookmark.next_entry,
+            lags=self._pipeline.lags(watermarks, shard.number, entry_before(position)),
+            entries=position.next_entry,
             stream_time=fold.stream_time / 1000,
         )

@@ -1,7 +1,7 @@
 """One snapshot file: a header that can be read alone, compressed sections, and a checksum.
 
     magic, version, header's length, CRC-32 of those and of the header
-    header                    JSON
+    header                    JSON, which also names the sections
     body                      one zstd frame of pieces: section number, length, bytes; 255 ends it
     SHA-256                   of all that comes before
 
@@ -18,8 +18,9 @@ from typing import BinaryIO
 import zstandard
 
 from snowstream.errors import UsageError
+from snowstream.formats import check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"snowstream model"
 
 _PREAMBLE = struct.Struct("<16sII")
@@ -42,7 +43,7 @@ class Damaged(UsageError):
         super().__init__(f"{name} is not a usable snapshot: {cause}.")
 
 
-def encode(header: bytes, sections: Sequence[Section]) -> Iterator[bytes]:
+def encode(header: bytes, sections: Iterable[Section]) -> Iterator[bytes]:
     checksum = hashlib.sha256()
     for block in _encode_contents(header, sections):
         checksum.update(block)
@@ -50,7 +51,7 @@ def encode(header: bytes, sections: Sequence[Section]) -> Iterator[bytes]:
     yield checksum.digest()
 
 
-def _encode_contents(header: bytes, sections: Sequence[Section]) -> Iterator[bytes]:
+def _encode_contents(header: bytes, sections: Iterable[Section]) -> Iterator[bytes]:
     preamble = _PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header))
     yield preamble + _HEADER_CRC.pack(zlib.crc32(preamble + header)) + header
     compressor = zstandard.ZstdCompressor(level=1).compressobj()
@@ -63,7 +64,8 @@ def _encode_contents(header: bytes, sections: Sequence[Section]) -> Iterator[byt
     yield compressor.compress(_PIECE.pack(*_END)) + compressor.flush()
 
 
-def read_header(stream: BinaryIO, name: object) -> bytes:
+def read_header(stream: BinaryIO, name: object) -> tuple[int, bytes]:
+    """The format's version, and the header."""
     preamble, crc = stream.read(_PREAMBLE.size), stream.read(_HEADER_CRC.size)
     if not preamble.startswith(MAGIC) or len(crc) < _HEADER_CRC.size:
         raise Damaged(name, "it does not begin as one. `train --out` and `run` write snapshots")
@@ -71,15 +73,11 @@ def read_header(stream: BinaryIO, name: object) -> bytes:
     header = stream.read(min(length, MAX_HEADER_BYTES))
     if _HEADER_CRC.pack(zlib.crc32(preamble + header)) != crc:
         raise Damaged(name, "its header is cut short or altered")
-    if version != FORMAT_VERSION:
-        raise UsageError(
-            f"{name} has snapshot format {version}, and this snowstream reads format "
-            f"{FORMAT_VERSION}. Upgrade snowstream to the release that wrote it."
-        )
-    return header
+    check_version(name, "snapshot format", version, FORMAT_VERSION)
+    return version, header
 
 
-def read_sections(stream: BinaryIO, name: object) -> defaultdict[int, bytearray]:
+def read_sections(stream: BinaryIO, names: Sequence[str], name: object) -> dict[str, bytearray]:
     """Call it after `read_header`. Nothing is decompressed before the checksum holds."""
     body_start = stream.tell()
     _verify(stream, name)
@@ -94,7 +92,7 @@ def read_sections(stream: BinaryIO, name: object) -> defaultdict[int, bytearray]
                 length -= len(block)
     except (zstandard.ZstdError, struct.error):
         raise Damaged(name, "its body cannot be unpacked") from None
-    return sections
+    return {section: sections[number] for number, section in enumerate(names)}
 
 
 def _verify(stream: BinaryIO, name: object) -> None:

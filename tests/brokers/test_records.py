@@ -1,7 +1,8 @@
 import pytest
 
 from snowstream.brokers.interface import Record
-from snowstream.brokers.records import checksum_of, memory_size
+from snowstream.brokers.records import memory_size
+from snowstream.journal.checksum import checksum_of
 
 RECORDS = [Record(n, 1000 + n, b"key%d" % n, b"value" * n) for n in range(40)]
 

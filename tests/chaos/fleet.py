@@ -25,6 +25,11 @@ PATIENCE = 180
 SESSION_TIMEOUT = 6
 
 
+def patched(patches):
+    """The command, with these patches of launcher.py."""
+    return [sys.executable, LAUNCHER, patches]
+
+
 class Node:
     """A machine: a disk, a link to the broker, and the process that it last started."""
 
@@ -38,12 +43,10 @@ class Node:
     def snapshots(self):
         return self.path / f"disk{self._disk}"
 
-    def start(self, *arguments, patches=None):
-        """`patches` are those of launcher.py."""
+    def start(self, *arguments, program=COMMAND):
         settings = {"metrics.port": 0, "snapshots.path": self.snapshots}
         if self.link:
             settings["broker.servers"] = self.link.address
-        program = [sys.executable, LAUNCHER, patches] if patches else COMMAND
         command = [*program, "run", "--json", *arguments, *settings_flags(settings)]
         self.process = Replica(command, self.path, self.path / f"run-{next(self._starts)}.log")
         return self
@@ -63,6 +66,15 @@ class Node:
         wait_until(lambda: self.process.poll() is not None or self.has_started, PATIENCE)
         assert self.process.poll() is None, self.process.log
         wait_until(has_it, PATIENCE)
+        return self
+
+    def wait_until_ready(self):
+        def is_ready():
+            assert self.process.poll() is None, self.process.log
+            shards = self.has_started and self.process.samples("caught_up")
+            return shards and all(each.value for each in shards)
+
+        wait_until(is_ready, PATIENCE)
         return self
 
     def shards_served(self):

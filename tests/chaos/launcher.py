@@ -4,10 +4,12 @@ python launcher.py PATCH[,PATCH...] ARGUMENT...
 """
 
 import os
+import runpy
 import signal
 import sys
 import time
 from itertools import islice
+from pathlib import Path
 
 from snowstream import brokers
 from snowstream.cli import main
@@ -82,6 +84,11 @@ def crawl():
         commit(records, offsets)
 
     wrap_commits(dawdle)
+
+
+def next_release():
+    releases = runpy.run_path(Path(__file__).parents[1] / "service" / "releases.py")
+    releases["become"](releases["NEXT"])
 
 
 def no_fencing():

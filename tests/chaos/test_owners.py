@@ -8,7 +8,7 @@ from itertools import islice
 
 import pytest
 
-from tests.chaos.fleet import PATIENCE, Node, side_by_side
+from tests.chaos.fleet import PATIENCE, Node, patched, side_by_side
 from tests.chaos.load import SLOW_TICK, generate_messages
 from tests.conftest import KAFKA_CLIENTS
 from tests.support.admin import wait_until
@@ -24,8 +24,8 @@ def wait_until_frozen(node):
 def freeze_the_owner(cluster, fleet, *patches):
     """It stops with a batch in hand, and commits it once the standby has answered the same."""
     owner, standby = (fleet.add(link, snapshots={"every": "1s"}) for link in cluster.links[:2])
-    owner.start(patches=",".join([*patches, "freeze_before_commit"])).wait_for("serving")
-    standby.start(patches=",".join(["die_in_snapshot", *patches])).wait_for("standby")
+    owner.start(program=patched(",".join([*patches, "freeze_before_commit"]))).wait_for("serving")
+    standby.start(program=patched(",".join(["die_in_snapshot", *patches]))).wait_for("standby")
     fleet.load.send(200)
     fleet.wait_for_answers()
     owner.process.send_signal(signal.SIGUSR1)
@@ -83,7 +83,7 @@ def test_a_frozen_owner_on_the_embedded_broker(tmp_path):
     values = (value for _, _, value in generate_messages(0) if "text" in str(value))
     examples = list(islice(values, 200))
     try:
-        owner.start(patches="freeze_before_commit").wait_for("serving")
+        owner.start(program=patched("freeze_before_commit")).wait_for("serving")
         standby.start().wait_for("standby")
         owner.process.send_signal(signal.SIGUSR1)
         operator.run("send", "-", stdin="\n".join(examples))
@@ -123,8 +123,10 @@ def test_replicas_come_and_go_during_a_long_catch_up(cluster, new_fleet):
         fleet = new_fleet(cluster, client, partitions=6, shards=3)
         first, second, third = (fleet.add() for _ in range(3))
         fleet.load.send(60_000)
-        wait_for_fair_shares(fleet, first.start(patches="crawl"))
-        wait_for_fair_shares(fleet, first, *(n.start(patches="crawl") for n in (second, third)))
+        wait_for_fair_shares(fleet, first.start(program=patched("crawl")))
+        wait_for_fair_shares(
+            fleet, first, *(n.start(program=patched("crawl")) for n in (second, third))
+        )
         first.process.stop()
         wait_for_fair_shares(fleet, second, third)
         second.kill()

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import ExitStack, closing
-from types import SimpleNamespace
 
 import pytest
 
@@ -83,7 +82,7 @@ def test_a_replica_overtaken_as_it_takes_over_has_not_diverged(rig, stage, monke
     rig.settle(owner.service)
 
     # The entries up to its true end can be folded, and the input of a later one is slow to come.
-    read, last = Rereader.read, owner.service.models[0].bookmark.last_entry.number
+    read, last = Rereader.read, owner.service.models[0].position.next_entry - 1
     monkeypatch.setattr(
         Rereader, "read", lambda *args: read(*args) if args[1].number < last else None
     )
@@ -112,7 +111,7 @@ def test_a_fenced_owner_stays_only_if_the_group_moved_that_shard(
 def test_a_live_owner_is_fenced_only_once_its_successor_is_level(rig, stage):
     owner, successor = stage({0}), stage(set(), disk="second")
     serve(rig, owner)
-    rig.turn_until(lambda: successor.service.shards[0].is_caught_up, successor.service)
+    rig.turn_until(lambda: successor.service.shards[0].is_ready, successor.service)
     for _ in range(20):
         rig.send(tickets(2))
         rig.settle(owner.service)
@@ -120,7 +119,7 @@ def test_a_live_owner_is_fenced_only_once_its_successor_is_level(rig, stage):
 
     def note_distance():
         [ahead], [following] = owner.service.models, successor.service.models
-        behind.append(ahead.bookmark.next_entry - following.bookmark.next_entry)
+        behind.append(ahead.position.next_entry - following.position.next_entry)
 
     successor.shards, successor.before_fencing = {0}, note_distance
     with pytest.MonkeyPatch.context() as slow:
@@ -158,7 +157,7 @@ def test_an_error_that_comes_back_after_each_recovery_is_backed_off_from(rig, mo
             stop.set()
 
     monkeypatch.setattr(service, "turn", turn)
-    monkeypatch.setattr(service_module, "time", SimpleNamespace(sleep=sleep, monotonic=rig.clock))
+    monkeypatch.setattr(rig.clock, "sleep", sleep)
     service.run(stop)
     assert pauses == sorted(pauses)
     assert pauses[0] < pauses[-1] == service_module.MAX_BACKOFF_SECONDS

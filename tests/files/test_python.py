@@ -2,6 +2,9 @@ import copy
 import pickle
 import subprocess
 import sys
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -181,3 +184,32 @@ def test_river_may_name_features_by_ngrams_and_by_any_word():
     stream = [("candidates bite strengths", True), ("strengths bite candidates", False)] * 100
     model = feature_extraction.BagOfWords(ngram_range=(1, 2)) | NetworkClassifier()
     assert evaluate.progressive_val_score(stream, model, metrics.Accuracy()).get() > 0.8
+
+
+def test_threads_can_share_a_network():
+    class Slow(Mapping):
+        """Other threads get their turn while this is read."""
+
+        def __init__(self, number):
+            self._fields = {"text": " ".join(f"Größe{number}x{n}" for n in range(number % 300))}
+
+        def __getitem__(self, key):
+            time.sleep(0)
+            return self._fields[key]
+
+        def __iter__(self):
+            return iter(self._fields)
+
+        def __len__(self):
+            return 1
+
+    def work(number):
+        network.learn_one({"nested": Slow(number)}, f"label{number % 40}")
+        assert sum(network.predict_proba_one({"nested": Slow(number)}).values()) < 1.001
+        if number % 50 == 0:
+            assert pickle.loads(pickle.dumps(network)).labels
+
+    network = Network()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(600)))
+    assert repr(network) == "<Network: 40 labels, 600 examples learned>"

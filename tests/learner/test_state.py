@@ -8,7 +8,8 @@ import pytest
 from snowstream.errors import Rejected
 from snowstream.learner.core import Core
 from snowstream.learner.inspection import strongest_features
-from snowstream.learner.settings import NetworkSettings, incompatible_keys
+from snowstream.learner.settings import NetworkSettings
+from snowstream.model.settings import ModelSettings
 from tests.learner.support import (
     ALL_PARTS,
     NETWORKS,
@@ -54,7 +55,8 @@ def test_a_new_closed_list_adds_labels_and_retires_others():
 )
 def test_other_rules_are_named_and_refused(change):
     core, wanted = trained(ROWS), NetworkSettings(max_links=7, **change)
-    assert incompatible_keys(core.settings, wanted) == list(change)
+    against = ModelSettings(network=wanted).keys_against_weights(ModelSettings())
+    assert against == [f"network.{key}" for key in change]
     with pytest.raises(ValueError, match="learned with other"):
         Core.load(wanted, b"".join(core.dump()))
 

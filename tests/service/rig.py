@@ -9,13 +9,16 @@ from itertools import islice
 
 from snowstream.brokers import connect
 from snowstream.brokers.interface import Outgoing, Partition
+from snowstream.clock import Clock
 from snowstream.config import Config
 from snowstream.demo.tickets import generate_tickets
+from snowstream.journal.entry import Slice
+from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan_with
-from snowstream.model.batch import Answers
+from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
-from snowstream.model.model import result_of
+from snowstream.model.results import result_of
 from snowstream.operations import models as operations
 from snowstream.operations.replay import Replay
 from snowstream.service.service import Service
@@ -43,8 +46,13 @@ def record_of(message, timestamp=None, partition=None):
 def trained_fold(messages, settings=None):
     fold = Fold(settings or Config().model_settings)
     values = [json.dumps(message).encode() for message in messages]
-    fold.apply_rows(values, range(len(values)), "", Answers())
+    fold.apply(RowFeed(values, range(len(values)), ""))
     return fold
+
+
+def fold_records(fold, topic, records, written_at, answers=None):
+    slices = [Slice(topic == "labels", Partition(topic, 0), records)]
+    fold.apply(EntryFeed(slices, written_at, fold.partition_times), answers)
 
 
 def digest_of_training(messages, settings=None):
@@ -56,19 +64,22 @@ def merged(base, changes):
     return base | changes | {key: base[key] | changes[key] for key in both}
 
 
-class Clock:
+class SkippingClock(Clock):
     """Real time, which a test can move on."""
 
     def __init__(self):
         self.skipped = 0
 
-    def __call__(self):
+    def monotonic(self):
         return time.monotonic() + self.skipped
+
+    def time(self):
+        return time.time() + self.skipped
 
 
 class Rig:
     def __init__(self, broker_settings, folder):
-        self.folder, self.clock = folder, Clock()
+        self.folder, self.clock = folder, SkippingClock()
         self.base = {"name": f"p{uuid.uuid4().hex[:10]}", "broker": broker_settings}
         self.broker = connect(broker_settings)
         self._running = []
@@ -95,7 +106,7 @@ class Rig:
         return Partition(self.names.examples[0], 0)
 
     def pipeline(self, **changes):
-        return Pipeline.prepare(self.config(**changes), self.broker)
+        return Pipeline.prepare(self.config(**changes), self.broker, self.clock)
 
     def send(self, messages, topic=None, at=None):
         """With `at`, the messages are dated a millisecond apart from then on."""
@@ -107,8 +118,10 @@ class Rig:
         ]
         self.broker.send(topic or self.names.examples[0], records)
 
-    def start(self, accept_gap=False, **changes):
-        service = Service(self.config(**changes), accept_gap=accept_gap, clock=self.clock)
+    def start(self, accept_gap=False, skip=(), **changes):
+        service = Service(
+            self.config(**changes), accept_gap=accept_gap, skip=skip, clock=self.clock
+        )
         self._running.append(service)
         return service
 
@@ -136,8 +149,10 @@ class Rig:
         finally:
             self.stop(service)
 
-    def replay(self, into, since=None, until=None, source=None, allow_gaps=False, **changes):
-        replay = Replay(self.pipeline(**changes), into, since, until, source, allow_gaps)
+    def replay(
+        self, into, since=None, until=None, source=None, allow_gaps=False, skip=(), **changes
+    ):
+        replay = Replay(self.pipeline(**changes), into, since, until, source, allow_gaps, skip)
         return result_of(replay.run(threading.Event(), lambda *_: None))
 
     def promote(self, model):

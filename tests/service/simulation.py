@@ -2,19 +2,23 @@
 
 Each call to the broker can fail before or after it takes effect, kill its process, or freeze it
 while the others go on. The group is the worst that could be: it assigns shards at random, to
-several replicas at once. So only the transactions and the fencing keep the promise.
+several replicas at once. So only the transactions and the fencing keep the promise. Under some
+seeds, the replicas are also replaced by those of a later release.
 """
 
 import random
 import shutil
-import threading
 from collections import Counter
 
 from snowstream.brokers import connect
 from snowstream.brokers.interface import BrokerError, Outgoing
-from snowstream.model.model import digest_of
+from snowstream.clock import Clock
+from snowstream.formats import TooNew
+from snowstream.journal.progress import as_server
+from snowstream.model.results import digest_of
 from snowstream.operations import models as operations
 from snowstream.service.service import Service
+from tests.service.releases import NEXT, THIS, as_release
 from tests.service.rig import START, read_topic, record_of, tickets, without_label
 
 STEPS = 40
@@ -24,6 +28,23 @@ TICKETS = tickets(STEPS * 4)
 
 class Killed(BaseException):
     pass
+
+
+class SimulatedClock(Clock):
+    """It moves when the simulation says so, and a little at each reading, so that waits end."""
+
+    def __init__(self):
+        self.now = 1.0
+
+    def monotonic(self):
+        self.now += 0.001
+        return self.now
+
+    def time(self):
+        return START / 1000 + self.monotonic()
+
+    def sleep(self, seconds):
+        self.now += seconds
 
 
 class Faulty:
@@ -56,7 +77,7 @@ class Replica:
     def __init__(self, simulation, disk, model):
         self.simulation, self.disk, self.model = simulation, disk, model
         self.service, self.shards, self.is_in_a_call = None, frozenset(), False
-        self._brokers = []
+        self.release, self._brokers = THIS, []
 
     def assigned(self):
         return self.shards
@@ -67,24 +88,31 @@ class Replica:
     def turn(self):
         self.is_in_a_call = True
         try:
-            self.service = self.service or self._start()
-            self.service.turn(wait=0)
+            with as_release(self.release):
+                self.service = self.service or self._start()
+                self.service.turn(wait=0)
         except BrokerError:
             pass
+        except TooNew:
+            assert self.release == THIS
+            self.upgrade()
         except Killed:
             self.kill()
         finally:
-            self._finish_background_work()
             self.is_in_a_call = False
 
+    def upgrade(self):
+        self.kill()
+        self.release = NEXT
+
     def kill(self):
-        self._finish_background_work()
         self.service, self.shards = None, frozenset()
         while self._brokers:
             self._brokers.pop().close()
 
     def maybe_fault(self, call, moment):
         simulation = self.simulation
+        simulation.trace.append((self.disk, call, moment, simulation.rig.clock.now))
         odds = {"commit": 0.08, "writer": 0.05, "pause": 0}.get(call, 0.003)
         if not simulation.happens(odds):
             return
@@ -99,28 +127,25 @@ class Replica:
     def _start(self):
         rig = self.simulation.rig
         config = rig.config(self.disk, model=self.model)
-        return Service(config, connect=self._connect, clock=lambda: self.simulation.now)
+        return Service(config, connect=self._connect, clock=rig.clock)
 
     def _connect(self):
         broker = self.simulation.connect()
-        if threading.current_thread() is not threading.main_thread():
+        if self.service:  # It is for a publication, which a thread would make.
             return broker
         self._brokers.append(broker)
         return Faulty(broker, self)
-
-    def _finish_background_work(self):
-        for shard in self.service.shards if self.service else []:
-            shard.schedule.finish_save()
-            shard.schedule.finish_publication(timeout=60)
 
 
 class Simulation:
     def __init__(self, rig, seed, faults, spoil=lambda broker: broker):
         """`faults` counts what was injected. `spoil` takes a safeguard out of each broker."""
         self.rig, self.chance, self.faults, self._spoil = rig, random.Random(seed), faults, spoil
-        self.now, self.is_calm = 1.0, False
+        self.is_calm, self.is_upgraded, self.trace = False, False, []
+        rig.clock = SimulatedClock()
         self.shard_count = self.chance.choice((1, 1, 2))
         rig.configure(
+            name=f"seed{seed}",
             shards=self.shard_count,
             topics={"partitions": self.chance.choice((2, 3))},
             labels={"wait": "2s", "max_pending": 12},
@@ -138,23 +163,30 @@ class Simulation:
         return not self.is_calm and self.chance.random() < odds
 
     def run(self):
+        self.is_upgraded = self.chance.random() < 0.4
         has_second_model = self.chance.random() < 0.4
         for step in range(STEPS):
             self.act()
             if has_second_model and step == STEPS // 3 and self._has_served():
                 self.rig.replay("v2", disk="disk2", network={"bias": False})
                 self.replicas.append(Replica(self, "disk2", "v2"))
+            if self.is_upgraded and step > STEPS // 3 and self.happens(0.15):
+                self.chance.choice(self.replicas).upgrade()
             if len(self.replicas) == 3 and self.happens(0.1):
                 self.rig.promote(self.chance.choice(("main", "v2")))
+        for replica in self.replicas:
+            if self.is_upgraded and replica.release == THIS:
+                replica.upgrade()
         self._calm_down()
         try:
-            self._check()
+            with as_release(self.replicas[0].release):
+                self._check()
         finally:
             for replica in self.replicas:
                 replica.kill()
 
     def act(self):
-        self.now += self.chance.uniform(0, 0.8)
+        self.rig.clock.now += self.chance.uniform(0, 0.8)
         self._feed()
         free = [replica for replica in self.replicas if not replica.is_in_a_call]
         for replica in free:
@@ -203,7 +235,7 @@ class Simulation:
         """One replica of each model gets every shard, until all have caught up."""
         self.is_calm = True
         for _ in range(200):
-            self.now += 1
+            self.rig.clock.now += 1
             for replica in self.replicas:
                 is_first = replica.disk != "disk1"
                 replica.shards = frozenset(range(self.shard_count) if is_first else ())
@@ -222,7 +254,7 @@ class Simulation:
 
     def _is_at(self, replica, ends):
         models = replica.service.models if replica.service else []
-        return [model.bookmark.next_entry for model in models] == ends
+        return [model.position.next_entry for model in models] == ends
 
     def _check(self):
         rig, names = self.rig, self.rig.names
@@ -236,3 +268,5 @@ class Simulation:
             replayed["v2"] = rig.replay("check2", network={"bias": False})["digest"]
         for replica in self.replicas:
             assert digest_of(replica.service.models) == replayed[replica.model], "diverged"
+        first, second = (replica.service.models for replica in self.replicas[:2])
+        assert list(map(as_server, first)) == list(map(as_server, second)), "diverged"

@@ -4,12 +4,13 @@ import hashlib
 import json
 import random
 
-from snowstream.brokers.interface import Partition, Record
+from snowstream.brokers.interface import Record
 from snowstream.config import Config
-from snowstream.journal.entry import FOLD_VERSION
 from snowstream.messages.writer import PredictionWriter
-from snowstream.model.batch import Answers, Run
+from snowstream.model.answers import Answers
 from snowstream.model.fold import Fold
+from snowstream.model.versions import FOLD_VERSION
+from tests.service.rig import fold_records
 
 WORDS = ["Größe", "naïve", "東京都", "can\u2019t", *(f"w{number}" for number in range(400))]
 
@@ -42,8 +43,7 @@ def test_the_fold_is_pinned_whatever_the_batches():
     for size in (1, 700):
         fold, answers = Fold(config.model_settings), Answers(PredictionWriter(config.output, "m"))
         for start in range(0, len(records), size):
-            run = Run(False, Partition("examples", 0), records[start : start + size])
-            fold.apply([run], 10**6, answers)
-        predictions = hashlib.sha256(b"".join(each.value for each in answers.predictions))
+            fold_records(fold, "examples", records[start : start + size], 10**6, answers)
+        predictions = hashlib.sha256(b"".join(answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (1, "3078121fd5acf5ce06edc86f1a42e286", "d05c51169118a7d4")
+        assert pinned == (2, "3078121fd5acf5ce06edc86f1a42e286", "d05c51169118a7d4")

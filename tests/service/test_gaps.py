@@ -145,7 +145,7 @@ def serve_past_the_last_snapshot(rig):
     rig.send(TICKETS[20:])
     service = rig.start()
     rig.settle(service)
-    service.shards[0].model = None
+    service.shards[0].drop_model()
     rig.stop(service)
 
 

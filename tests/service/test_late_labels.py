@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from snowstream.brokers.interface import NO_TIMESTAMP, Outgoing, Partition, Record
+from snowstream.brokers.interface import NO_TIMESTAMP, Outgoing, Record
 from snowstream.config import Config
 from snowstream.messages.writer import PredictionWriter
-from snowstream.model.batch import Answers, Run
+from snowstream.model.answers import Answers
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
-from tests.service.rig import HOUR, START, digest_of_training, tickets, without_label
+from tests.service.rig import HOUR, START, digest_of_training, fold_records, tickets, without_label
 
 YEAR_2100 = 4_102_444_800_000
 SECOND = 1000
@@ -26,8 +26,7 @@ class Stream:
         self.time += 1
         value = None if message is None else json.dumps(message).encode()
         record = Record(self.time - START, timestamp or self.time, key, value)
-        run = Run(topic == "labels", Partition(topic, 0), [record])
-        self.fold.apply([run], self.time, self.answers)
+        fold_records(self.fold, topic, [record], self.time, self.answers)
         Model(self.fold).save(self._path)
         self.fold = Model.load(self._path).fold
 
@@ -115,7 +114,7 @@ def test_an_early_label_joins_after_its_example_is_predicted(stream):
     assert stream.outcomes == {}
     stream.put(A)
     stream.label("a", "x")
-    [prediction] = (json.loads(each.value) for each in stream.answers.predictions)
+    [prediction] = map(json.loads, stream.answers.predictions)
     assert prediction["prediction"] is None
     assert "actual" not in prediction
     assert stream.outcomes == {"early": 1, "duplicate": 1}

@@ -1,13 +1,13 @@
-from snowstream.brokers.interface import Partition, Record
-from snowstream.model.batch import Run
+from snowstream.brokers.interface import Record
 from snowstream.model.fold import Fold
 from snowstream.model.settings import ModelSettings
+from tests.service.rig import fold_records
 
 
 def test_the_latest_outcomes_are_kept_in_order_through_a_restore():
     def apply(fold, offsets):
         records = [Record(n, n + 1, None, b'{"label": %d}' % (n % 3)) for n in offsets]
-        fold.apply([Run(False, Partition("examples", 0), records)], 10**6)
+        fold_records(fold, "examples", records, 10**6)
 
     first, second = Fold(ModelSettings()), Fold(ModelSettings())
     apply(first, range(130_000))

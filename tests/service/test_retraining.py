@@ -7,7 +7,8 @@ import pytest
 
 from snowstream.brokers.interface import BrokerError
 from snowstream.errors import SnowstreamError, UsageError
-from snowstream.model.model import Model, digest_of
+from snowstream.model.model import Model
+from snowstream.model.results import digest_of
 from snowstream.operations import models as operations
 from snowstream.operations.replay import Replay
 from snowstream.times import format_millis
@@ -241,6 +242,6 @@ def test_delete_spares_the_serving_and_the_promoted_and_frees_the_name(rig):
     with pytest.raises(SnowstreamError, match="was deleted"):
         rig.turn_until(lambda: False, shadow, skip=1)
     assert rig.snapshots("v2") == []
-    assert not any(r.value for r in rig.records(rig.names.models) if r.key.startswith(b"v2/"))
+    assert not any(r.value for r in rig.records(rig.names.models) if b"v2/" in r.key)
     digest = rig.replay("v2", network={"bias": False})["digest"]
     assert rig.serve(model="v2", disk="elsewhere")["digest"] == digest

@@ -11,7 +11,7 @@ from snowstream.journal.entry import Entry
 from snowstream.journal.follower import Diverged
 from snowstream.model.model import Model
 from snowstream.operations import models as operations
-from snowstream.operations import owner
+from snowstream.service import owner
 from tests.service.rig import START, digest_of_training, record_of, tickets
 
 TICKETS = tickets(300)
@@ -221,7 +221,7 @@ def test_a_follower_that_has_diverged_stops(rig):
 
 
 @pytest.mark.parametrize(
-    ("value", "complaint"), [(b"hello", "not a journal entry"), (b'{"version": 2}', "format 2")]
+    ("value", "complaint"), [(b"hello", "not a journal entry"), (b'{"version": 3}', "format 3")]
 )
 def test_a_foreign_record_in_the_journal_is_named(value, complaint):
     with pytest.raises(SnowstreamError, match=f"journal/0/7 .*{complaint}"):

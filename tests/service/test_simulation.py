@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import time
 from collections import Counter
 from contextlib import closing
 from itertools import product
@@ -13,6 +14,7 @@ import pytest
 
 from snowstream.brokers import BrokerSettings
 from snowstream.errors import SnowstreamError
+from snowstream.service import snapshot_schedule
 from tests.service.rig import Rig
 from tests.service.simulation import FAULTS, Simulation
 
@@ -29,29 +31,51 @@ def simulate(seed, faults, **options):
         folder = Path(name)
         with closing(Rig(BrokerSettings(path=folder / "broker.db"), folder)) as rig:
             try:
-                Simulation(rig, seed, faults, **options).run()
+                simulation = Simulation(rig, seed, faults, **options)
+                simulation.run()
+                return simulation.trace
             except BaseException as error:
                 error.add_note(f"The seed was {seed}.")
                 raise
 
 
-class SaveAtOnce:
-    """In place of a fork, which costs more than the rest of a turn. The turn waits either way."""
+class AtOnce:
+    """In place of a child or a thread, whose timing no seed could fix."""
 
-    def __init__(self, save):
-        save()
+    def __init__(self, target, seconds=None, args=(), **_):
+        target(*args)
 
     def is_done(self, wait):
         return True
 
+    def is_alive(self):
+        return False
+
+    def start(self):
+        pass
+
+    join = kill = start
+
 
 @pytest.fixture(autouse=True)
-def quick(caplog, monkeypatch):
+def in_one_thread(caplog, monkeypatch):
     caplog.set_level(logging.ERROR)
-    monkeypatch.setattr("snowstream.service.snapshot_schedule.BackgroundSave", SaveAtOnce)
+    monkeypatch.setattr(snapshot_schedule, "Child", AtOnce)
+    monkeypatch.setattr(snapshot_schedule, "threading", SimpleNamespace(Thread=AtOnce))
     monkeypatch.setattr("snowstream.service.service.VIEW_SECONDS", 60)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_seed_repeats_call_for_call_whatever_the_real_clocks_say(seed, monkeypatch):
+    first, monotonic, wall = simulate(seed, Counter()), time.monotonic, time.time
+    began = monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: began + 50 * (monotonic() - began))
+    monkeypatch.setattr(time, "time", lambda: wall() + 86_400)
+    assert simulate(seed, Counter()) == first
+    assert len(first) > 1000
+
+
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("first", SEEDS[::SEEDS_PER_TEST])
 def test_the_promise_holds_through_seeded_faults(first):

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import random
 import resource
 import stat
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from snowstream.config import Config
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import published
-from snowstream.model.batch import Answers
+from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.snapshots import format as snapshot_format
@@ -38,7 +39,7 @@ def with_a_flipped_bit(whole, position=-100, bit=0):
 def snapshot():
     fold = Fold(Config().model_settings)
     messages = [*TICKETS[:8], without_label(TICKETS[8]), {"id": "early", "label": "x"}]
-    fold.apply_rows([record_of(each).value for each in messages], range(10), "", Answers())
+    fold.apply(RowFeed([record_of(each).value for each in messages], range(10), ""))
     return b"".join(Model(fold).encode())
 
 
@@ -54,8 +55,9 @@ def test_any_cut_or_flipped_bit_is_noticed(snapshot, data):
 
 def test_nonsense_under_a_right_checksum_is_refused_or_harmless(snapshot):
     stream, chance, refused = io.BytesIO(snapshot), random.Random(0), 0
-    header = snapshot_format.read_header(stream, "it")
-    parts = [header, *snapshot_format.read_sections(stream, "it").values()]
+    _, header = snapshot_format.read_header(stream, "it")
+    sections = snapshot_format.read_sections(stream, json.loads(header)["sections"], "it")
+    parts = [header, *sections.values()]
     for _ in range(1500):
         changed, index = list(parts), chance.randrange(len(parts))
         position = chance.randrange(len(parts[index]))
@@ -114,17 +116,19 @@ def test_another_pipelines_snapshots_are_refused_by_name(rig):
 
 @pytest.mark.parametrize(
     "version",
-    ["snowstream.snapshots.format.FORMAT_VERSION", "snowstream.model.model.FOLD_VERSION"],
+    ["snowstream.snapshots.format.FORMAT_VERSION", "snowstream.model.versions.FOLD_VERSION"],
 )
-def test_a_newer_snapshot_is_refused_by_name(rig, monkeypatch, version):
-    rig.serve()
+def test_a_newer_snapshot_is_refused_by_name_and_passed_over_in_a_folder(rig, monkeypatch, version):
+    rig.send(TICKETS)
+    digest = rig.serve()["digest"]
     [path] = rig.snapshots()
     model = Model.load(path)
     with monkeypatch.context() as newer:
         newer.setattr(version, 99)
         model.save(path)
     with pytest.raises(UsageError, match=f"{path} .* 99.*Upgrade"):
-        rig.serve()
+        Model.load(path)
+    assert rig.serve()["digest"] == digest
 
 
 def test_changed_settings_are_refused_and_left_out_ones_are_the_models(rig):

@@ -1,0 +1,44 @@
+"""What comes out of the fold."""
+
+import traceback
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from snowstream.errors import SnowstreamError
+from snowstream.messages.writer import PredictionWriter
+
+
+class Rejection(NamedTuple):
+    """A record that could not be used, and why."""
+
+    source: str
+    offset: int
+    """In a file, the line."""
+    kind: str
+    reason: str
+    key: bytes | None
+    value: bytes
+
+
+@dataclass
+class Answers:
+    """Collects a batch's output. With no writer, only its rejections."""
+
+    writer: PredictionWriter | None = None
+    predictions: list[bytes] = field(default_factory=list)
+    keys: list[bytes | None] = field(default_factory=list)
+    """The key of each prediction's input."""
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+class FoldFailed(SnowstreamError):
+    """A fault in snowstream itself, at one record. The model is left half changed."""
+
+    def __init__(self, place: str, cause: Exception) -> None:
+        # The cause's own text could quote the message, which the log must not.
+        frames = "".join(traceback.format_tb(cause.__traceback__))
+        super().__init__(
+            f"{frames}snowstream failed at {place} with {type(cause).__name__}. "
+            "That is a fault of its own: please report the lines above."
+        )
+        self.place = place

@@ -1,0 +1,110 @@
+"""A record that fails in the fold, or a corrupt batch: the service stops, and `--skip` goes on."""
+
+import pytest
+
+from snowstream.brokers.embedded.reader import EmbeddedReader
+from snowstream.brokers.interface import CorruptBatch, Fetched
+from snowstream.errors import SnowstreamError, UsageError
+from snowstream.journal.skipping import OffsetRange
+from snowstream.model.pending import Pending
+from tests.service.rig import digest_of_training, tickets, without_label
+
+TICKETS = tickets(30)
+POISONED = [*TICKETS[:10], without_label(TICKETS[10]), *TICKETS[11:]]
+WITHOUT_POISON = digest_of_training(TICKETS[:10] + TICKETS[11:])
+
+
+def poison(monkeypatch):
+    """The one example that has to wait for its label fails."""
+
+    def fail(_pending, id_, *_):
+        raise KeyError(f"a secret of {id_}")
+
+    monkeypatch.setattr(Pending, "hold_waiting", fail)
+
+
+def corrupt(monkeypatch, partition, start, end):
+    fetch = EmbeddedReader._fetch
+
+    def fetch_up_to_it(reader, sql, asked, *rest):
+        position, fetched = reader._positions[asked], fetch(reader, sql, asked, *rest)
+        if asked != partition or position >= end or fetched.position <= start:
+            return fetched
+        if position >= start:
+            raise CorruptBatch(partition, position, end, "its checksum is wrong")
+        return Fetched([each for each in fetched.records if each.offset < start], start, False)
+
+    monkeypatch.setattr(EmbeddedReader, "_fetch", fetch_up_to_it)
+
+
+def advised_skip(failure):
+    return [OffsetRange.parse(str(failure.value).split("--skip ")[1].split("`")[0])]
+
+
+def test_a_record_that_fails_in_the_fold_stops_the_owner_until_it_is_skipped(rig, monkeypatch):
+    poison(monkeypatch)
+    rig.send(POISONED)
+    with pytest.raises(SnowstreamError, match=f"(?s)in fail.*{rig.examples}/10 .*KeyError") as stop:
+        rig.serve()
+    assert "secret of t-10" not in str(stop.value)
+    assert rig.predictions() == []
+
+    assert rig.serve(skip=advised_skip(stop))["digest"] == WITHOUT_POISON
+    [reject] = rig.rejects()
+    assert (reject["kind"], reject["source"]) == (b"skipped", f"{rig.examples}/10".encode())
+    assert len(rig.predictions()) == 29
+    assert rig.replay("again")["digest"] == WITHOUT_POISON
+
+
+def test_a_journalled_record_that_fails_in_the_fold_is_left_out_by_a_replay(rig, monkeypatch):
+    rig.send(POISONED[:5])
+    rig.serve()
+    rig.send(POISONED[5:])
+    rig.settle(service := rig.start(disk="other"))
+    rig.stop(service, publish=False)
+    poison(monkeypatch)
+    folder = rig.snapshots()[0].parent
+    with pytest.raises(SnowstreamError, match=f"replay --into NEW --from {folder} --skip") as stop:
+        rig.serve()
+    rig.replay("new", source=folder, skip=advised_skip(stop))
+    rig.promote("new")
+    result = rig.serve(model="new", disk="empty")
+    assert (result["role"], result["digest"]) == ("serving", WITHOUT_POISON)
+    assert len(rig.predictions()) == 30
+
+
+@pytest.mark.parametrize("end", [20, 30])
+def test_a_corrupt_batch_stops_the_owner_after_all_before_it_until_it_is_skipped(
+    rig, monkeypatch, end
+):
+    rig.send(TICKETS)
+    expected = digest_of_training(TICKETS[:10] + TICKETS[end:])
+    with monkeypatch.context() as damage:
+        corrupt(damage, rig.examples, 10, end)
+        with pytest.raises(SnowstreamError, match=f"offsets 10 to {end - 1} cannot be") as stop:
+            rig.serve()
+        assert len(rig.predictions()) == 10
+        assert rig.serve(skip=advised_skip(stop))["digest"] == expected
+        assert rig.replay("while-corrupt")["digest"] == expected
+    assert rig.replay("from-a-sound-copy")["digest"] == expected
+
+
+def test_a_batch_that_is_corrupted_after_it_was_answered_is_a_gap(rig, monkeypatch):
+    rig.send(TICKETS)
+    rig.serve()
+    corrupt(monkeypatch, rig.examples, 10, 20)
+    with pytest.raises(SnowstreamError, match=r"offsets 10 to 19.*corrupt.*--allow-gaps"):
+        rig.replay("new")
+    result = rig.replay("new", allow_gaps=True)
+    assert result["digest"] == digest_of_training(TICKETS[:10] + TICKETS[20:])
+
+
+def test_only_input_can_be_skipped(rig):
+    with pytest.raises(UsageError, match="expected an input topic"):
+        rig.serve(skip=[OffsetRange.parse("elsewhere/0/1")])
+
+
+@pytest.mark.parametrize("text", ["7", "a/7", "a/0/9-7", "a/0/-1", "a/0/1-"])
+def test_a_range_that_makes_no_sense_is_refused(text):
+    with pytest.raises(ValueError, match="such as tickets/0/7"):
+        OffsetRange.parse(text)
