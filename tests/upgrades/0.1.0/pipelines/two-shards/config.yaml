@@ -1,0 +1,1 @@
+{"shards": 2, "topics": {"partitions": 2}, "labels": {"wait": "36500d"}, "metrics": {"port": null}}
