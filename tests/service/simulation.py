@@ -233,7 +233,7 @@ class Simulation:
 
     def _calm_down(self):
         """One replica of each model gets every shard, until all have caught up."""
-        self.is_calm = True
+        self.is_calm, settled_for = True, 0
         for _ in range(200):
             self.rig.clock.now += 1
             for replica in self.replicas:
@@ -244,17 +244,16 @@ class Simulation:
             ends = [shard["journal_end"] for shard in status["shards"]]
             wanted = status["promoted"] or "main"
             is_settled = all(shard["serving"] == wanted for shard in status["shards"])
-            if (
-                is_settled
-                and not status["lag"]
-                and all(self._is_at(r, ends) for r in self.replicas)
-            ):
+            is_settled &= not status["lag"] and all(self._is_at(r, ends) for r in self.replicas)
+            settled_for = settled_for + 1 if is_settled else 0
+            if settled_for == 2:  # Each has read the control topic since.
                 return
         raise AssertionError("the replicas never caught up")
 
     def _is_at(self, replica, ends):
         models = replica.service.models if replica.service else []
-        return [model.position.next_entry for model in models] == ends
+        is_ready = replica.service and all(shard.is_ready for shard in replica.service.shards)
+        return is_ready and [model.position.next_entry for model in models] == ends
 
     def _check(self):
         rig, names = self.rig, self.rig.names
