@@ -22,6 +22,8 @@ def rolling_upgrade(fleet, old, new, *, kill_half_way, rate=300):
     fleet.load.send(4000)
     first.start(program=old).wait_for("serving")
     second.start(program=old).wait_for("standby")
+    fleet.wait_for_answers()
+    fleet.load.send(2000)  # The accuracy before is that of a model which has learned the stream.
     with fleet.load.flowing(rate, SLOW_TICK):
         fleet.wait_for_answers()
         began = time.time()
