@@ -15,6 +15,10 @@ class SnowstreamError(Exception):
 
     exit_status = 1
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # By default pickle and copy call __init__ with the text, which a subclass may not take.
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 class UsageError(SnowstreamError):
     """The user's call, config or file is wrong."""

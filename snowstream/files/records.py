@@ -1,8 +1,9 @@
 """Splits a table into rows of cells, such that a stray quote costs no row but its own."""
 
-import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 
 from snowstream.files.rows import TOO_LONG
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
@@ -14,7 +15,18 @@ Record = tuple[int, list[str] | str]
 
 _BAD_QUOTE = 'a quote is not closed, or text follows it. Inside quotes, write a quote as ""'
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
+
+def _load_own_csv() -> ModuleType:
+    """The limit on a cell is state of the `_csv` module. A second instance has its own."""
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_MESSAGE_BYTES)
+    return module
+
+
+csv = _load_own_csv()
 
 
 def split_records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
@@ -41,7 +53,7 @@ def split_records(lines: Iterable[Line], separator: str) -> Iterator[Record]:
 
 
 def _are_rows(cells: list[str], first: str, continued: list[Line]) -> bool:
-    """Whether what quotes joined into one row is whole rows, between two stray quotes."""
+    """Whether two stray quotes joined several whole rows into one."""
     tabs = {(text or "").count("\t") for _, text in continued}
     return tabs == {first.count("\t")} and any("\t" in cell for cell in cells)
 
