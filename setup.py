@@ -15,16 +15,19 @@ COMPILER_FLAGS = [
     "-fno-strict-aliasing",
 ]
 
-setup(
-    ext_modules=cythonize(
-        [
-            Extension(
-                "*", ["snowstream/**/*.pyx"], include_dirs=["."], extra_compile_args=COMPILER_FLAGS
-            )
-        ],
+
+def extensions(patterns: list[str], flags: list[str]) -> list[Extension]:
+    return cythonize(
+        [Extension("*", [glob], include_dirs=["."], extra_compile_args=flags) for glob in patterns],
         build_dir="build/cython",
         nthreads=os.cpu_count(),
         compiler_directives={"language_level": 3},
-    ),
-    options={"build_ext": {"parallel": True}},
-)
+    )
+
+
+# Where processes are spawned, each of Cython's workers imports this file.
+if __name__ == "__main__":
+    setup(
+        ext_modules=extensions(["snowstream/**/*.pyx"], COMPILER_FLAGS),
+        options={"build_ext": {"parallel": True}},
+    )
