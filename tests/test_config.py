@@ -38,6 +38,41 @@ def test_set_beats_variables_which_beat_the_file(load):
     assert config.topic_names[:3] == (["one", "two"], ["c-labels"], "c-predictions")
 
 
+def test_a_map_or_a_list_replaces_the_earlier_one_and_a_named_entry_joins_it(load):
+    text = "input: {fields: {a: ignore}, only: [a, b], id: key}"
+    config = load(
+        text,
+        "input.fields.c=ignore",
+        "input.only=[c]",
+        SNOWSTREAM_INPUT__FIELDS="{ticket.Notes: ignore}",
+    )
+    assert config.input.fields == {"ticket.Notes": "ignore", "c": "ignore"}
+    assert (config.input.only, config.input.id) == (["c"], "key")
+    assert load(text, "input.fields={}").input.fields == {}
+    assert load(text, "input={label: team}").input.model_fields_set == {"label"}
+
+
+def test_only_the_keys_that_were_given_count_as_set(load):
+    config = load("input: {id: id}", "network.gate=off", SNOWSTREAM_INPUT__LABEL="label")
+    assert config.model_dump(exclude_unset=True) == {
+        "input": {"id": "id", "label": "label"},
+        "network": {"gate": False},
+    }
+
+
+def test_only_load_config_reads_the_environment(monkeypatch):
+    monkeypatch.setenv("SNOWSTREAM_NAME", "other")
+    assert Config().name == Config.model_validate({}).name == "snowstream"
+    assert load_config(Path("/dev/null")).name == "other"
+
+
+def test_each_mistake_names_its_own_source(load):
+    with pytest.raises(UsageError) as failure:
+        load("start: never", "shards=0", SNOWSTREAM_BROKR__SERVERS="x:1")
+    sources = {Path(line.split(":")[0]).name for line in str(failure.value).splitlines()}
+    assert sources == {"config.yaml", "--set shards", "SNOWSTREAM_BROKR__SERVERS"}
+
+
 def test_kubernetes_variables_are_left_alone(load):
     assert load(SNOWSTREAM_PORT="tcp://x:1", SNOWSTREAM_SERVICE_HOST="x") == Config()
 
