@@ -28,7 +28,7 @@ MIN_GUESSING_MISTAKES = 10
 MISTAKES_LEFT = 0.12
 WRONG_ANSWERS_OF_TABLE = 0.01
 
-# A field with more values than this for each label is no recoding of it.
+# A field with more values than this for each label is not the label under other names.
 MAX_VALUES_PER_LABEL = 10
 
 # Reading stops once this many messages have another label than the commonest: more would add time
@@ -43,6 +43,8 @@ _NO_FEATURES: _Features = frozenset()
 
 
 class Leak(NamedTuple):
+    """A field that gives the label away."""
+
     path: str
     share: float
     """How often this field alone gave the label."""

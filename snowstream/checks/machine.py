@@ -17,7 +17,7 @@ from snowstream.config import Config
 from snowstream.config.schema import MetricsSettings
 from snowstream.snapshots.folder import SnapshotFolder
 
-# Advised at least, since a young model says little about how large it will grow.
+# The least that is advised, since a new model's size says little about how large it will grow.
 MIN_FREE_BYTES = 10**9
 
 METRICS_TIMEOUT = 2
@@ -46,7 +46,7 @@ def is_absent(file: Path) -> bool:
 def check_writable(check: Check, folder: Path, key: str) -> Path | None:
     """Returns the nearest folder that exists, if this one can be written to or made in it."""
     folder = folder.absolute()
-    # Unlike Path.exists, this takes a folder that may not be searched for one without the name.
+    # Unlike Path.exists, this does not raise where a parent folder may not be searched.
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir():
         return nearest

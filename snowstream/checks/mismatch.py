@@ -8,7 +8,7 @@ from snowstream.messages.display import some
 from snowstream.model.fold import Fold
 
 MAX_MESSAGES_READ = 300
-MAX_NAMED_FIELDS = 8
+MAX_FIELDS_IN_WARNING = 8
 
 
 def mismatch_cautions(fold: Fold, gates: list[FieldGate], sample: list[bytes]) -> list[str]:
@@ -23,8 +23,9 @@ def mismatch_cautions(fold: Fold, gates: list[FieldGate], sample: list[bytes]) -
     # A rare field may be absent from a sample, so its absence alone says nothing.
     if not missing or not (strangers or missing == used):
         return []
-    instead = f" It has {some(strangers, MAX_NAMED_FIELDS)}, which the model never saw."
+    instead = f" It has {some(strangers, MAX_FIELDS_IN_WARNING)}, which the model never saw."
     return [
-        f"A sample of this file lacks {some(missing, MAX_NAMED_FIELDS)}, on which the model relies."
+        f"A sample of this file lacks {some(missing, MAX_FIELDS_IN_WARNING)}, "
+        "on which the model relies."
         f"{instead if strangers else ''} If columns were renamed, give them their old names."
     ]

@@ -17,7 +17,7 @@ GREATEST_USUAL_STRENGTH = 50
 # A real stream has runs too, but its label still changes far more often than this share of what
 # a shuffle would give.
 SORTED_SHARE_OF_CHANGES = 0.05
-# In a handful of rows, chance alone may spare this many changes.
+# A short file may have this many fewer changes of label than expected, by chance alone.
 CHANGES_SPARED_BY_CHANCE = 20
 
 

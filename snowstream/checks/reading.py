@@ -16,13 +16,17 @@ SHOWN_FEATURES = 4
 
 @dataclass
 class Rejects:
+    """The sampled records that were rejected with one kind of error."""
+
     count: int
     reason: str
-    """That of the first one."""
+    """Why the first of them was rejected."""
 
 
 @dataclass
 class FieldSummary:
+    """How many sampled messages have a field, and which features it gives."""
+
     path: str
     messages: int
     distinct_features: int
@@ -32,6 +36,8 @@ class FieldSummary:
 
 @dataclass
 class LabelsSample:
+    """Counts of the labels and the rejects in a sample of records."""
+
     sampled: int = 0
     labels: dict[str, int] = field(default_factory=dict)
     rejects: dict[str, Rejects] = field(default_factory=dict)
@@ -50,6 +56,8 @@ class LabelsSample:
 
 @dataclass
 class ExamplesSample(LabelsSample):
+    """Counts for a sample of the examples topics, which adds ids and fields."""
+
     with_id: int = 0
     with_label: int = 0
     late_labels: int = 0
@@ -59,6 +67,8 @@ class ExamplesSample(LabelsSample):
 
 
 class _Fields:
+    """Counts each field's messages and features while a sample is read."""
+
     def __init__(self) -> None:
         self._messages: Counter[str] = Counter()
         self._features: defaultdict[str, Counter[str]] = defaultdict(Counter)

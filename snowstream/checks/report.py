@@ -13,6 +13,8 @@ Level = Literal["ok", "note", "warning", "problem"]
 
 
 class Finding(NamedTuple):
+    """One result of a check, with its severity."""
+
     check: str
     level: Level
     """A problem stops the service or makes it useless. A warning is a risk."""
@@ -22,6 +24,8 @@ class Finding(NamedTuple):
 
 @dataclass
 class Report:
+    """The findings of all checks, the samples that they read, and the exit status."""
+
     findings: list[Finding] = field(default_factory=list)
     examples: ExamplesSample | None = None
     labels: LabelsSample | None = None
@@ -60,6 +64,8 @@ class Report:
 
 @dataclass
 class Check:
+    """One named check, which adds its findings to a report."""
+
     report: Report
     name: str
 
@@ -88,6 +94,8 @@ class Check:
 
 
 class _WarningCollector(logging.Handler):
+    """A log handler that records each warning as a finding of a check."""
+
     def __init__(self, check: Check) -> None:
         super().__init__()
         self._check = check

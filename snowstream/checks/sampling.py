@@ -13,7 +13,7 @@ from snowstream.model.fold import Fold
 SAMPLE_RECORDS = 1000
 MAX_SAMPLED_PARTITIONS = 16
 
-# Under this share of features or labels in common, a model and a topic are strangers.
+# A model that shares less than this of its features or labels with a topic does not fit it.
 MIN_SHARED = 0.05
 
 

@@ -25,6 +25,8 @@ MAX_CONFIG_DEPTH = 16
 
 
 class _Override(NamedTuple):
+    """A value that a variable or `--set` gives to one key, with the source that errors name."""
+
     path: tuple[str, ...]
     value: object
     source: str

@@ -57,6 +57,8 @@ class TopicSettings(Section):
 
 
 class TopicNames(NamedTuple):
+    """The names of all a pipeline's topics, with the defaults filled in."""
+
     examples: list[str]
     labels: list[str]
     predictions: str
@@ -94,6 +96,8 @@ class LogSettings(Section):
 
 
 class Config(ModelSettings):
+    """All the settings of one process: its model's, and those of the service around it."""
+
     name: Name = "snowstream"
     """The pipeline: the prefix of its topics, groups and transactional ids."""
     model: Name = "main"

@@ -20,6 +20,8 @@ from snowstream.snapshots.settings import SnapshotSettings
 
 
 class DemoPipeline:
+    """A service in this process, with a sender of examples and a reader of its predictions."""
+
     def __init__(self, config: Config, service: Service, broker: Broker, reader: Reader) -> None:
         self._config, self._service, self._broker, self._reader = config, service, broker, reader
         self._examples = Partition(config.topic_names.examples[0], 0)
@@ -59,7 +61,7 @@ class DemoPipeline:
 
 @contextmanager
 def demo_pipeline(given: Config) -> Iterator[DemoPipeline]:
-    """Of the given config, only the model's settings and the output count."""
+    """Uses only the model's settings and `output` from the given config."""
     with tempfile.TemporaryDirectory(prefix="snowstream-demo-") as folder:
         config = Config(
             **dict(given.model_settings),

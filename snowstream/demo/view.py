@@ -20,6 +20,8 @@ _AXIS_WIDTH = 6
 
 
 class DemoView:
+    """The demo's live display in the terminal."""
+
     def __init__(self, title: str, note: str) -> None:
         self._title, self._note = title, note
         self._latest: deque[tuple[str, dict[str, Any]]] = deque(maxlen=LATEST_ROWS)

@@ -75,7 +75,7 @@ def choose_converters(
 
 
 def is_units_row(columns: dict[str, list[str]]) -> bool:
-    """Whether all that the first row has is text over columns of numbers."""
+    """Whether the first row holds only text above columns of numbers, as units do."""
     filled = [texts for texts in columns.values() if texts and texts[0]]
     return bool(filled) and all(
         not any(map(str.isdigit, texts[0]))
@@ -140,7 +140,7 @@ def _decimal_marks(texts: list[str]) -> list[str]:
 def _settle_mark(
     name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str
 ) -> str:
-    """Where a column holds only the likes of 1,234, the other columns decide, or the separator."""
+    """An ambiguous decimal mark, as in 1,234, is decided by other columns or the separator."""
     if len(marks) == 1:
         return marks[0]
     if len(clear_marks) == 1:

@@ -11,7 +11,7 @@ MAX_ROWS_ABOVE_HEADER = 30
 
 
 class Layout(NamedTuple):
-    """One way to read the table's start. A better way compares as greater."""
+    """A guess at where a table's header is. A better guess compares as greater."""
 
     names_known_column: bool
     rows_that_fit: int

@@ -19,6 +19,8 @@ _ENCODER = JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular
 
 
 class Rows(NamedTuple):
+    """A chunk of a file: its messages, and the rows that make none."""
+
     values: list[bytes]
     """Encoded messages. A reader may still reject one."""
 

@@ -17,9 +17,11 @@ from snowstream.times import format_millis
 
 @dataclass(frozen=True)
 class Comparison:
+    """Several models' scores on the examples that all of them scored."""
+
     scores: dict[str, Scores]
     differences: list[Difference]
-    """Of each later model from the first."""
+    """How each later model differs from the first."""
     examples: int
     since: str
     until: str

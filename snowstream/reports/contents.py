@@ -52,7 +52,7 @@ def contents_of(models: Sequence[Model], top: int) -> dict[str, Any]:
 
 
 def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, object]]]:
-    """Over several shards, a feature is as it is where it is strongest."""
+    """With several shards, each feature is taken from the shard where it is strongest."""
     found: dict[str, list[StrongFeature]] = {}
     for model in models:
         for label, features in strongest_features(model.fold.core, top).items():

@@ -15,7 +15,7 @@ from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table, percent
 from snowstream.reports.template import PAGE, STYLE
 
-MAX_LABEL_ROWS = 1000
+MAX_PAGE_LABELS = 1000
 CUTOFF_PERCENTS = (0, 30, 50, 60, 70, 80, 90, 95, 99)
 
 
@@ -44,7 +44,7 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
         _section(learners.title, "", _table(learners) + gates, "half"),
         _section("Steps of min_confidence", "", _table(steps), "half"),
         *_charts_by_label({"this model": scores}),
-        *map(_folded, tables.label_tables(scores, MAX_LABEL_ROWS)),
+        *map(_folded, tables.label_tables(scores, MAX_PAGE_LABELS)),
     ]
     return _page(title, subtitle, parts)
 
@@ -60,7 +60,7 @@ def comparison_page(comparison: Comparison) -> str:
     for name, scores in models.items():
         details = [
             tables.cutoff_table(scores, CUTOFF_PERCENTS),
-            *tables.label_tables(scores, MAX_LABEL_ROWS),
+            *tables.label_tables(scores, MAX_PAGE_LABELS),
         ]
         parts += [_folded(table._replace(title=f"{name}: {table.title}")) for table in details]
     return _page(" against ".join(models), f"{comparison.stretch}.", parts)

@@ -14,7 +14,7 @@ BLOCKS = 50
 
 
 class Difference(NamedTuple):
-    """Of accuracy: positive where `model` is better than `baseline`."""
+    """A difference in accuracy: positive where `model` is better than `baseline`."""
 
     model: str
     baseline: str

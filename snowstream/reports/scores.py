@@ -15,6 +15,8 @@ _SPACING = re.compile(r"[\s_]+|(?<=\D)-(?=\D)")
 
 
 class LabelScore(NamedTuple):
+    """The precision and recall of one label."""
+
     label: str
     examples: int
     precision: float | None
@@ -23,6 +25,8 @@ class LabelScore(NamedTuple):
 
 
 class Confusion(NamedTuple):
+    """How many examples of one label were predicted as another."""
+
     actual: str
     predicted: str
     examples: int
@@ -32,7 +36,7 @@ class Stretch(NamedTuple):
     """Consecutive scored examples."""
 
     time: int
-    """Of the last of them; 0 in a file."""
+    """The time of the last example; 0 in a file."""
     scored: int
     mistakes: int
 
@@ -43,11 +47,13 @@ class Cutoff(NamedTuple):
     min_confidence: float
     answered: float
     accuracy: float | None
-    """Of the answers given; None without any."""
+    """The accuracy of the answers given; None without any."""
 
 
 @dataclass(frozen=True)
 class Scores:
+    """A model's counts, confusions and accuracy over time, summed over its shards."""
+
     tally: Tally
     confusions: list[Confusion]
     """The commonest first."""

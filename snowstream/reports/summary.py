@@ -17,6 +17,8 @@ MAX_NAMED_LEAKS = 10
 
 @dataclass(frozen=True)
 class Summary:
+    """What a report shows of one model: scores, vote shares, fields and warnings."""
+
     scores: Scores
     vote_shares: dict[str, float]
     """Each learner's share of the learned vote. Empty under SNoW's."""
@@ -73,7 +75,7 @@ def _vote_shares(models: Sequence[Model]) -> dict[str, float]:
 
 
 def _gates(models: Sequence[Model]) -> list[FieldGate]:
-    """Over several shards, a field is as it is where it tells most."""
+    """With several shards, each field is taken from the shard where it is most informative."""
     network = models[0].settings.network
     if not network.gate or network.vote != "learned":
         return []

@@ -7,7 +7,7 @@ from snowstream.messages.display import short, some
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
 
-MAX_NAMED_FIELDS = 20
+MAX_GATE_FIELDS = 20
 
 
 class Table(NamedTuple):
@@ -79,4 +79,4 @@ def gate_sentences(summary: Summary) -> list[str]:
     kept = [gate.path for gate in summary.gates if gate.is_open]
     left_out = [gate.path for gate in summary.gates if not gate.is_open]
     parts = {"Fields that the gate keeps": kept, "Left out, as they say too little": left_out}
-    return [f"{what}: {some(paths, MAX_NAMED_FIELDS)}." for what, paths in parts.items() if paths]
+    return [f"{what}: {some(paths, MAX_GATE_FIELDS)}." for what, paths in parts.items() if paths]

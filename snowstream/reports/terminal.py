@@ -9,7 +9,7 @@ from snowstream.reports import tables
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table, percent
 
-MAX_LABEL_ROWS = 20
+MAX_TERMINAL_LABELS = 20
 MAX_CONFUSION_ROWS = 5
 
 # Fewer examples than this in the last fifth say little of where learning has got to.
@@ -36,7 +36,7 @@ def print_table(console: Console, table: Table) -> None:
 def print_summary(console: Console, summary: Summary, *, was_learning: bool) -> None:
     scores = summary.scores
     for table in (
-        *tables.label_tables(scores, MAX_LABEL_ROWS),
+        *tables.label_tables(scores, MAX_TERMINAL_LABELS),
         tables.confusion_table(scores, MAX_CONFUSION_ROWS),
         tables.learner_table(summary),
     ):

@@ -35,6 +35,8 @@ _RULES = {rule.replace("_", ""): rule for rule in PARAMETERS}
 
 @dataclass
 class Target:
+    """One node of a SNoW network: a label's weights under one learner."""
+
     label: int
     learner: int
     cloud_confidence: float
