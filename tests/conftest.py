@@ -15,8 +15,23 @@ from tests.support.proxy import Proxy
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
 
 
+def is_quick(item):
+    """Whether a test needs neither Kafka nor an outside tool, and is not marked `slow`."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    module = getattr(item, "module", None)
+    return not (
+        {"kafka", "new_kafka"}.intersection(item.fixturenames)
+        or any(isinstance(value, str) and value in KAFKA_CLIENTS for value in parameters)
+        or any(hasattr(module, name) for name in ("find_tool", "run_tool"))
+        or item.get_closest_marker("slow")
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
-    """The simulation is long and never waits. Run last, it would leave the other workers idle."""
+    for item in filter(is_quick, items):
+        item.add_marker("quick")
+    # The simulation is long and never waits. Run last, it would leave the other workers idle.
     items.sort(key=lambda item: item.path.name != "test_simulation.py")
 
 
