@@ -31,6 +31,8 @@ def exception_classes(base=BaseException):
 class AnyArgument(str):
     """Stands for whatever an exception builds its text from."""
 
+    __traceback__ = None
+
     def __getattr__(self, name):
         if name.startswith("__"):
             raise AttributeError(name)
@@ -42,8 +44,10 @@ class AnyArgument(str):
 
 def example_of(kind):
     if inspect.isfunction(kind.__init__):
-        names = inspect.signature(kind).parameters
-        return kind(**{name: AnyArgument(name) for name in names})
+        parameters = enumerate(inspect.signature(kind).parameters.items())
+        return kind(
+            **{name: n if x.annotation is int else AnyArgument(name) for n, (name, x) in parameters}
+        )
     return kind("text")
 
 
