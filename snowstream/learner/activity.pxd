@@ -7,11 +7,6 @@ from snowstream.learner.logarithms cimport Logarithms
 from snowstream.learner.table cimport Table, find_cell, home_slot, row_at
 
 
-cdef extern from *:
-    # Its low half is 0, so that of all features of one age it is forgotten last.
-    const uint64_t BIAS_KEY "0xB1A5B1A500000000ULL"
-
-
 cdef enum:
     # The learners mostly share their rivals, so the links of this many are kept for an example.
     KEPT_RIVALS = 4
@@ -46,7 +41,7 @@ cdef class Activity:
     cdef size_t counted  # How many of the features were ever counted.
     cdef Links truth  # The true label's cells for all active features, once they are linked.
 
-    # The features' numbers, those with dense rows first: in this order, branches are foreseen.
+    # The features' indexes, those with dense rows first, which helps branch prediction.
     cdef uint32_t* search_order
     cdef Links _rivals[KEPT_RIVALS]
     cdef size_t _rival_count
@@ -77,7 +72,7 @@ cdef inline int link_to_truth(Activity activity, size_t i) except -1:
     if not cell:
         cell = activity.table.add_cell(activity.rows + i, label)
     activity.truth.cells[i] = cell
-    row_at(activity.table.words, activity.rows[i]).stamp = activity.table.clock
+    row_at(activity.table.words, activity.rows[i]).last_learned = activity.table.learned
     return 0
 
 

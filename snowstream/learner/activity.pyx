@@ -11,14 +11,17 @@ from snowstream.learner.table cimport find_slot, likely_row
 
 
 cdef class Activity:
-    def __init__(self, layout, Labels labels):
-        self.table = Table(layout.columns)
+    """A link table, with the present example's active features, which must be distinct."""
+
+    def __init__(self, layout, Labels labels, size_t max_links):
+        assert layout.lane_count % 4 == 0
+        self.table = Table(layout.columns, max_links)
         self.labels = labels
         self.lane_count, self.count_word = layout.lane_count, layout.count_word
         self._memory, self._sums = Array(), Array()
 
     cdef int make_room(self, size_t count) except -1:
-        """For that many features. Those that are there may be lost."""
+        """Makes room for that many active features. It may discard the present ones."""
         if count <= self._room:
             return 0
         cdef int k

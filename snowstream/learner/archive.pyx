@@ -1,45 +1,51 @@
-"""A table's rows as bytes, and back. What is read is trusted in nothing."""
+"""A table's rows as bytes, and back. Everything that is read is checked."""
 
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from snowstream.learner.features cimport FIELD_TAG_BYTES
 from snowstream.learner.hashing cimport hash_token, mix
 from snowstream.learner.table cimport (
-    MAX_CELL_WORDS, NO_LABEL, Row, Table, find_cell, find_slot, next_row, row_at, row_cells,
-    row_labels, row_name,
+    MAX_CELL_WORDS, NO_LABEL, Row, Table, find_cell, next_row, row_at, row_cells, row_labels,
+    row_name,
 )
+
+from snowstream.learner.layout import MAX_NAME_BYTES
 
 cdef enum:
     # A dump holds no more than this, and one row, at a time.
     CHUNK_BYTES = 1 << 20
     # Above the longest path or token that a message can have.
-    MAX_NAME_BYTES = 1024
+    MAX_STORED_NAME_BYTES = 1024
+
+assert FIELD_TAG_BYTES + MAX_NAME_BYTES <= MAX_STORED_NAME_BYTES
 
 
 # The name follows, and then for each link its label in 16 bits and its cell.
 cdef packed struct StoredRow:
     uint64_t key
     uint32_t seen
-    uint32_t stamp
+    uint32_t last_learned
     uint16_t size
     uint16_t name_length
     uint16_t was_open
 
 
 cdef inline StoredRow stored_row(Row* row) noexcept:
-    return StoredRow(row.key, row.seen, row.stamp, row.size, row.name_length, row.was_open)
+    return StoredRow(row.key, row.seen, row.last_learned, row.size, row.name_length, row.was_open)
 
 
 cdef inline size_t stored_bytes(size_t size, size_t name_length, size_t width) noexcept:
     return sizeof(StoredRow) + name_length + size * (2 + 4 * width)
 
 
-def dump_rows(Table table):
-    """Yields chunks of whole rows."""
+def dump_table(Table table):
+    """Yields one byte, the words in a cell, and then chunks of whole rows."""
     cdef size_t length
     cdef bytearray chunk = bytearray(
-        CHUNK_BYTES + stored_bytes(table.label_count, MAX_NAME_BYTES, table.width)
+        CHUNK_BYTES + stored_bytes(table.label_count, MAX_STORED_NAME_BYTES, table.width)
     )
+    yield bytes([table.width])
     cdef uint32_t address = next_row(table, 0)
     while address:
         length = 0
@@ -62,15 +68,21 @@ cdef size_t write_row(Row* row, size_t width, char* start) noexcept:
     return out - start
 
 
-def load_rows(Table table, bytes chunk):
-    """Adds the rows of one chunk."""
+def load_table(Table table, list pieces):
+    """Fills an empty table from what `dump_table` gave."""
     cdef float lowest[MAX_CELL_WORDS]
     cdef float highest[MAX_CELL_WORDS]
-    cdef size_t offset = 0, length = len(chunk)
+    cdef const unsigned char[::1] chunk
+    cdef size_t offset, length
+    assert not table.row_count
+    if pieces[0] != bytes([table.width]):
+        raise ValueError("its links were made for other learners")
     for word, bounds in enumerate(table.bounds):
         lowest[word], highest[word] = bounds or (1, 0)  # An empty range marks a count.
-    while offset < length:
-        offset += read_row(table, <char*>chunk + offset, length - offset, lowest, highest)
+    for chunk in pieces[1:]:
+        offset, length = 0, chunk.shape[0]
+        while offset < length:
+            offset += read_row(table, <const char*>&chunk[offset], length - offset, lowest, highest)
 
 
 cdef size_t read_row(
@@ -80,16 +92,14 @@ cdef size_t read_row(
         raise ValueError("a row is cut short")
     cdef StoredRow stored = (<StoredRow*>start)[0]
     cdef size_t length = stored_bytes(stored.size, stored.name_length, table.width)
-    if length > available or stored.name_length > MAX_NAME_BYTES or stored.was_open > 1:
+    if length > available or stored.name_length > MAX_STORED_NAME_BYTES or stored.was_open > 1:
         raise ValueError("a row is cut short or malformed")
     if not 0 < stored.size <= table.label_count:
         raise ValueError("a row has no links, or more than there are labels")
-    if not stored.key or find_slot(table, stored.key).row:
-        raise ValueError("a row's key is 0 or repeated")
 
     cdef uint32_t address = table.add_row(stored.key, stored.size, stored.name_length)
     cdef Row* row = row_at(table.words, address)
-    row.seen, row.stamp, row.was_open = stored.seen, stored.stamp, stored.was_open
+    row.seen, row.last_learned, row.was_open = stored.seen, stored.last_learned, stored.was_open
     table.open_count += stored.was_open
     memcpy(row_name(row, table.width), start + sizeof(StoredRow), stored.name_length)
     cdef const char* link = start + sizeof(StoredRow) + stored.name_length

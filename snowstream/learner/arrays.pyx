@@ -8,6 +8,8 @@ cdef double MAX_COUNT = 1e24
 
 
 cdef class Array:
+    """A block of memory that it owns."""
+
     def __dealloc__(self):
         free(self.data)
 
@@ -28,16 +30,19 @@ cdef class Array:
     def dump(self):
         return (<char*>self.data)[:self.size] if self.size else b""
 
-    def load(self, bytes stored):
+    def load(self, const unsigned char[::1] stored not None):
         """Takes what `dump` gave for an array of the same size."""
-        if <size_t>len(stored) != self.size:
+        if <size_t>stored.shape[0] != self.size:
             raise ValueError("an array has the wrong length")
-        memcpy(self.fit(self.size), <char*>stored, self.size)
+        if self.size:
+            memcpy(self.data, &stored[0], self.size)
         if not self.is_in_range():
             raise ValueError("a number is out of range")
 
 
 cdef class Floats(Array):
+    """Floats that stay between two bounds, which loading checks."""
+
     def __init__(self, float lowest, float highest):
         self.lowest = lowest
         self.highest = highest

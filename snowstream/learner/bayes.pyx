@@ -9,6 +9,7 @@ from snowstream.learner.arithmetic cimport (
     quad_where_positive,
 )
 from snowstream.learner.arrays cimport Counts
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.logarithms cimport Logarithms, logarithm
 from snowstream.learner.table cimport NO_LABEL, Row, find_cell, row_at, row_cells, row_labels
 from snowstream.learner.voter cimport Learner
@@ -18,16 +19,16 @@ cdef double UNSEEN = -15
 
 
 cdef class NaiveBayes(Learner):
-    """w = ln(count / positives)."""
+    """SNoW's naive Bayes, in which a link weighs ln(count / positives)."""
 
-    cdef void score(self) noexcept:
+    cdef void score_nodes(self) noexcept:
         cdef size_t i, k, position, width = self.activity.table.width
         cdef double* positives = self.labels.positives
         cdef Row* row
         for k in range(self.label_count):
             self.scores[k] = ABSENT
             if positives[k] >= 1:
-                self.scores[k] = double_log(positives[k] / max(self.labels.contests[k], 1.0))
+                self.scores[k] = double_log(positives[k] / max(self.labels.competed[k], 1.0))
                 self.scores[k] += UNSEEN * self.activity.total
         for i in range(self.activity.count):
             row = row_at(self.activity.table.words, self.activity.rows[i])
@@ -44,7 +45,10 @@ cdef class NaiveBayes(Learner):
 
 
 cdef class MultinomialBayes(Learner):
-    """A link adds ln(1 + count / smoothing), so only links that exist need be summed."""
+    """Naive Bayes with additive smoothing.
+
+    A link adds ln(1 + count / smoothing), so only links that exist need be summed.
+    """
 
     cdef float smoothing
     cdef double* masses  # N: for each label, the features counted.
@@ -57,7 +61,7 @@ cdef class MultinomialBayes(Learner):
         self.activity.logarithms = Logarithms(self.smoothing)
 
     def arrays(self):
-        return [*super().arrays(), self._masses]
+        return super().arrays() | {"masses": self._masses}
 
     cdef int fit_labels(self) except -1:
         self.masses = self._masses.hold(self.labels.padded_count)
@@ -67,7 +71,7 @@ cdef class MultinomialBayes(Learner):
         # Each feature counts once, whatever its strength.
         return 1 / sqrt(max(count, 1.0))
 
-    cdef void score(self) noexcept:
+    cdef void score_nodes(self) noexcept:
         cdef size_t k
         cdef Quad positives, score, known = quad_of(self.activity.counted)
         for k in range(0, self.label_count, 4):
@@ -88,9 +92,9 @@ cdef class MultinomialBayes(Learner):
             quad_from_doubles(self.masses + k) * quad_of(1 / self.smoothing) + vocabulary
         )
 
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        if is_counted:
-            self.masses[truth] += self.activity.count
+    cdef int learn(self, const Lesson* lesson) except -1:
+        if lesson.is_counted:
+            self.masses[lesson.truth] += self.activity.count
         return 0
 
     cdef double weight(self, float* cell, size_t label) noexcept:

@@ -4,27 +4,30 @@ from snowstream.learner.example cimport Example
 from snowstream.learner.features cimport Features
 from snowstream.learner.gate cimport Gate
 from snowstream.learner.labels cimport Labels
-from snowstream.learner.numeric cimport NumericArow
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport Table
-from snowstream.learner.vectors cimport Vectors
+from snowstream.learner.vectors cimport VectorView
+from snowstream.learner.view cimport View
 
 
 cdef class Cloud:
     cdef Labels labels
-    cdef Gate gate
-    cdef Features features
-    cdef Table table  # That of the features.
-    cdef list tables  # All of them.
-    cdef list learners  # Those that see the features.
-    cdef NumericArow numbers  # Or None.
-    cdef Vectors vectors
-    cdef list voters  # The learners, and then those of the present example's numbers and vectors.
+    cdef list views
+    cdef list voters  # Those that vote on the present example, in the order of their views.
     cdef uint64_t learned
+    cdef list _tables
+
+    # Parts of the views, for inspection and storage. Scoring and learning do not use these.
+    cdef Features features
+    cdef Gate gate
+    cdef Table table  # That of the features.
+    cdef list learners  # Those that read the features.
+    cdef View numbers  # None without a numeric learner.
+    cdef VectorView vectors
 
     cdef size_t add_label(self, str label) except? 0
     cdef int score(self, Example example, Py_ssize_t truth) except -1
-    cdef int learn(
-        self, Example example, size_t truth, bint is_counted, bint counts_mistakes
-    ) except -1
-    cdef int tick(self) except -1
+    cdef bint grow(self, Example example) except -1
+    cdef int learn(self, Example example, const Lesson* lesson) except -1
+    cdef int enforce_limits(self) except -1
     cdef list all_voters(self)

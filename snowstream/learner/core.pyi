@@ -42,7 +42,11 @@ class Core:
 
     @staticmethod
     def load(settings: NetworkSettings, state: bytes | memoryview) -> Core:
-        """Raises ValueError if the state is damaged, or if `incompatible_keys` would name any."""
+        """Takes a state of any released version.
+
+        Raises ValueError if it is damaged, or has other learners or another vote than the
+        settings need. It holds no settings, so the caller must compare those.
+        """
 
     def vote_weights(self) -> dict[str, float]:
         """By learner. A dense learner's is the sum over the vector fields."""

@@ -1,5 +1,6 @@
 """The network: it predicts an example, learns its label, and stores what it has learned."""
 
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport find_slot
 from snowstream.learner.voter cimport Voter
 
@@ -7,12 +8,13 @@ from collections import namedtuple
 from hashlib import blake2b
 
 from snowstream.learner import vote
-from snowstream.learner.archive import dump_rows, hash_rows, load_rows
+from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LABELS
 from snowstream.learner.snow_vote import SnowVote
-from snowstream.learner.state import Outline, SectionReader, encode_rules, write_sections
+from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 from snowstream.learner.vectors import MAX_VECTOR_FIELDS
+from snowstream.learner.version1 import read_version1
 
 globals()["Prediction"] = vote.Prediction  # A cimported name is not visible from Python.
 
@@ -20,7 +22,7 @@ FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
 
 cdef class Core:
-    """core.pyi describes its methods."""
+    """A network: a cloud of voters, and the vote that combines them. core.pyi has its methods."""
 
     def __init__(self, settings, first_labels=None):
         self.settings = settings
@@ -68,22 +70,27 @@ cdef class Core:
             self._score(example, -1, prediction)
         self._scored = None
 
-        cdef bint has_competed = truth >= 0 and cloud.labels.ceilings[truth] > 0
+        cdef Lesson lesson = Lesson(
+            truth=cloud.labels.count if truth < 0 else <size_t>truth,  # A new label comes last.
+            weight=1,
+            is_counted=self.is_first_round,
+            counts_mistakes=self.updates_cloud_confidences,
+        )
+        cdef bint has_competed = cloud.labels.competes(lesson.truth)
         # In later rounds the learners have seen the answer, which would make the vote too sure.
-        if self.is_first_round:
-            self.vote.learn(cloud.voters, prediction, truth if has_competed else -1)
+        if lesson.is_counted:
+            self.vote.learn(cloud.voters, prediction, &lesson)
         if truth < 0:
-            truth = cloud.add_label(label)
-        cdef bint has_new_vector = cloud.vectors.adopt(example, cloud.learned)
-        if has_new_vector or not has_competed:
-            self._score(example, truth, self._own_prediction)
-        cloud.learn(example, truth, self.is_first_round, self.updates_cloud_confidences)
-        return truth
+            cloud.add_label(label)
+        if cloud.grow(example) or not has_competed:
+            self._score(example, lesson.truth, self._own_prediction)
+        cloud.learn(example, &lesson)
+        return lesson.truth
 
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1:
         self._scored = None
         self.cloud.score(checked(example), truth)
-        self.vote.hear(self.cloud.voters, prediction)
+        self.vote.collect(self.cloud.voters, prediction)
         return self.vote.decide(self.cloud.voters, prediction)
 
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
@@ -96,7 +103,7 @@ cdef class Core:
         cdef Voter voter
         weights = dict.fromkeys(self.learner_names, 0.0)
         for voter in self.cloud.all_voters():
-            weights[voter.name] += voter.say.weight
+            weights[voter.name] += voter.vote_weight.value
         return weights
 
     def cloud_confidences(self):
@@ -106,7 +113,7 @@ cdef class Core:
             nodes = {
                 voter.name: voter.confidence(index)
                 for voter in self.cloud.learners
-                if voter.ceilings[index] > 0
+                if voter.mask[index] > 0
             }
             total = sum(nodes.values())
             confidences.update({(name, label): value / total for name, value in nodes.items()})
@@ -117,9 +124,9 @@ cdef class Core:
 
     def digest(self):
         digest = blake2b(outline(self.cloud).encode(), digest_size=16)
-        for array in all_arrays(self):
+        for array in all_arrays(self).values():
             digest.update(array.dump())
-        for table in self.cloud.tables:
+        for table in self.cloud.tables().values():
             digest.update(hash_rows(table))
         return digest.hexdigest()
 
@@ -129,7 +136,8 @@ cdef class Core:
     @staticmethod
     def load(settings, state):
         try:
-            return load_sections(settings, SectionReader(state))
+            version, body = unwrap(state)
+            return load_sections(settings, (read_version1 if version == 1 else read_sections)(body))
         except ValueError as error:
             raise ValueError(f"The stored network cannot be used: {error}.") from None
 
@@ -140,54 +148,49 @@ cdef inline Example checked(Example example):
     return example
 
 
-cdef list all_arrays(Core core):
-    return core.cloud.arrays() + core.vote.arrays()
+cdef dict all_arrays(Core core):
+    return core.cloud.arrays() | core.vote.arrays()
 
 
 cdef object outline(Cloud cloud):
-    vectors = [(x.path, x.key, x.length, x.stamp) for x in cloud.vectors.fields]
+    vectors = [(x.path, x.key, x.length, x.last_learned) for x in cloud.vectors.fields]
     labels = cloud.labels.names
     return Outline.model_construct(learned=cloud.learned, labels=labels, vectors=vectors)
 
 
 def dump_sections(Core core):
-    yield encode_rules(core.settings)
-    yield outline(core.cloud).encode()
-    for array in all_arrays(core):
-        yield array.dump()
-    for table in core.cloud.tables:
-        yield from dump_rows(table)
-        yield b""
+    yield "outline", [outline(core.cloud).encode()]
+    for name, array in all_arrays(core).items():
+        yield name, [array.dump()]
+    for name, table in core.cloud.tables().items():
+        yield name, dump_table(table)
 
 
-cdef Core load_sections(settings, reader):
-    if reader.read() != encode_rules(settings):
-        raise ValueError("it was learned with other learners, bias, vote or gate")
-    stored = Outline.decode(reader.read())
+cdef Core load_sections(settings, sections):
+    stored = Outline.decode(sections.take_one("outline"))
     vector_bytes = 12 * len(stored.labels) * sum([vector[2] for vector in stored.vectors])
-    if len(stored.vectors) > MAX_VECTOR_FIELDS or vector_bytes > len(reader.rest):
+    if len(stored.vectors) > MAX_VECTOR_FIELDS or vector_bytes > sections.size():
         raise ValueError("it lists more vectors than it holds")
 
     cdef Core core = Core(settings, stored.labels)
     core.cloud.learned = stored.learned
     for vector in stored.vectors:
         core.cloud.vectors.add(*vector)
-    for array in all_arrays(core):
-        array.load(reader.read())
-    for table in core.cloud.tables:
-        while chunk := reader.read():
-            load_rows(table, chunk)
-    if reader.rest:
-        raise ValueError("it goes on after its end")
+    for name, array in all_arrays(core).items():
+        array.load(sections.take_one(name))
+    for name, table in core.cloud.tables().items():
+        load_table(table, sections.take(name))
+    if sections:
+        raise ValueError(f"these settings have no use for its section {min(sections)!r}")
     apply_limits(core)
     return core
 
 
 cdef int apply_limits(Core core) except -1:
-    """They may differ from those under which the network was stored."""
+    """The limits in the settings may differ from those under which the network was stored."""
     for label in core.settings.labels:
         if label not in core.cloud.labels.indexes:
             if len(core.labels) == MAX_LABELS:
                 raise ValueError(f"with those of network.labels it has over {MAX_LABELS} labels")
             core.cloud.add_label(label)
-    return core.cloud.tick()
+    return core.cloud.enforce_limits()

@@ -17,10 +17,12 @@ cdef struct Field:
     uint32_t vector_length  # 0 unless the field is a vector.
     double number  # NaN unless the field holds one finite number.
     bint is_strengths
+    bint has_many_values  # As in a list of maps. Its features are then in order of their keys.
 
 
 cdef class Example:
-    # Fields are distinct, and in an order that no order of keys affects. Features are distinct.
+    # No two fields share a key, nor any two features, and none has the bias's key. The order of
+    # the message's keys affects the order of neither.
     cdef Field* fields
     cdef uint32_t field_count
     cdef Feature* features

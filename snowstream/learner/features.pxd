@@ -4,6 +4,7 @@ from libc.string cimport memcpy
 from snowstream.learner.activity cimport Activity
 from snowstream.learner.example cimport Example
 from snowstream.learner.gate cimport Gate
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport Row, row_name
 
 cdef enum:
@@ -16,7 +17,7 @@ cdef class Features(Activity):
     cdef bint has_bias
 
     cdef int look_up(self, Example example) except -1
-    cdef int link_truth(self, Example example, size_t label, bint is_counted) except -1
+    cdef int link_truth(self, Example example, const Lesson* lesson) except -1
     cdef uint32_t add_feature(
         self, uint64_t key, uint64_t field_key, const char* token, size_t length
     ) except 0

@@ -7,9 +7,10 @@ The active ones are those of the strengths field, then the others, and then the 
 from libc.math cimport fabs, fabsf
 from libc.stdint cimport UINT32_MAX
 
-from snowstream.learner.activity cimport BIAS_KEY, link_to_truth, set_key
+from snowstream.learner.activity cimport link_to_truth, set_key
 from snowstream.learner.example cimport Feature, Field
-from snowstream.learner.gate cimport Verdict
+from snowstream.learner.gate cimport Decision
+from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.learner.table cimport find_slot, row_at
 
 # A weaker strength counts as 0: dividing by its square would overflow a float.
@@ -19,21 +20,23 @@ cdef double RARE_SHARE = 0.25
 
 
 cdef class Features(Activity):
-    def __init__(self, layout, labels, Gate gate, bint has_bias):
-        super().__init__(layout, labels)
+    """The main link table's activity, filled from an example's features through the gate."""
+
+    def __init__(self, layout, labels, Gate gate, bint has_bias, size_t max_links):
+        super().__init__(layout, labels, max_links)
         self.gate = gate
         self.has_bias = has_bias
 
     cdef int look_up(self, Example example) except -1:
         cdef size_t f, count = 0
         cdef Field* field
-        cdef Verdict* verdict
+        cdef Decision* decision
         self.make_room(<size_t>example.feature_count + 1)
-        self.gate.judge(example)
+        self.gate.decide(example)
         for f in range(example.field_count):
-            field, verdict = example.fields + f, self.gate.verdicts + f
-            verdict.is_open = verdict.is_open or is_rare_flag(self, example, field, verdict)
-            if verdict.is_open:
+            field, decision = example.fields + f, self.gate.decisions + f
+            decision.is_open = decision.is_open or is_rare_flag(self, example, field, decision)
+            if decision.is_open:
                 copy_keys(self, example, field, count)
                 count += field.feature_count
         self.keys[count] = BIAS_KEY
@@ -42,26 +45,27 @@ cdef class Features(Activity):
         self.find_rows(0, self.count)
         return self.add_up()
 
-    cdef int link_truth(self, Example example, size_t label, bint is_counted) except -1:
+    cdef int link_truth(self, Example example, const Lesson* lesson) except -1:
         """Gives every feature, active or not, a cell for the true label, and counts it there."""
-        cdef size_t f, start = 0, spare = self.count
+        cdef size_t f, start = 0, spare = self.count, label = lesson.truth
+        cdef bint is_counted = lesson.is_counted
         cdef double total = self.labels.total[0]
         cdef float share = self.labels.positives[label] / total if total else 0
-        cdef Verdict* verdict
+        cdef Decision* decision
         cdef Field* field
         self.set_truth(label)
         if is_counted:
             look_up_closed(self, example)
         for f in range(example.field_count):
-            field, verdict = example.fields + f, self.gate.verdicts + f
-            if verdict.is_open:
+            field, decision = example.fields + f, self.gate.decisions + f
+            if decision.is_open:
                 link_field(self, example, field, start)
                 if is_counted:
-                    verdict.lift = count_features(self, start, field.feature_count, share, True)
+                    decision.lift = count_features(self, start, field.feature_count, share, True)
                 start += field.feature_count
             elif is_counted:
                 link_field(self, example, field, spare)
-                verdict.lift = count_features(self, spare, field.feature_count, share, False)
+                decision.lift = count_features(self, spare, field.feature_count, share, False)
                 spare += field.feature_count
         if self.has_bias:
             if not self.rows[start]:
@@ -83,12 +87,12 @@ cdef class Features(Activity):
 
 
 cdef inline bint is_rare_flag(
-    Features active, Example example, Field* field, Verdict* verdict
+    Features active, Example example, Field* field, Decision* decision
 ) noexcept:
     """A rare field with its usual value, as in {"word": true}. Its presence is the feature, and
     like a word in a text it is too rare to earn a z of its own."""
     cdef size_t i
-    cdef uint32_t address, examples = row_at(active.gate.table.words, verdict.row).seen
+    cdef uint32_t address, examples = row_at(active.gate.table.words, decision.row).seen
     if not 0 < examples < RARE_SHARE * active.labels.total[0]:
         return False
     for i in range(field.first_feature, field.first_feature + field.feature_count):
@@ -109,7 +113,7 @@ cdef inline void look_up_closed(Features active, Example example) noexcept:
     """Puts the features of closed fields after the active ones. Only counting needs them."""
     cdef size_t f, stop = active.count
     for f in range(example.field_count):
-        if not active.gate.verdicts[f].is_open:
+        if not active.gate.decisions[f].is_open:
             copy_keys(active, example, example.fields + f, stop)
             stop += example.fields[f].feature_count
     active.find_rows(active.count, stop)

@@ -1,7 +1,7 @@
 # cython: cdivision=True
-"""Keeps a table within its limit by forgetting the rows longest unlearned-from.
+"""Keeps a table within its limit by forgetting the rows least recently learned from.
 
-What goes depends only on the rows' stamps, keys and sizes, so a restart forgets the same.
+What goes depends only on the rows' ages, keys and sizes, so a restart forgets the same.
 """
 
 from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
@@ -11,9 +11,9 @@ from snowstream.learner.arithmetic cimport prefetch
 from snowstream.learner.table cimport Row, next_row, row_at, staleness
 
 cdef enum:
-    # Forgetting walks the whole table, so it frees an eighth of the limit at once,
+    # Forgetting walks the whole table, so it frees an eighth of the limit at once.
     FREED_SHARE = 8
-    # and may take a further 64th to save itself a walk.
+    # It may free a further 64th rather than walk again for an exact cutoff.
     SLACK_SHARE = 64
     BUCKET_BITS = 13
     BUCKETS = 1 << BUCKET_BITS
@@ -21,13 +21,13 @@ cdef enum:
     # Gaps between rows are closed when they are an eighth of the table, and worth the walk.
     WASTED_SHARE = 8
     MIN_WASTED_UNITS = 1 << 20
-    # The clock wraps around at 2^32, so ages are capped at this, this often.
+    # Table.learned wraps around at 2^32, so ages are capped at this, this often.
     MAX_AGE = 1 << 30
 
 
-cdef int tidy(Table table) except -1:
-    """Call it after each tick of the table's clock. Rows may move."""
-    if table.clock % MAX_AGE == 0:
+cdef int enforce_limit(Table table) except -1:
+    """Call it whenever `table.learned` has changed. Rows may move."""
+    if table.learned % MAX_AGE == 0:
         cap_ages(table)
     if table.link_count > table.max_links:
         table.compact(find_cutoff(table, table.max_links))
@@ -63,7 +63,7 @@ cdef void count_links(Table table, uint64_t start, int shift, size_t* links) noe
     for i in range(table.slot_count):
         prefetch(row_at(table.words, table.slots[min(i + SLOTS_AHEAD, last)].row))
         row = row_at(table.words, table.slots[i].row)  # An empty slot's row has no links.
-        value = staleness(row, table.clock)
+        value = staleness(row, table.learned)
         if value >= start:
             links[min((value - start) >> shift, <uint64_t>BUCKETS - 1)] += row.size
 
@@ -73,6 +73,6 @@ cdef void cap_ages(Table table) noexcept:
     cdef uint32_t address = next_row(table, 0)
     while address:
         row = row_at(table.words, address)
-        if <uint32_t>(table.clock - row.stamp) > MAX_AGE:
-            row.stamp = table.clock - MAX_AGE
+        if <uint32_t>(table.learned - row.last_learned) > MAX_AGE:
+            row.last_learned = table.learned - MAX_AGE
         address = next_row(table, address)

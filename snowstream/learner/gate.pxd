@@ -6,14 +6,15 @@ from snowstream.learner.table cimport Table
 
 
 # A field's one cell in the gate's table.
-cdef struct Evidence:
-    float lift  # S
-    float squares  # Q
+cdef struct FieldStats:
+    float lift  # S in docs/learner.md: the decayed sum of lifts.
+    float squares  # Q: that of their squares.
     float z
     float was_open  # 1 or 0, when the field was last learned from.
 
 
-cdef struct Verdict:
+# What the gate decided for one field of the present example.
+cdef struct Decision:
     uint32_t row  # 0 for a field that is new.
     bint is_open
     float z
@@ -23,9 +24,9 @@ cdef struct Verdict:
 cdef class Gate:
     cdef bint is_on
     cdef Table table  # A row for each field, named by its path.
-    cdef Verdict* verdicts  # One for each field of the present example.
-    cdef Array _verdicts
+    cdef Decision* decisions  # One for each field of the present example.
+    cdef Array _decisions
 
-    cdef int judge(self, Example example) except -1
+    cdef int decide(self, Example example) except -1
     cdef int learn(self, Example example) except -1
     cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0

@@ -8,63 +8,71 @@ from libc.string cimport memcpy
 from snowstream.learner.arithmetic cimport float_max, float_min
 from snowstream.learner.table cimport Row, find_slot, next_row, row_at, row_cells, row_name
 
-from snowstream.learner.layout import BIAS_PATH
+from snowstream.learner.layout import BIAS_PATH, MAX_FIELDS
 
 cdef float DECAY = 0.9999
-# Until some field's z reaches this, there is no telling fields apart.
-cdef float CONVINCING_Z = 5
+# Until some field's z reaches this, every field is open.
+cdef float DECISIVE_Z = 5
 cdef float PASSING_Z = 3.5
 cdef float PASSING_SHARE = 0.25
 
+# The first, lowest and highest value of each member of FieldStats.
+COLUMNS = [(0, -1e15, 1e15), (0, 0, 1e30), (0, -1e30, 1e30), (1, 0, 1)]
+assert 4 * len(COLUMNS) == sizeof(FieldStats)
 
-cdef inline Evidence* evidence_at(Table table, uint32_t address) noexcept:
-    return <Evidence*>row_cells(row_at(table.words, address))
+
+cdef inline FieldStats* stats_at(Table table, uint32_t address) noexcept:
+    return <FieldStats*>row_cells(row_at(table.words, address))
 
 
 cdef class Gate:
-    """While it is off, every field is open, and it only remembers their paths."""
+    """Online feature selection by field: it opens those whose features predict the label.
+
+    While it is off, every field is open, and it only remembers their paths.
+    """
 
     def __init__(self, bint is_on):
         self.is_on = is_on
-        self.table = Table([(0, -1e15, 1e15), (0, 0, 1e30), (0, -1e30, 1e30), (1, 0, 1)])
+        self.table = Table(COLUMNS, MAX_FIELDS)
         self.table.label_count = 1
-        self._verdicts = Array()
+        self._decisions = Array()
 
-    cdef int judge(self, Example example) except -1:
+    cdef int decide(self, Example example) except -1:
         cdef size_t i
         cdef float best = 0
-        cdef Verdict* verdicts = <Verdict*>self._verdicts.fit(example.field_count * sizeof(Verdict))
-        self.verdicts = verdicts
+        cdef size_t size = example.field_count * sizeof(Decision)
+        cdef Decision* decisions = <Decision*>self._decisions.fit(size)
+        self.decisions = decisions
         for i in range(example.field_count):
-            verdicts[i].row = find_slot(self.table, example.fields[i].key).row
-            verdicts[i].z = evidence_at(self.table, verdicts[i].row).z
-            best = float_max(best, verdicts[i].z)
-        cdef bint all_pass = not self.is_on or best < CONVINCING_Z
+            decisions[i].row = find_slot(self.table, example.fields[i].key).row
+            decisions[i].z = stats_at(self.table, decisions[i].row).z
+            best = float_max(best, decisions[i].z)
+        cdef bint all_pass = not self.is_on or best < DECISIVE_Z
         cdef float passing = float_min(PASSING_Z, best * PASSING_SHARE)
         for i in range(example.field_count):
-            verdicts[i].is_open = (
-                all_pass | (verdicts[i].z >= passing) | (example.fields[i].is_strengths != 0)
+            decisions[i].is_open = (
+                all_pass | (decisions[i].z >= passing) | (example.fields[i].is_strengths != 0)
             )
         return 0
 
     cdef int learn(self, Example example) except -1:
         cdef size_t i
         cdef Field* field
-        cdef Verdict* verdict
+        cdef Decision* decision
         cdef Row* row
         for i in range(example.field_count):
-            field, verdict = example.fields + i, self.verdicts + i
+            field, decision = example.fields + i, self.decisions + i
             if not field.feature_count:
                 continue
-            if not verdict.row:
-                verdict.row = self.add_field(
+            if not decision.row:
+                decision.row = self.add_field(
                     field.key, example.text + field.path_start, field.path_length
                 )
-            row = row_at(self.table.words, verdict.row)
-            row.stamp = self.table.clock
+            row = row_at(self.table.words, decision.row)
+            row.last_learned = self.table.learned
             row.seen += row.seen != UINT32_MAX
             if self.is_on:
-                weigh(evidence_at(self.table, verdict.row), verdict)
+                update_stats(stats_at(self.table, decision.row), decision)
         return 0
 
     cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0:
@@ -80,23 +88,23 @@ cdef class Gate:
     def fields(self):
         """The key, path and z of each field, and whether it was last open."""
         cdef Row* row
-        cdef Evidence* evidence
+        cdef FieldStats* stats
         cdef uint32_t address = next_row(self.table, 0)
         found = []
         while address:
-            row, evidence = row_at(self.table.words, address), evidence_at(self.table, address)
+            row, stats = row_at(self.table.words, address), stats_at(self.table, address)
             path = row_name(row, self.table.width)[:row.name_length].decode("utf-8", "replace")
-            found.append((row.key, path, evidence.z, evidence.was_open > 0))
+            found.append((row.key, path, stats.z, stats.was_open > 0))
             address = next_row(self.table, address)
         return found
 
 
-cdef inline void weigh(Evidence* evidence, Verdict* verdict) noexcept:
-    evidence.lift = DECAY * evidence.lift + verdict.lift
-    evidence.squares = DECAY * DECAY * evidence.squares + verdict.lift * verdict.lift
+cdef inline void update_stats(FieldStats* stats, Decision* decision) noexcept:
+    stats.lift = DECAY * stats.lift + decision.lift
+    stats.squares = DECAY * DECAY * stats.squares + decision.lift * decision.lift
     # A field that has had no lift for ages would end as a ratio of two rounding errors.
-    if evidence.squares < <float>1e-20:
-        evidence.lift = evidence.squares = evidence.z = 0
+    if stats.squares < <float>1e-20:
+        stats.lift = stats.squares = stats.z = 0
     else:
-        evidence.z = evidence.lift / sqrtf(evidence.squares)
-    evidence.was_open = verdict.is_open
+        stats.z = stats.lift / sqrtf(stats.squares)
+    stats.was_open = decision.is_open

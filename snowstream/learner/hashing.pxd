@@ -28,6 +28,11 @@ cdef extern from *:
     uint64_t load_little_endian "snowstream_load"(const char* bytes) noexcept nogil
 
 
+cdef extern from *:
+    # The key of the bias. Its low half is 0, so that of all features of one age it is kept longest.
+    const uint64_t BIAS_KEY "0xB1A5B1A500000000ULL"
+
+
 cdef enum:
     HASH_BLOCK = 16
 

@@ -4,12 +4,12 @@
 from libc.math cimport isnan
 from libc.stdint cimport uint32_t
 
-from snowstream.learner.activity cimport BIAS_KEY
 from snowstream.learner.arithmetic cimport ABSENT
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.core cimport Core
 from snowstream.learner.example cimport Example, Feature, Field
 from snowstream.learner.features cimport feature_name, field_tag
+from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.learner.table cimport NO_LABEL, Row, next_row, row_at, row_cells, row_labels
 from snowstream.learner.vectors cimport VectorField
 from snowstream.learner.vote cimport MAX_SEATS, Prediction
@@ -70,7 +70,7 @@ cdef void find_typical_factors(Cloud cloud, double* factors) noexcept:
     cdef double length = max(1.0, features / max(1.0, cloud.labels.total[0]))
     for learner in cloud.learners:
         factors[learner.seat] = (
-            learner.say.weight * learner.stretch * learner.scale(length, length, length)
+            learner.vote_weight.value * learner.gap_scale * learner.scale(length, length, length)
         )
 
 
@@ -103,10 +103,12 @@ def explain(Core core, Example example not None):
     top = [index for index, _ in prediction.top(2)]
     if not top:
         return None
-    cdef Contest contest = Contest(core.cloud, top[0], [*top, -1][1], prediction.sharpness)
-    parts = feature_parts(contest, example) + number_parts(contest, example) + vector_parts(contest)
+    rival = top[1] if len(top) > 1 else -1
+    cdef Comparison comparison = Comparison(core.cloud, top[0], rival, prediction.sharpness)
+    parts = feature_parts(comparison, example) + number_parts(comparison, example)
+    parts += vector_parts(comparison)
     parts.sort(key=lambda part: -abs(part.value))
-    total = sum([contest.lead(voter) for voter in core.cloud.voters])
+    total = sum([comparison.lead(voter) for voter in core.cloud.voters])
     return Explanation(
         label=core.labels[top[0]],
         rival=core.labels[top[1]] if len(top) > 1 else None,
@@ -116,7 +118,7 @@ def explain(Core core, Example example not None):
     )
 
 
-cdef class Contest:
+cdef class Comparison:
     """The winner against the runner-up, in the example that was just predicted."""
 
     cdef Cloud cloud
@@ -130,7 +132,7 @@ cdef class Contest:
         if self.rival < 0:
             return 0
         cdef double gap = voter.gaps[self.winner] - voter.gaps[self.rival]
-        return self.sharpness * voter.say.weight * gap
+        return self.sharpness * voter.vote_weight.value * gap
 
     cdef double share(self, Learner learner, size_t feature):
         """The feature's share of the learner's lead, which the vote has squashed."""
@@ -140,7 +142,7 @@ cdef class Contest:
         cdef double part = learner.part(feature, self.winner) - learner.part(feature, self.rival)
         if raw:
             return part * self.lead(learner) / raw
-        return part * self.sharpness * learner.say.weight * learner.stretch
+        return part * self.sharpness * learner.vote_weight.value * learner.gap_scale
 
     cdef object part(self, str path, str token, size_t feature):
         by_learner = {x.name: self.share(x, feature) for x in self.cloud.learners}
@@ -152,7 +154,7 @@ cdef str text_of(Example example, size_t start, size_t length):
     return example.text[start : start + length].decode("utf-8", "replace")
 
 
-cdef list feature_parts(Contest contest, Example example):
+cdef list feature_parts(Comparison comparison, Example example):
     cdef size_t f, i, position = 0
     cdef Field* field
     cdef Feature* feature
@@ -163,34 +165,36 @@ cdef list feature_parts(Contest contest, Example example):
         for i in range(field.feature_count):
             feature = example.features + field.first_feature + i
             token = text_of(example, feature.token_start, feature.token_length)
-            if contest.cloud.gate.verdicts[f].is_open:
-                parts.append(contest.part(path, token, position))
+            if comparison.cloud.gate.decisions[f].is_open:
+                parts.append(comparison.part(path, token, position))
                 position += 1
             else:
                 parts.append(Part(path, token, "closed", 0.0, {}))
-    if contest.cloud.features.has_bias:
-        parts.append(contest.part(BIAS_PATH, "", position))
+    if comparison.cloud.features.has_bias:
+        parts.append(comparison.part(BIAS_PATH, "", position))
     return parts
 
 
-cdef list number_parts(Contest contest, Example example):
+cdef list number_parts(Comparison comparison, Example example):
     cdef size_t f
-    cdef Learner learner = contest.cloud.numbers
-    if learner not in contest.cloud.voters:
+    if comparison.cloud.numbers is None:
+        return []
+    cdef Learner learner = comparison.cloud.numbers.voters[0]
+    if learner not in comparison.cloud.voters:
         return []
     paths = [
         text_of(example, example.fields[f].path_start, example.fields[f].path_length)
         for f in range(example.field_count)
         if not isnan(example.fields[f].number)
     ]
-    values = {path: contest.share(learner, i) for i, path in enumerate([*paths, BIAS_PATH])}
+    values = {path: comparison.share(learner, i) for i, path in enumerate([*paths, BIAS_PATH])}
     return [Part(path, "", "number", x, {learner.name: x}) for path, x in values.items()]
 
 
-cdef list vector_parts(Contest contest):
+cdef list vector_parts(Comparison comparison):
     cdef VectorField field
     parts = []
-    for field in contest.cloud.vectors.present:
-        by_learner = {learner.name: contest.lead(learner) for learner in field.learners}
+    for field in comparison.cloud.vectors.present:
+        by_learner = {learner.name: comparison.lead(learner) for learner in field.learners}
         parts.append(Part(field.path, "", "vector", sum(by_learner.values()), by_learner))
     return parts

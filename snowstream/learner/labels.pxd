@@ -10,15 +10,16 @@ cdef class Labels:
     cdef size_t padded_count
 
     cdef double* positives  # For each label: the examples that had it,
-    cdef double* contests  # and those in which it took part.
+    cdef double* competed  # and those in which it took part.
     cdef double* total  # One number: all examples counted.
-    # For each label, UNBOUNDED or ABSENT: the most that it may score in the present example.
-    cdef float* ceilings
+    # For each label: UNBOUNDED if it competes in the present example, else ABSENT. It caps scores.
+    cdef float* mask
 
-    cdef Counts _positives, _contests, _total
+    cdef Counts _positives, _competed, _total
     cdef Array _allowed, _listed
 
     cdef Py_ssize_t index_of(self, str label) except -2
     cdef size_t add(self, str label) except? 0
-    cdef int admit(self, list candidates, Py_ssize_t truth) except -1
+    cdef int set_mask(self, list candidates, Py_ssize_t truth) except -1
+    cdef bint competes(self, size_t label) noexcept
     cdef void count_example(self, size_t truth) noexcept

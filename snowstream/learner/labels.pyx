@@ -6,17 +6,23 @@ from snowstream.errors import Rejected
 
 
 cdef class Labels:
+    """A network's labels, in order of arrival, with their counts and the present example's mask."""
+
     def __init__(self, settings):
         self.names = []
         self.indexes = {}
         self.closed = frozenset(settings.labels)
         self.limit = settings.max_labels
-        self._positives, self._contests, self._total = Counts(), Counts(), Counts()
+        self._positives, self._competed, self._total = Counts(), Counts(), Counts()
         self._allowed, self._listed = Array(), Array()
         self.total = self._total.hold(1)
 
     def arrays(self):
-        return [self._positives, self._contests, self._total]
+        return {
+            "labels.positives": self._positives,
+            "labels.competed": self._competed,
+            "labels.total": self._total,
+        }
 
     cdef Py_ssize_t index_of(self, str label) except -2:
         """-1 for a new label that may be added. Raises Rejected for one that may not be learned."""
@@ -40,44 +46,49 @@ cdef class Labels:
     cdef size_t add(self, str label) except? 0:
         cdef size_t k, index = self.count
         cdef size_t size = padded(index + 1)
+        assert label not in self.indexes
         self.positives = self._positives.hold(size)
-        self.contests = self._contests.hold(size)
+        self.competed = self._competed.hold(size)
         self._listed.fit(size * sizeof(float))
-        self.ceilings = <float*>self._allowed.fit(size * sizeof(float))
+        self.mask = <float*>self._allowed.fit(size * sizeof(float))
         for k in range(index, size):
-            self.ceilings[k] = ABSENT
+            self.mask[k] = ABSENT
         # A stored label that a new closed list leaves out keeps its place, but never competes.
         if not self.closed or label in self.closed:
-            self.ceilings[index] = UNBOUNDED
+            self.mask[index] = UNBOUNDED
         self.names.append(label)
         self.indexes[label] = index
         self.count, self.padded_count = index + 1, size
         return index
 
-    cdef int admit(self, list candidates, Py_ssize_t truth) except -1:
-        """Sets the ceilings. The true label, unless it is -1, competes even if it is not listed."""
+    cdef int set_mask(self, list candidates, Py_ssize_t truth) except -1:
+        """Sets the mask. The true label, unless it is -1, competes even if it is not listed."""
         cdef size_t k
         cdef float* allowed = <float*>self._allowed.data
-        self.ceilings = allowed
+        self.mask = allowed
         if not candidates:
             return 0
-        self.ceilings = <float*>self._listed.data
+        self.mask = <float*>self._listed.data
         for k in range(self.padded_count):
-            self.ceilings[k] = ABSENT
+            self.mask[k] = ABSENT
         for candidate in candidates:
             index = self.indexes.get(candidate)
             if index is not None:
                 k = index
-                self.ceilings[k] = allowed[k]
+                self.mask[k] = allowed[k]
         if truth >= 0:
-            self.ceilings[truth] = UNBOUNDED
+            self.mask[truth] = UNBOUNDED
         return 0
+
+    cdef bint competes(self, size_t label) noexcept:
+        """Whether the label is known, and not masked out of the present example."""
+        return label < self.count and self.mask[label] > 0
 
     cdef void count_example(self, size_t truth) noexcept:
         cdef size_t k
-        cdef double* contests = self.contests
-        cdef float* ceilings = self.ceilings
+        cdef double* competed = self.competed
+        cdef float* mask = self.mask
         for k in range(self.padded_count):
-            contests[k] += <float>(ceilings[k] > 0)
+            competed[k] += <float>(mask[k] > 0)
         self.positives[truth] += 1
         self.total[0] += 1

@@ -23,18 +23,21 @@ MIN_VARIANCE = 1e-12
 # No message has a longer path or token.
 MAX_NAME_BYTES = 512
 
+# A map with ever new keys makes ever new fields. Beyond this, the longest unseen are forgotten.
+MAX_FIELDS = 250_000
+
 # What listings give as the bias's path.
 BIAS_PATH = "$bias"
 
-# Those that SNoW has.
+# The rules that SNoW has.
 TEXTBOOK_RULES = ("winnow", "perceptron", "naive_bayes")
 
 # A float's first, lowest and highest value; None for a count.
 Column = tuple[float, float, float] | None
 
 
-class Place(NamedTuple):
-    """One learner's words. It leaves those that it has no use for at 0."""
+class Offsets(NamedTuple):
+    """Where one learner's words are in a cell. Those that it does not use are 0."""
 
     lane: int  # Its weight.
     variance: int
@@ -59,7 +62,7 @@ class Layout:
         self.count_word = self._add(None)
         # Only SNoW's network files show how often a link was updated.
         self._counts_updates = all(learner.rule in TEXTBOOK_RULES for learner in learners)
-        self.places = list(map(self._place, learners, lanes))
+        self.offsets = list(map(self._add_words, learners, lanes))
 
     def _add(self, column: Column) -> int:
         self.columns.append(column)
@@ -70,7 +73,7 @@ class Layout:
             return 0
         return self._add((0, 0 if isinstance(learner, Winnow) else -MAX_WEIGHT, MAX_WEIGHT))
 
-    def _place(self, learner: Learner, lane: int) -> Place:
+    def _add_words(self, learner: Learner, lane: int) -> Offsets:
         variance, counter, updates = 0, self.count_word, 0
         if isinstance(learner, Arow | NumericArow):
             variance = self._add((1, MIN_VARIANCE, 1))
@@ -79,4 +82,4 @@ class Layout:
                 counter = self._add(None)
             if self._counts_updates:
                 updates = self._add(None)
-        return Place(lane, variance, counter, updates)
+        return Offsets(lane, variance, counter, updates)

@@ -8,8 +8,9 @@ from snowstream.learner.arithmetic cimport (
     quad_sum, quad_where_positive,
 )
 from snowstream.learner.arrays cimport Floats
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.vote cimport Prediction, Vote, first_reaching
-from snowstream.learner.voter cimport Voter
+from snowstream.learner.voter cimport Voter, VoteWeight
 
 # Above where a float's exponential underflows.
 cdef float MIN_EXPONENT = -60
@@ -19,7 +20,7 @@ cdef double WEIGHT_RATE = 0.1
 cdef double WEIGHT_SQUARES_DECAY = 0.998
 cdef double WEIGHT_SQUARES_FLOOR = 0.001
 
-# Of the sharpness. It is a broken line over the softmax's confidence, because one softmax cannot
+# Of the sharpness. It is piecewise linear in the softmax's confidence, because one softmax cannot
 # be right at both ends: where labels are noisy, or where some examples hold no clue.
 cdef enum:
     SEGMENTS = 4
@@ -31,6 +32,8 @@ cdef float MAX_SHARPNESS = 4
 
 
 cdef class LearnedVote(Vote):
+    """A vote that learns each voter's weight, and how to calibrate its own confidence."""
+
     cdef float* sharpnesses  # At the segments' ends.
     cdef float* squares
     cdef Floats _sharpnesses, _squares
@@ -45,7 +48,7 @@ cdef class LearnedVote(Vote):
             self.sharpnesses[knot] = 1
 
     def arrays(self):
-        return [self._sharpnesses, self._squares]
+        return {"vote.sharpnesses": self._sharpnesses, "vote.squares": self._squares}
 
     cdef int decide(self, list voters, Prediction prediction) except -1:
         cdef float* logits = prediction.tiebreaks
@@ -70,9 +73,9 @@ cdef class LearnedVote(Vote):
         cdef float* gaps
         cdef Quad weight, best = quad_of(ABSENT)
         for k in range(0, size, 4):
-            quad_store(logits + k, quad_min(quad_load(self.labels.ceilings + k), quad_of(0)))
+            quad_store(logits + k, quad_min(quad_load(self.labels.mask + k), quad_of(0)))
         for voter in voters:
-            weight, gaps = quad_of((<Voter>voter).say.weight), (<Voter>voter).gaps
+            weight, gaps = quad_of((<Voter>voter).vote_weight.value), (<Voter>voter).gaps
             for k in range(0, size, 4):
                 quad_store(logits + k, quad_load(logits + k) + weight * quad_load(gaps + k))
         for k in range(0, size, 4):
@@ -84,31 +87,31 @@ cdef class LearnedVote(Vote):
     ) noexcept:
         """The best label's share is 1. Returns the total."""
         cdef size_t k
-        cdef float* ceilings = self.labels.ceilings
+        cdef float* mask = self.labels.mask
         cdef Quad exponent
         cdef double total = 0
         for k in range(0, self.labels.padded_count, 4):
             exponent = (quad_load(logits + k) - quad_of(top)) * quad_of(sharpness)
             exponent = quad_max(exponent, quad_of(MIN_EXPONENT))
-            quad_store(shares + k, quad_where_positive(quad_load(ceilings + k), quad_exp(exponent)))
+            quad_store(shares + k, quad_where_positive(quad_load(mask + k), quad_exp(exponent)))
             total += (<double>shares[k] + shares[k + 1]) + (<double>shares[k + 2] + shares[k + 3])
         return total
 
-    cdef int learn(self, list voters, Prediction prediction, Py_ssize_t truth) except -1:
+    cdef int learn(self, list voters, Prediction prediction, const Lesson* lesson) except -1:
         if prediction.best < 0:
             return 0
-        cdef float beyond, surprise = (prediction.best == truth) - prediction.confidence
+        cdef float beyond, error = (<size_t>prediction.best == lesson.truth) - prediction.confidence
         cdef size_t knot = knot_below(prediction.raw_confidence, &beyond)
-        self.sharpen(knot, surprise * (1 - beyond))
-        self.sharpen(knot + 1, surprise * beyond)
-        if truth >= 0:
+        self.sharpen(knot, error * (1 - beyond))
+        self.sharpen(knot + 1, error * beyond)
+        if self.labels.competes(lesson.truth):
             for voter in voters:
-                reweigh(<Voter>voter, prediction, truth)
+                update_vote_weight(<Voter>voter, prediction, lesson.truth)
         return 0
 
-    cdef inline void sharpen(self, size_t knot, float surprise) noexcept:
-        self.squares[knot] = SHARPNESS_SQUARES_DECAY * self.squares[knot] + surprise * surprise
-        cdef float step = surprise / sqrt(self.squares[knot] + SHARPNESS_SQUARES_FLOOR)
+    cdef inline void sharpen(self, size_t knot, float error) noexcept:
+        self.squares[knot] = SHARPNESS_SQUARES_DECAY * self.squares[knot] + error * error
+        cdef float step = error / sqrt(self.squares[knot] + SHARPNESS_SQUARES_FLOOR)
         cdef float sharpness = self.sharpnesses[knot] * (1 + SHARPNESS_RATE * step)
         self.sharpnesses[knot] = max(MIN_SHARPNESS, min(sharpness, MAX_SHARPNESS))
 
@@ -120,13 +123,14 @@ cdef inline size_t knot_below(double confidence, float* beyond) noexcept:
     return knot
 
 
-cdef inline void reweigh(Voter voter, Prediction prediction, size_t truth) noexcept:
+cdef inline void update_vote_weight(Voter voter, Prediction prediction, size_t truth) noexcept:
     """One step on the softmax's log loss."""
     cdef size_t k
     cdef Quad expected = quad_of(0)
     for k in range(0, prediction.label_count, 4):
         expected = expected + quad_load(prediction.raw_shares + k) * quad_load(voter.gaps + k)
     cdef double slope = quad_sum(expected) * prediction.raw_confidence - voter.gaps[truth]
-    voter.say.squares = WEIGHT_SQUARES_DECAY * voter.say.squares + slope * slope
-    cdef double step = WEIGHT_RATE * slope / sqrt(voter.say.squares + WEIGHT_SQUARES_FLOOR)
-    voter.say.weight = max(0.0, voter.say.weight - step)
+    cdef VoteWeight* weight = voter.vote_weight
+    weight.squares = WEIGHT_SQUARES_DECAY * weight.squares + slope * slope
+    cdef double step = WEIGHT_RATE * slope / sqrt(weight.squares + WEIGHT_SQUARES_FLOOR)
+    weight.value = max(0.0, weight.value - step)

@@ -8,6 +8,8 @@ from snowstream.learner.arithmetic cimport float_log
 
 @cython.final
 cdef class Logarithms:
+    """ln(1 + count / smoothing) for every count, computed once."""
+
     def __init__(self, float smoothing):
         cdef int i
         cdef Word lowest

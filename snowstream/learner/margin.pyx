@@ -4,7 +4,8 @@
 from libc.math cimport sqrt
 
 from snowstream.learner.arithmetic cimport ABSENT, float_max
-from snowstream.learner.voter cimport MARGIN_STRETCH, MAX_RIVALS
+from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.voter cimport MARGIN_GAP_SCALE, MAX_RIVALS
 
 from snowstream.learner.layout import MIN_VARIANCE
 
@@ -12,18 +13,20 @@ cdef float VARIANCE_FLOOR = MIN_VARIANCE
 
 
 cdef class MarginLearner(Learner):
+    """A learner that updates against each strong rival that the true label leads by under 1."""
+
     def __init__(self, settings, *rest):
         super().__init__(settings, *rest)
         self.rivals = 1
         self.regularization = settings.regularization
-        self.stretch = MARGIN_STRETCH
+        self.gap_scale = MARGIN_GAP_SCALE
 
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(square_total) if square_total else 0
 
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1:
         cdef size_t rivals[MAX_RIVALS]
-        cdef size_t i
+        cdef size_t i, truth = lesson.truth
         cdef float lead
         if self.scores[truth] <= ABSENT:
             return 0
@@ -32,8 +35,8 @@ cdef class MarginLearner(Learner):
             if lead >= 1:
                 break  # The lead over the weaker ones is larger still.
             self.scores[truth] += self.separate(self.activity.make_links(rivals[i]), 1 - lead)
-            self.mistakes[rivals[i]] += counts_mistakes
-            self.mistakes[truth] += counts_mistakes
+            self.mistakes[rivals[i]] += lesson.counts_mistakes
+            self.mistakes[truth] += lesson.counts_mistakes
         return 0
 
     cdef float separate(self, Links* rival, float loss) noexcept:
@@ -59,9 +62,9 @@ cdef class PassiveAggressive(MarginLearner):
 cdef class Arow(MarginLearner):
     """AROW (Crammer, Kulesza and Dredze, 2009), with a step size for each weight."""
 
-    def __init__(self, settings, place, *rest):
-        super().__init__(settings, place, *rest)
-        self.variance_word = place.variance
+    def __init__(self, settings, offsets, *rest):
+        super().__init__(settings, offsets, *rest)
+        self.variance_word = offsets.variance
         self.rivals = settings.rivals
 
     cdef float separate(self, Links* rival, float loss) noexcept:

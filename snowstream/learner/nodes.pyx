@@ -3,10 +3,10 @@
 from libc.math cimport sqrt
 from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
 
-from snowstream.learner.activity cimport BIAS_KEY
 from snowstream.learner.arithmetic cimport double_log
 from snowstream.learner.core cimport Core
 from snowstream.learner.features cimport feature_name
+from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.learner.table cimport (
     NO_LABEL, Row, find_cell, find_slot, next_row, row_at, row_cells, row_labels,
 )
@@ -49,7 +49,7 @@ def list_nodes(Core core):
     nodes = []
     for index, label in enumerate(core.labels):
         positives = int(core.cloud.labels.positives[index])
-        negatives = int(core.cloud.labels.contests[index]) - positives
+        negatives = int(core.cloud.labels.competed[index]) - positives
         for seat, name in enumerate(core.learner_names):
             if (name, label) in confidences:
                 nodes.append(Node(label, seat, confidences[name, label], positives, negatives))
@@ -89,7 +89,7 @@ cdef tuple read_link(Learner learner, float* cell, size_t label):
     cdef uint32_t* counts = <uint32_t*>cell
     cdef uint32_t count = counts[learner.count_word]
     if not learner.has_threshold:
-        if count and learner.ceilings[label] > 0:
+        if count and learner.mask[label] > 0:
             return count, 0, double_log(count / max(learner.labels.positives[label], 1.0))
     elif counts[learner.lane]:
         return count, counts[(<ThresholdLearner>learner).updates_word], cell[learner.lane] + 0.0
@@ -117,7 +117,7 @@ def set_node(Core core, node):
     cdef size_t index = find_node(core, node.label, node.learner)
     core.cloud.labels.total[0] += node.positives - core.cloud.labels.positives[index]
     core.cloud.labels.positives[index] = node.positives
-    core.cloud.labels.contests[index] = node.positives + node.negatives
+    core.cloud.labels.competed[index] = node.positives + node.negatives
     # The number of mistakes that gives this confidence.
     cdef double product = 101 * 102 / max(node.cloud_confidence, MIN_CONFIDENCE)
     (<Learner>core.cloud.learners[node.learner]).mistakes[index] = sqrt(product + 0.25) - 101.5

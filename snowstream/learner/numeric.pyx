@@ -7,11 +7,18 @@ Bins alone cannot tell that 100.2 lies between 100.1 and 100.3, which smooth col
 from libc.math cimport isnan, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 
-from snowstream.learner.activity cimport BIAS_KEY, Activity, Links, link_to_truth, set_key
-from snowstream.learner.example cimport Field
-from snowstream.learner.table cimport find_slot, row_at, row_cells
+from snowstream.learner.activity cimport Activity, Links, link_to_truth, set_key
+from snowstream.learner.example cimport Example, Field
+from snowstream.learner.hashing cimport BIAS_KEY
+from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.margin cimport Arow
+from snowstream.learner.table cimport Table, find_slot, row_at, row_cells
+from snowstream.learner.view cimport View
 
-from snowstream.learner.layout import Layout
+from snowstream.learner.layout import MAX_FIELDS, Layout
+
+# Pairs of a numeric field and a label, unless max_links is lower.
+MAX_NUMERIC_LINKS = 2_000_000
 
 # So that sums of squares stay finite.
 cdef double MAX_NUMBER = 1e100
@@ -30,8 +37,8 @@ cdef packed struct Moments:
     double squares  # Of the distances from the mean.
 
 
-# The old moments give the scale, until the young ones are of age and replace them. So an outlier
-# is soon forgotten, and a drift is followed. This is a field's one cell in `scales`.
+# A field's one cell in `scales`. The old moments give the scale. The young ones replace them on
+# reaching `span` numbers, so an outlier is soon forgotten and a drift is followed.
 cdef packed struct Scale:
     Moments old
     Moments young
@@ -40,17 +47,7 @@ cdef packed struct Scale:
 
 
 cdef class NumericArow(Arow):
-    """It has a link table of its own, in which a field is a feature. The gate does not apply."""
-
-    def __init__(self, settings, seat, labels):
-        layout = Layout([settings])
-        super().__init__(settings, layout.places[0], seat, Activity(layout, labels), 1)
-        self.scales = Table([None] * <int>(sizeof(Scale) // 4))
-        self.scales.label_count = 1
-
-    cdef int fit_labels(self) except -1:
-        self.activity.table.label_count = self.labels.count
-        return Arow.fit_labels(self)
+    """AROW over standardised numbers, whose variances recover a little before each update."""
 
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(max(count - 1, 1.0))
@@ -64,8 +61,34 @@ cdef class NumericArow(Arow):
             variances[rival.cells[i]] += VARIANCE_RECOVERY * (1 - variances[rival.cells[i]])
         return Arow.separate(self, rival, loss)
 
-    cdef bint look_up(self, Example example) except -1:
-        """Makes the example's numbers active, and then the bias. False if it has none."""
+
+cdef class NumericView(View):
+    """An example's numbers, standardised, for one NumericArow.
+
+    It has a link table of its own, in which a field is a feature. The gate does not apply.
+    """
+
+    cdef Activity activity
+    cdef Table scales  # A row for each numeric field.
+    cdef list _no_voters
+
+    def __init__(self, settings, seat, labels, max_links):
+        layout = Layout([settings])
+        self.activity = Activity(layout, labels, min(max_links, MAX_NUMERIC_LINKS))
+        self.scales = Table([None] * <int>(sizeof(Scale) // 4), MAX_FIELDS)
+        self.scales.label_count = 1
+        self._no_voters = []
+        super().__init__(
+            [NumericArow(settings, layout.offsets[0], seat, self.activity, 1)],
+            {"numeric_links": self.activity.table, "numeric_scales": self.scales},
+        )
+
+    cdef int fit_labels(self) except -1:
+        self.activity.table.label_count = self.activity.labels.count
+        return View.fit_labels(self)
+
+    cdef list look_up(self, Example example):
+        """Makes the example's numbers active, and then the bias."""
         cdef size_t f, count = 0
         cdef Field* field
         cdef Activity activity = self.activity
@@ -78,27 +101,26 @@ cdef class NumericArow(Arow):
                 count += 1
         activity.keys[count], activity.strengths[count] = BIAS_KEY, 1
         activity.weighted, activity.count = count, count + 1
-        if count:
-            activity.find_rows(0, activity.count)
-            activity.add_up()
-        return count > 0
+        if not count:
+            return self._no_voters
+        activity.find_rows(0, activity.count)
+        activity.add_up()
+        return self.voters
 
-    cdef int learn_example(
-        self, Example example, size_t truth, bint is_counted, bint counts_mistakes
-    ) except -1:
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
         cdef size_t i
         cdef Activity activity = self.activity
         if not activity.weighted:
             return 0
-        activity.set_truth(truth)
+        activity.set_truth(lesson.truth)
         for i in range(activity.count):
             if not activity.rows[i]:
                 activity.rows[i] = activity.table.add_row(activity.keys[i], 1, 0)
             link_to_truth(activity, i)
         for i in range(example.field_count):
-            if is_counted and not isnan(example.fields[i].number):
-                observe(self.scales, example.fields[i].key, example.fields[i].number)
-        return self.learn(truth, is_counted, counts_mistakes)
+            if lesson.is_counted and not isnan(example.fields[i].number):
+                update_scale(self.scales, example.fields[i].key, example.fields[i].number)
+        return 0
 
 
 cdef inline double clamp(double number, double centre, double reach) noexcept:
@@ -116,12 +138,12 @@ cdef inline float standardise(Table scales, uint64_t key, double number) noexcep
     return clamp((number - scale.old.mean) / scale.deviation, 0, MAX_DEVIATIONS)
 
 
-cdef inline int observe(Table scales, uint64_t key, double number) except -1:
+cdef inline int update_scale(Table scales, uint64_t key, double number) except -1:
     cdef uint32_t address = find_slot(scales, key).row
     if not address:
         address = scales.add_row(key, 1, 0)
         scales.add_cell(&address, 0)
-    row_at(scales.words, address).stamp = scales.clock
+    row_at(scales.words, address).last_learned = scales.learned
     cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
     number = clamp(number, 0, MAX_NUMBER)
     if scale.deviation > 0:

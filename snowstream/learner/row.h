@@ -18,9 +18,9 @@
 #define LABELS_AT_ONCE 16
 
 typedef struct {
-    uint64_t key;  /* 0 in a row that was given up. */
-    uint32_t seen;  /* The examples that had the feature; in a row given up, the next such row. */
-    uint32_t stamp;  /* The table's clock when the feature was last learned from. */
+    uint64_t key;  /* 0 in a free row. */
+    uint32_t seen;  /* The examples that had the feature; in a free row, the next free one. */
+    uint32_t last_learned;  /* Table.learned when the feature was last learned from. */
     uint16_t size;  /* Cells in use. */
     uint16_t capacity;
     uint16_t name_length : 14;
@@ -40,8 +40,8 @@ static inline size_t words_before_cells(size_t capacity) {
 
 /* The row's age, on a scale like a float's, so that the top bits tell all likely ages apart.
  * Among rows of one age, the key decides. */
-static inline uint64_t staleness(Row* row, uint32_t clock) {
-    uint64_t age = (uint64_t)(uint32_t)(clock - row->stamp) + 1;
+static inline uint64_t staleness(Row* row, uint32_t learned) {
+    uint64_t age = (uint64_t)(uint32_t)(learned - row->last_learned) + 1;
     int zeros = __builtin_clzll(age);
     uint64_t scaled = (uint64_t)(63 - zeros) << 26 | age << zeros << 1 >> 38;
     return scaled << 32 | (uint32_t)row->key;

@@ -13,6 +13,9 @@ MAX_LABELS = 65_535
 # Every learner widens every link, and the kernel keeps a few numbers for each on its stack.
 MAX_LEARNERS = 16
 
+# The kernel keeps an example's strongest wrong labels on its stack.
+MAX_RIVALS = 16
+
 # Rows of links are addressed in 32 bits.
 MAX_LINKS = 500_000_000
 
@@ -50,11 +53,13 @@ Label = Annotated[str, Field(min_length=1), BeforeValidator(_as_label)]
 Labels = Annotated[list[Label], AfterValidator(_distinct)]
 Number = Annotated[float, Field(ge=-MAX_PARAMETER, le=MAX_PARAMETER)]
 Positive = Annotated[float, Field(ge=1 / MAX_PARAMETER, le=MAX_PARAMETER)]
-Rivals = Annotated[int, Field(ge=1, le=16)]
+Rivals = Annotated[int, Field(ge=1, le=MAX_RIVALS)]
 Thickness = Annotated[float, Field(ge=0, le=MAX_PARAMETER)]
 
 
 class _Learner(Section):
+    """The settings that every rule has."""
+
     name: str = ""
     """Shown in metrics and explanations. The default is the rule, numbered if it repeats."""
     labels: Labels = Field(default=[])
@@ -62,6 +67,8 @@ class _Learner(Section):
 
 
 class _ThresholdLearner(_Learner):
+    """The settings that Winnow and Perceptron share."""
+
     eligibility: int = Field(default=2, ge=1, le=1_000_000)
     """How often a node counts a feature before it links it."""
     links: Literal["sparse", "full"] = "sparse"
@@ -162,7 +169,7 @@ DEFAULT_CLOUD: list[Learner] = [
     Winnow(
         name="quick", alpha=1.2, beta=0.85, margin=(0.5, 0.5), threshold_relative=True, **_WINNOW
     ),
-    Arow(name="perceptron"),
+    Arow(name="arow"),
     PassiveAggressive(name="nimble"),
     MultinomialBayes(name="bayes", smoothing=0.05),
     NumericArow(name="numbers"),

@@ -8,6 +8,8 @@ from snowstream.learner.voter cimport Voter
 
 
 cdef class SnowVote(Vote):
+    """SNoW's own vote. It learns nothing, and its confidence is not calibrated."""
+
     cdef int decide(self, list voters, Prediction prediction) except -1:
         cdef size_t k, count = self.labels.count
         cdef Array memory = Array()

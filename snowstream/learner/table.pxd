@@ -11,7 +11,7 @@ cdef extern from "snowstream/learner/row.h" nogil:
     ctypedef struct Row:
         uint64_t key
         uint32_t seen
-        uint32_t stamp
+        uint32_t last_learned
         uint16_t size
         uint16_t capacity
         uint16_t name_length
@@ -21,14 +21,14 @@ cdef extern from "snowstream/learner/row.h" nogil:
     uint16_t* row_labels(Row* row)
     size_t words_before_cells(size_t capacity)
     size_t row_position(Row* row, size_t label)
-    uint64_t staleness(Row* row, uint32_t clock)
+    uint64_t staleness(Row* row, uint32_t learned)
 
 
 cdef enum:
     # Rows are addressed in units of 8 bytes, and cells in words of 4. Address 0 is an empty row,
     # and a cell that does not exist.
     FIRST_ROW = 8
-    # Rows that were given up are used again up to this many units; larger ones await compaction.
+    # Freed rows are used again up to this many units; larger ones await compaction.
     REUSED_UNITS = 256
     # A walk over all rows cannot know where the next one starts, so it fetches blindly.
     READ_AHEAD_UNITS = 256
@@ -55,7 +55,7 @@ cdef class Table:
     cdef list bounds  # The lowest and highest value of each word that is a float, else None.
     cdef size_t label_count
     cdef size_t max_links
-    cdef uint32_t clock  # It wraps around.
+    cdef uint32_t learned  # The examples learned so far, modulo 2^32. Ages are counted in these.
     cdef size_t row_count
     cdef size_t link_count
     cdef size_t open_count  # Rows that were ever open.
@@ -67,7 +67,7 @@ cdef class Table:
     cdef void _index_from(self, size_t start) noexcept
     cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0
     cdef uint32_t _enlarge(self, uint32_t address) except 0
-    cdef void _give_up(self, uint32_t address) noexcept
+    cdef void _free(self, uint32_t address) noexcept
 
 
 cdef inline Row* row_at(float* words, size_t address) noexcept nogil:

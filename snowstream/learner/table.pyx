@@ -6,6 +6,8 @@ Where a row lies, and in which order its cells do, never affects a result.
 
 from libc.string cimport memcpy, memmove, memset
 
+from snowstream.learner.settings import MAX_LABELS
+
 cdef extern from "snowstream/learner/pages.h":
     void* pages_take(size_t size)
     void* pages_grow(void* block, size_t size, size_t new_size)
@@ -23,17 +25,25 @@ cdef enum:
 
 cdef size_t MAX_UNITS = 0xFFFFFFFF
 
+assert MAX_LABELS <= NO_LABEL
+assert sizeof(Row) <= 8 * FIRST_ROW  # Address 0 must read as an empty row.
+
 
 cdef class Table:
-    """`columns` has an entry for each word of a cell: a float's (first, lowest, highest) value,
-    or None for a count."""
+    """A hash table from a key to a row, which has a cell of numbers for each of some labels.
 
-    def __init__(self, list columns):
+    `columns` has an entry for each word of a cell: a float's (first, lowest, highest) value,
+    or None for a count.
+    """
+
+    def __init__(self, list columns, size_t max_links):
+        assert 0 < len(columns) <= MAX_CELL_WORDS
+        self.max_links = max_links
         self.width = len(columns)
         self.bounds = [column and column[1:] for column in columns]
         for word, column in enumerate(columns):
             self.blank[word] = column[0] if column else 0
-        self.words = <float*>taken(8 * FIRST_UNITS)
+        self.words = <float*>allocate_pages(8 * FIRST_UNITS)
         self.allocated = FIRST_UNITS
         self.end = FIRST_ROW
         self._empty_index(FIRST_SLOTS)
@@ -43,12 +53,18 @@ cdef class Table:
         pages_release(self.slots, self.slot_count * sizeof(Slot))
 
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
-        """A row for a new key, with room for that many cells. The caller writes the name."""
+        """A row for a new key, with room for that many cells. The caller writes the name.
+
+        Raises ValueError for a key that is 0 or has a row.
+        """
         if 4 * (self.row_count + 1) > 3 * self.slot_count:
             self._empty_index(2 * self.slot_count)
             self._index_from(FIRST_ROW)
+        cdef Slot* slot = find_slot(self, key)
+        if slot.row or not key:
+            raise ValueError("a row's key is 0 or repeated")
         cdef uint32_t address = self._allocate(cell_count, name_length)
-        place(self, key, address)
+        slot[0] = Slot(address, <uint8_t>key)
         row_at(self.words, address).key = key
         self.row_count += 1
         return address
@@ -71,7 +87,7 @@ cdef class Table:
         cdef float* old = self.words
         cdef size_t stop, indexed, released = 0, address = FIRST_ROW, old_end = self.end
         cdef Row* row
-        cdef float* fresh = <float*>taken(8 * self.allocated)
+        cdef float* fresh = <float*>allocate_pages(8 * self.allocated)
         self._empty_index(self.slot_count)
         self.words, self.end = fresh, FIRST_ROW
         self.wasted = self.row_count = self.link_count = self.open_count = 0
@@ -81,7 +97,7 @@ cdef class Table:
             while address < stop:
                 row = row_at(old, address)
                 address += row_units(row, self.width)
-                if row.key and staleness(row, self.clock) < cutoff:
+                if row.key and staleness(row, self.learned) < cutoff:
                     append_copy(self, row)
             self._index_from(indexed)
             if stop < old_end:
@@ -91,7 +107,7 @@ cdef class Table:
         return 0
 
     cdef int _empty_index(self, size_t slot_count) except -1:
-        cdef Slot* slots = <Slot*>taken(slot_count * sizeof(Slot))
+        cdef Slot* slots = <Slot*>allocate_pages(slot_count * sizeof(Slot))
         pages_release(self.slots, self.slot_count * sizeof(Slot))
         self.slots, self.slot_count = slots, slot_count
         return 0
@@ -126,7 +142,7 @@ cdef class Table:
 
         cdef Row* row = row_at(self.words, address)
         memset(row, 0, sizeof(Row))
-        row.stamp = self.clock
+        row.last_learned = self.learned
         row.capacity = capacity
         row.name_length = name_length
         row.is_dense = is_dense
@@ -139,21 +155,23 @@ cdef class Table:
     cdef uint32_t _enlarge(self, uint32_t address) except 0:
         cdef size_t position, label, width = self.width
         cdef Row* old = row_at(self.words, address)
+        assert old.key, "a free row cannot grow"
         cdef size_t cell_count = min(<size_t>(old.size + 1 + (old.size + 2) // 4), self.label_count)
         cdef uint32_t moved = self._allocate(cell_count, old.name_length)
         cdef Row* new = row_at(self.words, moved)
         old = row_at(self.words, address)
-        new.key, new.seen, new.stamp, new.was_open = old.key, old.seen, old.stamp, old.was_open
+        new.key, new.seen, new.was_open = old.key, old.seen, old.was_open
+        new.last_learned = old.last_learned
         for position in range(old.capacity):
             label = row_labels(old)[position]
             if label != NO_LABEL:
                 put_cell(new, label, row_cells(old) + position * width, width)
         memcpy(row_name(new, width), row_name(old, width), old.name_length)
         find_slot(self, old.key).row = moved
-        self._give_up(address)
+        self._free(address)
         return moved
 
-    cdef void _give_up(self, uint32_t address) noexcept:
+    cdef void _free(self, uint32_t address) noexcept:
         cdef Row* row = row_at(self.words, address)
         cdef size_t units = row_units(row, self.width)
         row.key = 0
@@ -163,7 +181,7 @@ cdef class Table:
             self.reusable[units] = address
 
 
-cdef void* taken(size_t size) except NULL:
+cdef void* allocate_pages(size_t size) except NULL:
     cdef void* block = pages_take(size)
     if not block:
         raise MemoryError

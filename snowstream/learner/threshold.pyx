@@ -10,6 +10,7 @@ from snowstream.learner.arithmetic cimport (
     ABSENT, double_exp, double_log, float_max, float_min, lowest_bit, quad_at_least, quad_load,
     quad_of,
 )
+from snowstream.learner.lesson cimport Lesson
 
 from snowstream.learner.layout import MAX_WEIGHT, MIN_WEIGHT
 
@@ -17,8 +18,10 @@ POLICIES = {"one_vs_all": ONE_VS_ALL, "multiclass": MULTICLASS, "conservative": 
 
 
 cdef class ThresholdLearner(Learner):
-    def __init__(self, settings, place, *rest):
-        super().__init__(settings, place, *rest)
+    """A mistake-driven learner of SNoW. A subclass says how an update changes the weights."""
+
+    def __init__(self, settings, offsets, *rest):
+        super().__init__(settings, offsets, *rest)
         self.policy = POLICIES[settings.policy]
         self.has_threshold = True
         self.threshold = settings.threshold
@@ -28,7 +31,7 @@ cdef class ThresholdLearner(Learner):
         self.has_full_links = settings.links == "full"
         self.is_relative = settings.threshold_relative
         self.normalizes = settings.normalize
-        self.updates_word = place.updates
+        self.updates_word = offsets.updates
         self.lowest = MIN_WEIGHT if settings.rule == "winnow" else -MAX_WEIGHT
         self.highest = MAX_WEIGHT
         self.initial_weight = self.storable(settings.initial_weight)
@@ -36,13 +39,13 @@ cdef class ThresholdLearner(Learner):
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / absolute_total if self.normalizes and absolute_total else 1
 
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        cdef size_t rival
+    cdef int learn(self, const Lesson* lesson) except -1:
+        cdef size_t rival, truth = lesson.truth
         cdef bint has_node = self.scores[truth] > ABSENT
-        self._counts_mistakes = counts_mistakes
-        if is_counted and self.has_full_links:
+        self._counts_mistakes = lesson.counts_mistakes
+        if lesson.is_counted and self.has_full_links:
             self.count_everywhere()
-        elif is_counted and has_node:
+        elif lesson.is_counted and has_node:
             self.scores[truth] = self.link(&self.activity.truth)
 
         if self.policy == ONE_VS_ALL:
@@ -129,6 +132,8 @@ cdef class ThresholdLearner(Learner):
 
 
 cdef class Winnow(ThresholdLearner):
+    """Winnow (Littlestone, 1988): an update multiplies the active weights."""
+
     cdef double rates[2]  # For a demotion, and for a promotion.
     cdef double log_rates[2]
 
@@ -160,6 +165,8 @@ cdef class Winnow(ThresholdLearner):
 
 
 cdef class Perceptron(ThresholdLearner):
+    """The Perceptron: an update adds to the active weights."""
+
     cdef double rate
 
     def __init__(self, settings, *rest):

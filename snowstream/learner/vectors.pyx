@@ -7,15 +7,17 @@ from libc.string cimport memcpy
 from snowstream.learner.arithmetic cimport (
     Quad, quad_load, quad_max, quad_of, quad_store, quad_sum,
 )
-from snowstream.learner.example cimport Field
-from snowstream.learner.voter cimport MARGIN_STRETCH, MAX_RIVALS
+from snowstream.learner.arrays cimport Floats
+from snowstream.learner.example cimport Example, Field
+from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.voter cimport MARGIN_GAP_SCALE, MAX_RIVALS, Voter
 
 from snowstream.learner.layout import MAX_WEIGHT, MIN_VARIANCE
 from snowstream.learner.settings import DENSE_LEARNER_NAMES
 
-# Each takes 12 bytes for every label and item. Further ones are left out, until one of these
+# Each takes 12 bytes for every label and item. Further ones are left out.
 MAX_VECTOR_FIELDS = 8
-# has been missing from this many examples in a row and gives up its place.
+# A field that is missing from this many examples in a row gives up its place to a new one.
 MAX_IDLE_EXAMPLES = 10_000
 
 cdef enum:
@@ -27,6 +29,8 @@ cdef float REGULARIZATION = 3
 # Cosines differ little, so they are stretched to the size of the other learners' scores.
 cdef float COSINE_SCALE = 10
 cdef float VARIANCE_FLOOR = MIN_VARIANCE
+
+assert <int>RIVALS <= <int>MAX_RIVALS
 
 
 cdef float dot(const float* a, const float* b, size_t width) noexcept:
@@ -41,32 +45,33 @@ cdef float dot(const float* a, const float* b, size_t width) noexcept:
 
 
 cdef class DenseLearner(Voter):
-    def __init__(self, name, seat, labels, weight, size_t width):
-        super().__init__(name, seat, labels, (), weight)
-        self.width = width
+    """A voter that reads one vector field, and keeps dense rows of numbers for each label."""
 
-    cdef void score(self, const float* x) noexcept:
-        pass
+    cdef Array vector  # Its field fills this.
+    cdef size_t width  # The vector's length, padded.
 
-    cdef void learn(
-        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
-    ) noexcept:
-        pass
+    def __init__(self, name, seat, labels, weight, Array vector):
+        super().__init__(name, name, seat, labels, (), weight)
+        self.vector = vector
+        self.width = vector.size // sizeof(float)
+        assert self.width % STRIDE == 0
 
 
 cdef class DenseArow(DenseLearner):
+    """AROW over a vector's items."""
+
     cdef float* weights
     cdef float* variances
     cdef Floats _weights, _variances
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.stretch = MARGIN_STRETCH
+        self.gap_scale = MARGIN_GAP_SCALE
         self._weights = Floats(-MAX_WEIGHT, MAX_WEIGHT)
         self._variances = Floats(MIN_VARIANCE, 1)
 
     def arrays(self):
-        return [*super().arrays(), self._weights, self._variances]
+        return super().arrays() | {"weights": self._weights, "variances": self._variances}
 
     cdef int fit_labels(self) except -1:
         cdef size_t i, size = self.labels.count * self.width
@@ -76,17 +81,18 @@ cdef class DenseArow(DenseLearner):
             self.variances[i] = 1
         return DenseLearner.fit_labels(self)
 
-    cdef void score(self, const float* x) noexcept:
+    cdef int score(self) except -1:
+        cdef const float* x = <float*>self.vector.data
         cdef size_t k
         for k in range(self.label_count):
-            if self.labels.ceilings[k] > 0:
+            if self.labels.mask[k] > 0:
                 self.scores[k] = dot(self.weights + k * self.width, x, self.width)
+        return 0
 
-    cdef void learn(
-        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
-    ) noexcept:
+    cdef int learn(self, const Lesson* lesson) except -1:
+        cdef const float* x = <float*>self.vector.data
         cdef size_t rivals[MAX_RIVALS]
-        cdef size_t i
+        cdef size_t i, truth = lesson.truth
         cdef float loss, own, shrink
         for i in range(self.strongest_rivals(truth, 1, RIVALS, rivals)):
             loss = 1 - (self.scores[truth] - self.scores[rivals[i]])
@@ -97,8 +103,9 @@ cdef class DenseArow(DenseLearner):
             self.step(x, truth, loss * shrink, shrink)
             self.step(x, rivals[i], -loss * shrink, shrink)
             self.scores[truth] += loss * shrink * own
-            self.mistakes[rivals[i]] += counts_mistakes
-            self.mistakes[truth] += counts_mistakes
+            self.mistakes[rivals[i]] += lesson.counts_mistakes
+            self.mistakes[truth] += lesson.counts_mistakes
+        return 0
 
     cdef float uncertainty(self, const float* x, size_t label) noexcept:
         cdef size_t i
@@ -121,6 +128,8 @@ cdef class DenseArow(DenseLearner):
 
 
 cdef class NearestMean(DenseLearner):
+    """Scores each label by the cosine between the vector and the mean of that label's vectors."""
+
     cdef float* totals  # For each label, the sum of its vectors,
     cdef float* scales  # and what turns a product with that sum into a score.
     cdef Floats _totals, _scales
@@ -131,59 +140,75 @@ cdef class NearestMean(DenseLearner):
         self._scales = Floats(0, MAX_WEIGHT)
 
     def arrays(self):
-        return [*super().arrays(), self._totals, self._scales]
+        return super().arrays() | {"totals": self._totals, "scales": self._scales}
 
     cdef int fit_labels(self) except -1:
         self.totals = self._totals.hold(self.labels.count * self.width)
         self.scales = self._scales.hold(self.labels.count)
         return DenseLearner.fit_labels(self)
 
-    cdef void score(self, const float* x) noexcept:
+    cdef int score(self) except -1:
+        cdef const float* x = <float*>self.vector.data
         cdef size_t k
         for k in range(self.label_count):
-            if self.labels.ceilings[k] > 0:
+            if self.labels.mask[k] > 0:
                 self.scores[k] = self.scales[k] * dot(self.totals + k * self.width, x, self.width)
+        return 0
 
-    cdef void learn(
-        self, const float* x, size_t truth, bint is_counted, bint counts_mistakes
-    ) noexcept:
-        cdef size_t i
+    cdef int learn(self, const Lesson* lesson) except -1:
+        cdef const float* x = <float*>self.vector.data
+        cdef size_t i, truth = lesson.truth
         cdef float* total = self.totals + truth * self.width
-        if not is_counted:
-            return
+        if not lesson.is_counted:
+            return 0
         for i in range(self.width):
             total[i] += x[i]
         cdef float length = sqrtf(dot(total, total, self.width))
         self.scales[truth] = COSINE_SCALE / length if length > 1e-6 else 0
+        return 0
 
 
 cdef class VectorField:
     """A field's vectors of one length. Those of another length come from another embedding."""
 
-    def __init__(self, Vectors owner, str path, uint64_t key, size_t length):
+    def __init__(self, VectorView owner, str path, uint64_t key, size_t length):
         cdef size_t width = (length + STRIDE - 1) // STRIDE * STRIDE
         self.path, self.key, self.length = path, key, length
-        self._x = Array()
-        self.x = <float*>self._x.fit(width * sizeof(float))
+        self.vector = Array()
+        self.vector.fit(width * sizeof(float))
         self.learners = []
         for offset, kind in enumerate([DenseArow, NearestMean]):
             name, seat = DENSE_LEARNER_NAMES[offset], owner.first_seat + offset
-            self.learners.append(kind(name, seat, owner.labels, owner.first_weight, width))
+            self.learners.append(kind(name, seat, owner.labels, owner.first_weight, self.vector))
             (<Voter>self.learners[offset]).fit_labels()
 
 
-cdef class Vectors:
+cdef class VectorView(View):
+    """An example's vectors. Each vector field gets its learners when it is first learned from."""
+
     def __init__(self, Labels labels, size_t first_seat, double first_weight):
+        super().__init__([], {})
         self.labels = labels
         self.first_seat = first_seat
         self.first_weight = first_weight
         self.fields = []
         self.present = []
+        self._present_voters = []
 
-    def add(self, str path, uint64_t key, size_t length, uint64_t stamp):
-        field = VectorField(self, path, key, length)
-        field.stamp = stamp
+    def arrays(self):
+        return {
+            f"vector.{index}.{learner.rule}.{name}": array
+            for index, field in enumerate(self.fields)
+            for learner in field.learners
+            for name, array in learner.arrays().items()
+        }
+
+    def add(self, str path, uint64_t key, size_t length, uint64_t last_learned):
+        assert len(self.fields) < MAX_VECTOR_FIELDS
+        cdef VectorField field = VectorField(self, path, key, length)
+        field.last_learned = last_learned
         self.fields.append(field)
+        self.voters = [learner for each in self.fields for learner in each.learners]
 
     cdef VectorField _find(self, uint64_t key, size_t length):
         cdef VectorField field
@@ -192,59 +217,52 @@ cdef class Vectors:
                 return field
         return None
 
-    cdef int score(self, Example example, list voters) except -1:
-        """Scores the example's vectors, and appends their learners to the voters."""
+    cdef list look_up(self, Example example):
         cdef size_t f
         cdef Field* given
         cdef VectorField field
-        cdef DenseLearner learner
         if self.present:
             self.present.clear()
-        self.has_strangers = False
+            self._present_voters.clear()
+        self.has_unknown = False
         for f in range(example.field_count):
             given = example.fields + f
             if not given.vector_length:
                 continue
             field = self._find(given.key, given.vector_length)
             if field is None:
-                self.has_strangers = True
+                self.has_unknown = True
                 continue
-            memcpy(field.x, example.vectors + given.vector_start, field.length * sizeof(float))
+            memcpy(field.vector.data, example.vectors + given.vector_start, 4 * field.length)
             self.present.append(field)
-            for learner in field.learners:
-                learner.score(field.x)
-                voters.append(learner)
-        return 0
+            self._present_voters.extend(field.learners)
+        return self._present_voters
 
-    cdef bint adopt(self, Example example, uint64_t now) except -1:
+    cdef bint grow(self, Example example, uint64_t learned) except -1:
         """Makes learners for the example's new vectors, where there is room. True if any."""
         cdef size_t f
         cdef Field* given
         cdef VectorField field
-        cdef bint has_adopted = False
-        if not self.has_strangers:
+        cdef bint has_grown = False
+        if not self.has_unknown:
             return False
         for field in self.present:
-            field.stamp = now
+            field.last_learned = learned
         for f in range(example.field_count):
             given = example.fields + f
             if not given.vector_length or self._find(given.key, given.vector_length) is not None:
                 continue
             if len(self.fields) == MAX_VECTOR_FIELDS:
-                self.fields = [x for x in self.fields if now - x.stamp < MAX_IDLE_EXAMPLES]
+                self.fields = [
+                    x for x in self.fields if learned - x.last_learned < MAX_IDLE_EXAMPLES
+                ]
             if len(self.fields) < MAX_VECTOR_FIELDS:
                 path = example.text[given.path_start : given.path_start + given.path_length]
-                self.add(path.decode("utf-8", "replace"), given.key, given.vector_length, now)
-                has_adopted = True
-        return has_adopted
+                self.add(path.decode("utf-8", "replace"), given.key, given.vector_length, learned)
+                has_grown = True
+        return has_grown
 
-    cdef int learn(
-        self, size_t truth, uint64_t now, bint is_counted, bint counts_mistakes
-    ) except -1:
-        cdef VectorField field
-        cdef DenseLearner learner
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
         for field in self.present:
-            field.stamp = now
-            for learner in field.learners:
-                learner.learn(field.x, truth, is_counted, counts_mistakes)
+            (<VectorField>field).last_learned = learned
         return 0

@@ -1,10 +1,11 @@
 from snowstream.learner.arithmetic cimport lowest_bit, quad_at_least, quad_load, quad_of
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.labels cimport Labels
+from snowstream.learner.lesson cimport Lesson
 
 
 cdef enum:
-    MAX_SEATS = 32  # Above MAX_LEARNERS and the dense learners together.
+    MAX_SEATS = 32  # A seat is an index into Core.learner_names.
 
 
 cdef class Prediction:
@@ -33,9 +34,9 @@ cdef class Prediction:
 cdef class Vote:
     cdef Labels labels
 
-    cdef int hear(self, list voters, Prediction prediction) except -1
+    cdef int collect(self, list voters, Prediction prediction) except -1
     cdef int decide(self, list voters, Prediction prediction) except -1
-    cdef int learn(self, list voters, Prediction prediction, Py_ssize_t truth) except -1
+    cdef int learn(self, list voters, Prediction prediction, const Lesson* lesson) except -1
 
 
 cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept:

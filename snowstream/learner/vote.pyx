@@ -8,13 +8,17 @@ from snowstream.learner.arithmetic cimport (
 )
 from snowstream.learner.voter cimport Voter
 
+from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LEARNERS
+
+assert MAX_LEARNERS + len(DENSE_LEARNER_NAMES) <= MAX_SEATS
+
 cdef float MAX_GAP = 30
 # Gaps level off towards 1 / SQUASH, so that no learner can veto a label on its own.
 cdef float SQUASH = 0.15
 
 
 cdef class Prediction:
-    """It stays valid until the network next predicts."""
+    """The labels' probabilities for one example. It stays valid until the network next predicts."""
 
     def __init__(self, size_t seat_count):
         self.seat_count = seat_count
@@ -62,27 +66,29 @@ cdef class Prediction:
         return [(labels[place], probabilities[place]) for place in range(found)]
 
     cpdef list learner_picks(self):
-        """Each learner's own best label, or -1. A dense one speaks for the first vector."""
+        """Each learner's own best label, or -1. A dense one's is for the first vector."""
         cdef size_t seat
         return [self.picks[seat] for seat in range(self.seat_count)]
 
 
 cdef class Vote:
+    """A way to combine the voters' scores into one prediction."""
+
     def __init__(self, Labels labels):
         self.labels = labels
 
     def arrays(self):
-        """What it has learned, beyond the voters' own weights."""
-        return []
+        """What it has learned, beyond the voters' own weights, by section name."""
+        return {}
 
-    cdef int hear(self, list voters, Prediction prediction) except -1:
-        """Strikes out the scores of labels that do not compete, and finds picks and gaps."""
+    cdef int collect(self, list voters, Prediction prediction) except -1:
+        """Masks the scores of labels that do not compete, and finds picks and gaps."""
         cdef Voter voter
         cdef float top
         prediction._clear(self.labels)
         for i in range(len(voters)):
             voter = <Voter>voters[i]
-            top = strike_out(voter, self.labels)
+            top = apply_mask(voter, self.labels)
             if top > ABSENT and prediction.picks[voter.seat] < 0:
                 prediction.picks[voter.seat] = first_reaching(voter.scores, top)
             find_gaps(voter, top)
@@ -91,18 +97,18 @@ cdef class Vote:
     cdef int decide(self, list voters, Prediction prediction) except -1:
         raise NotImplementedError
 
-    cdef int learn(self, list voters, Prediction prediction, Py_ssize_t truth) except -1:
-        """The truth is -1 if the true label did not compete."""
+    cdef int learn(self, list voters, Prediction prediction, const Lesson* lesson) except -1:
+        """Learns from the last prediction, in which the true label may not have competed."""
         return 0
 
 
-cdef inline float strike_out(Voter voter, Labels labels) noexcept:
-    """Returns the best score that is left."""
+cdef inline float apply_mask(Voter voter, Labels labels) noexcept:
+    """Sets the scores of masked labels to ABSENT, and returns the best that is left."""
     cdef size_t k
     cdef float* scores = voter.scores
     cdef Quad score, best = quad_of(ABSENT)
     for k in range(0, labels.padded_count, 4):
-        score = quad_min(quad_load(labels.ceilings + k), quad_load(voter.ceilings + k))
+        score = quad_min(quad_load(labels.mask + k), quad_load(voter.mask + k))
         score = quad_min(quad_load(scores + k), score)
         quad_store(scores + k, score)
         best = quad_max(best, score)
@@ -113,8 +119,8 @@ cdef inline void find_gaps(Voter voter, float top) noexcept:
     cdef size_t k
     cdef float* scores = voter.scores
     cdef float* gaps = voter.gaps
-    cdef Quad gap, stretch = quad_of(voter.stretch)
+    cdef Quad gap, gap_scale = quad_of(voter.gap_scale)
     cdef Quad floor = quad_of(-MAX_GAP), squash = quad_of(SQUASH)
     for k in range(0, voter.label_count, 4):
-        gap = quad_max(quad_load(scores + k) - quad_of(top), floor) * stretch
+        gap = quad_max(quad_load(scores + k) - quad_of(top), floor) * gap_scale
         quad_store(gaps + k, gap / (quad_of(1) - gap * squash))

@@ -1,38 +1,42 @@
 from snowstream.learner.activity cimport Activity
 from snowstream.learner.arrays cimport Array, Counts
 from snowstream.learner.labels cimport Labels
+from snowstream.learner.lesson cimport Lesson
 
 
 cdef enum:
     MAX_RIVALS = 16
     # Learners that aim at a lead of 1 have smaller gaps than the others, by about this factor.
-    MARGIN_STRETCH = 3
+    MARGIN_GAP_SCALE = 3
 
 
-cdef struct Say:
-    double weight  # v, in the learned vote.
-    double squares  # G
+cdef struct VoteWeight:
+    double value  # v in docs/learner.md.
+    double squares  # G: the decayed sum of its squared gradients.
 
 
 cdef class Voter:
     cdef readonly str name
-    cdef size_t seat  # Its place in Core.learner_names.
+    cdef readonly str rule
+    cdef readonly size_t seat  # Its index in Core.learner_names.
     cdef Labels labels
     cdef frozenset own_labels  # Empty: it has a node for every label.
     cdef bint has_threshold
     cdef float threshold
-    cdef float stretch  # What the learned vote multiplies its gaps by.
+    cdef float gap_scale  # What the learned vote multiplies its gaps by.
 
-    cdef Say* say
+    cdef VoteWeight* vote_weight
     cdef double* mistakes  # For each node.
-    cdef float* ceilings  # For each label: UNBOUNDED if it has a node, else ABSENT.
+    cdef float* mask  # For each label: UNBOUNDED if it has a node, else ABSENT.
     cdef float* scores  # For each label, in the present example; ABSENT if it does not compete.
     cdef float* gaps  # d: how far each score is below the best.
     cdef size_t label_count
-    cdef Counts _say, _mistakes
-    cdef Array _ceilings, _scores, _gaps
+    cdef Counts _vote_weight, _mistakes
+    cdef Array _mask, _scores, _gaps
 
     cdef int fit_labels(self) except -1
+    cdef int score(self) except -1
+    cdef int learn(self, const Lesson* lesson) except -1
     cdef double confidence(self, size_t label) noexcept
     cdef size_t strongest_rivals(
         self, size_t truth, float lead, size_t wanted, size_t* rivals
@@ -45,8 +49,7 @@ cdef class Learner(Voter):
     cdef size_t count_word
     cdef float factor  # The scale of the present example.
 
-    cdef void score(self) noexcept
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1
+    cdef void score_nodes(self) noexcept
     cdef double weight(self, float* cell, size_t label) noexcept
     cdef double part(self, size_t feature, size_t label) noexcept
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept

@@ -1,5 +1,5 @@
 # cython: cdivision=True
-"""What all learners share: a node for each label, a score for each node, and a say in the vote."""
+"""What all voters share: a node for each label, a score for each node, and a vote weight."""
 
 from snowstream.learner.arithmetic cimport (
     ABSENT, UNBOUNDED, Quad, float_max, lowest_bit, quad_at_least, quad_column, quad_load, quad_of,
@@ -8,41 +8,59 @@ from snowstream.learner.arithmetic cimport (
 from snowstream.learner.activity cimport lane_sums
 from snowstream.learner.table cimport find_cell
 
+from snowstream.learner.settings import MAX_RIVALS as MAX_CONFIGURED_RIVALS
+
 # Far more than a float's rounding.
-cdef float ROOM = 1e-4
+cdef float ROUNDING_SLACK = 1e-4
+
+assert MAX_RIVALS == MAX_CONFIGURED_RIVALS
 
 
 cdef class Voter:
-    def __init__(self, str name, size_t seat, Labels labels, own_labels, double weight):
+    """Anything that scores every label and takes part in the vote.
+
+    A subclass gives `score` and `learn`. Its input comes from its View.
+    """
+
+    def __init__(self, str name, str rule, size_t seat, Labels labels, own_labels, double weight):
         self.name = name
+        self.rule = rule
         self.seat = seat
-        self.stretch = 1
+        self.gap_scale = 1
         self.labels = labels
         self.own_labels = frozenset(own_labels)
-        self._say, self._mistakes = Counts(), Counts()
-        self._ceilings, self._scores, self._gaps = Array(), Array(), Array()
-        self.say = <Say*>self._say.hold(2)
-        self.say.weight = weight
+        self._vote_weight, self._mistakes = Counts(), Counts()
+        self._mask, self._scores, self._gaps = Array(), Array(), Array()
+        self.vote_weight = <VoteWeight*>self._vote_weight.hold(2)
+        self.vote_weight.value = weight
 
     def arrays(self):
-        """All that it has learned outside the link table."""
-        return [self._say, self._mistakes]
+        """All that it has learned outside a table, by name."""
+        return {"vote_weight": self._vote_weight, "mistakes": self._mistakes}
 
     cdef int fit_labels(self) except -1:
         """Makes nodes for the labels that have come since the last call."""
         cdef size_t k, size = self.labels.padded_count
         self.mistakes = self._mistakes.hold(size)
-        self.ceilings = <float*>self._ceilings.fit(size * sizeof(float))
+        self.mask = <float*>self._mask.fit(size * sizeof(float))
         self.scores = <float*>self._scores.fit(size * sizeof(float))
         self.gaps = <float*>self._gaps.fit(size * sizeof(float))
         for k in range(self.label_count, self.labels.count):
             has_node = not self.own_labels or self.labels.names[k] in self.own_labels
-            self.ceilings[k] = UNBOUNDED if has_node else ABSENT
+            self.mask[k] = UNBOUNDED if has_node else ABSENT
         self.label_count = self.labels.count
         return 0
 
+    cdef int score(self) except -1:
+        """Fills `scores` for the example that its view looked up last. Nothing learned changes."""
+        raise NotImplementedError
+
+    cdef int learn(self, const Lesson* lesson) except -1:
+        """Learns the example that it scored last, which its view has observed."""
+        raise NotImplementedError
+
     cdef double confidence(self, size_t label) noexcept:
-        """The node's cloud confidence: the manual's recurrence, in closed form."""
+        """The node's cloud confidence: the SNoW manual's recurrence, in closed form."""
         return 101.0 * 102.0 / ((101 + self.mistakes[label]) * (102 + self.mistakes[label]))
 
     cdef size_t strongest_rivals(
@@ -55,7 +73,9 @@ cdef class Voter:
         cdef size_t k, label, place, found = 0
         cdef unsigned higher
         cdef float* scores = self.scores
-        cdef float floor = float_max(scores[truth] - lead - ROOM * (1 + abs(scores[truth])), ABSENT)
+        cdef float floor = float_max(
+            scores[truth] - lead - ROUNDING_SLACK * (1 + abs(scores[truth])), ABSENT
+        )
         for k in range(0, self.label_count, 4):
             higher = 15 ^ quad_at_least(quad_of(floor), quad_load(scores + k))
             while higher:
@@ -75,15 +95,24 @@ cdef class Voter:
 
 
 cdef class Learner(Voter):
-    """A voter whose weights are in the link table. By default it scores their scaled sum."""
+    """A voter whose weights are in a link table. By default it scores their scaled sum."""
 
-    def __init__(self, settings, place, size_t seat, Activity activity, double weight):
-        super().__init__(settings.name, seat, activity.labels, settings.labels, weight)
+    def __init__(self, settings, offsets, size_t seat, Activity activity, double weight):
+        super().__init__(
+            settings.name, settings.rule, seat, activity.labels, settings.labels, weight
+        )
         self.activity = activity
-        self.lane = place.lane
-        self.count_word = place.counter
+        self.lane = offsets.lane
+        self.count_word = offsets.counter
 
-    cdef void score(self) noexcept:
+    cdef int score(self) except -1:
+        self.factor = self.scale(
+            self.activity.count, self.activity.absolute_total, self.activity.square_total
+        )
+        self.score_nodes()
+        return 0
+
+    cdef void score_nodes(self) noexcept:
         cdef size_t k
         cdef float* scores = self.scores
         cdef float* sums = lane_sums(self.activity, self.lane)
@@ -91,8 +120,8 @@ cdef class Learner(Voter):
         for k in range(0, self.label_count, 4):
             quad_store(scores + k, quad_column(sums + 4 * k) * scale)
 
-    cdef int learn(self, size_t truth, bint is_counted, bint counts_mistakes) except -1:
-        """The scores are those of this example, and the true label's links have been counted."""
+    cdef int learn(self, const Lesson* lesson) except -1:
+        """A rule that only reads counts has nothing to do: its view has counted the links."""
         return 0
 
     cdef double weight(self, float* cell, size_t label) noexcept:

@@ -48,6 +48,8 @@ _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"
 
 
 class CharacterKind(IntEnum):
+    """The part that a character plays in splitting a text into words."""
+
     SEPARATOR = 1
     LETTER = 2
     UNSPACED_LETTER = 3

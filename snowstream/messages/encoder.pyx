@@ -17,6 +17,8 @@ cdef enum:
 
 @cython.final
 cdef class Encoder:
+    """A growing buffer to which values are appended, in JSON or in MessagePack."""
+
     def __dealloc__(self):
         PyMem_Free(self.data)
 

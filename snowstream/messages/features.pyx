@@ -1,12 +1,11 @@
 """Turns the values that a walk found into fields and features, in an order fixed by their keys."""
 
-from libc.math cimport NAN, isnan
-from libc.stdint cimport uint64_t
+from libc.math cimport NAN
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from snowstream.learner.example cimport Field
-from snowstream.learner.hashing cimport hash_strengths
+from snowstream.learner.hashing cimport BIAS_KEY, hash_strengths
 from snowstream.messages.buffers cimport reserve
 from snowstream.messages.decimals cimport parse_number
 from snowstream.messages.message cimport compare_keys
@@ -31,36 +30,63 @@ cdef bytes STRENGTHS_NAME = STRENGTHS_PATH.encode()
 
 cdef int add_strengths(Message message, Leaves* strengths) except -1:
     """Must come first, so that a strength and its feature have the same index."""
+    assert not message.field_count
     _sort(strengths)
     start = message.add_text(STRENGTHS_NAME, len(STRENGTHS_NAME))
     message.open_field(hash_strengths(), start, len(STRENGTHS_NAME)).is_strengths = True
     message.reserve_features(strengths.count)
     reserve(&message.strengths, &message.strength_capacity, strengths.count, sizeof(double))
+    cdef Leaf* leaves = strengths.items
+    cdef const Leaf* named
     cdef double strength
-    cdef size_t count = 0
-    cdef uint64_t last_key = 0
-    for leaf in strengths.items[:strengths.count]:
-        strength = <float>leaf.value.number + 0.0  # -0 is 0.
-        if leaf.key == last_key:
-            message.strengths[count - 1] = max(message.strengths[count - 1], strength)
-        else:
-            message.add_token(leaf.name_start, leaf.name_length)
-            message.strengths[count] = strength
-            count, last_key = count + 1, leaf.key
-    message.hash_tokens()
-    return message.close_field()
+    cdef size_t i, end, first = 0
+    while first < strengths.count:
+        end = _end_of_key(strengths, first)
+        # `Message.finish` must find nothing to drop here, or the indexes would no longer agree.
+        if leaves[first].key != BIAS_KEY:
+            strength = leaves[first].value.number
+            for i in range(first + 1, end):
+                strength = max(strength, leaves[i].value.number)
+            message.strengths[message.feature_count] = <float>strength + 0.0  # -0 is 0.
+            named = _least_name(message, leaves + first, end - first)
+            message.add_token(named.name_start, named.name_length)
+        first = end
+    message.close_field()
+    return 0
 
 
 cdef int add_fields(Message message, Leaves* fields) except -1:
+    """A path whose key collides with the bias's or the strengths' is left out."""
     _sort(fields)
     cdef size_t first = 0, end
     while first < fields.count:
-        end = first + 1
-        while end < fields.count and fields.items[end].key == fields.items[first].key:
-            end += 1
-        _add_field(message, fields.items + first, end - first)
+        end = _end_of_key(fields, first)
+        if fields.items[first].key != BIAS_KEY and fields.items[first].key != hash_strengths():
+            _add_field(message, fields.items + first, end - first)
         first = end
     return 0
+
+
+cdef inline size_t _end_of_key(const Leaves* leaves, size_t first) noexcept nogil:
+    """Where the sorted leaves with the key of this one end."""
+    cdef size_t end = first + 1
+    while end < leaves.count and leaves.items[end].key == leaves.items[first].key:
+        end += 1
+    return end
+
+
+cdef inline const Leaf* _least_name(Message message, const Leaf* leaves, size_t count) noexcept:
+    """Names that collide share a key. This picks one of them, whatever their order."""
+    cdef const Leaf* least = leaves
+    cdef const char* text = message.text
+    cdef size_t i
+    for i in range(1, count):
+        if leaves[i].name_length != least.name_length:
+            if leaves[i].name_length < least.name_length:
+                least = leaves + i
+        elif memcmp(text + leaves[i].name_start, text + least.name_start, least.name_length) < 0:
+            least = leaves + i
+    return least
 
 
 cdef void _sort(Leaves* leaves) noexcept nogil:
@@ -79,7 +105,8 @@ cdef void _sort(Leaves* leaves) noexcept nogil:
 
 cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1:
     """A path has several values in a list of maps, or where a key repeats."""
-    cdef Field* field = message.open_field(leaves.key, leaves.name_start, leaves.name_length)
+    cdef const Leaf* named = _least_name(message, leaves, count)
+    cdef Field* field = message.open_field(named.key, named.name_start, named.name_length)
     cdef bint has_vector = False
     cdef size_t i
     for i in range(count):
@@ -91,13 +118,10 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1
             _add_scalar(message, leaves[i].value, leaves[i].reading)
     if has_vector:
         add_vector(message, leaves, count)
-    message.hash_tokens()
-    if count > 1 or isnan(field.number):  # One number's bins are distinct.
-        message.drop_repeats()
     if count > 1:
-        field.number = NAN
-        message.sort_features()
-    return message.close_field()
+        field.number, field.has_many_values = NAN, True
+    message.close_field()
+    return 0
 
 
 cdef int _add_items(Message message, const Node* node, Reading reading) except -1:

@@ -1,5 +1,7 @@
 cimport cython
+from libc.math cimport NAN
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from snowstream.learner.example cimport Example, Feature, Field
 from snowstream.learner.hashing cimport hash_padded_token
@@ -20,17 +22,41 @@ cdef class Message(Example):
 
     cdef size_t text_used, text_capacity, vectors_used, vector_capacity
     cdef size_t field_capacity, feature_capacity, strength_capacity
-    cdef uint64_t* seen
+    cdef uint64_t* seen  # A hash set of feature keys, which `finish` uses.
     cdef size_t seen_capacity
 
     cdef void clear(self) noexcept
-    cdef size_t add_text(self, const char* text, size_t length) except? 0
-    cdef Field* open_field(self, uint64_t key, size_t path_start, size_t path_length) except NULL
-    cdef int close_field(self) except -1
-    cdef void hash_tokens(self) noexcept
-    cdef int drop_repeats(self) except -1
-    cdef void sort_features(self) noexcept
+    cdef int finish(self) except -1
     cdef size_t shorten(self, size_t start, size_t length) noexcept
+
+    cdef inline size_t add_text(self, const char* text, size_t length) except? 0:
+        """Copies text in, and returns where it starts."""
+        memcpy(self.reserve_text(length), text, length)
+        self.text_used += length
+        return self.text_used - length
+
+    cdef inline Field* open_field(
+        self, uint64_t key, size_t path_start, size_t path_length
+    ) except NULL:
+        reserve(&self.fields, &self.field_capacity, self.field_count + 1, sizeof(Field))
+        self.fields[self.field_count] = Field(
+            key=key,
+            path_start=path_start,
+            path_length=path_length,
+            first_feature=self.feature_count,
+            feature_count=0,
+            vector_start=self.vectors_used,
+            vector_length=0,
+            number=NAN,
+            is_strengths=False,
+            has_many_values=False,
+        )
+        return self.fields + self.field_count
+
+    cdef inline void close_field(self) noexcept:
+        cdef Field* field = self.fields + self.field_count
+        field.feature_count = self.feature_count - field.first_feature
+        self.field_count += 1
 
     cdef inline char* reserve_text(self, size_t length) except NULL:
         """Room at the end of the text. Whoever writes there adds to `text_used`."""
@@ -48,7 +74,7 @@ cdef class Message(Example):
         return Feature(hash_padded_token(field_key, self.text + start, length), start, length)
 
     cdef inline void add_token(self, size_t start, size_t length) noexcept:
-        """Adds a feature to the open field, in room that was reserved. `hash_tokens` keys it."""
+        """Adds a feature to the open field, in room that was reserved. `finish` keys it."""
         self.features[self.feature_count] = Feature(0, start, length)
         self.feature_count += 1
 

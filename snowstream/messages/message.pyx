@@ -2,10 +2,11 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport NAN, isnan
+from libc.math cimport isnan
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
+from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.messages.limits cimport MAX_FEATURES
 from snowstream.messages.utf8 cimport is_continuation, leading_zeros, write_hex
 
@@ -21,7 +22,7 @@ cdef uint64_t last_revision = 0
 
 @cython.final
 cdef class Message(Example):
-    """What a reader read last. It holds until that reader's next call."""
+    """The example that a reader read last. It holds until that reader's next call."""
 
     def __dealloc__(self):
         PyMem_Free(self.fields)
@@ -70,74 +71,38 @@ cdef class Message(Example):
         self.has_id = self.is_bare_label = False
         self.label = self.candidates = None
 
-    cdef size_t add_text(self, const char* text, size_t length) except? 0:
-        """Copies text in, and returns where it starts."""
-        memcpy(self.reserve_text(length), text, length)
-        self.text_used += length
-        return self.text_used - length
+    cdef int finish(self) except -1:
+        """Keys the tokens of all fields, and keeps only the first feature with each key.
 
-    cdef Field* open_field(self, uint64_t key, size_t path_start, size_t path_length) except NULL:
-        reserve(&self.fields, &self.field_capacity, self.field_count + 1, sizeof(Field))
-        self.fields[self.field_count] = Field(
-            key=key,
-            path_start=path_start,
-            path_length=path_length,
-            first_feature=self.feature_count,
-            feature_count=0,
-            vector_start=self.vectors_used,
-            vector_length=0,
-            number=NAN,
-            is_strengths=False,
-        )
-        return self.fields + self.field_count
+        Keys can be equal across fields too, since a hash can collide. The bias counts as the first
+        feature, and the fields' order does not depend on the message's. Empty fields are dropped.
+        """
+        cdef int shift = leading_zeros(3 * (<size_t>self.feature_count + 1))
+        cdef size_t slot_count = 1ULL << (64 - shift)
+        reserve(&self.seen, &self.seen_capacity, slot_count, sizeof(uint64_t))
+        memset(self.seen, 0, slot_count * sizeof(uint64_t))
+        self.seen[BIAS_KEY * SLOT_MULTIPLIER >> shift] = BIAS_KEY
 
-    cdef int close_field(self) except -1:
+        cdef Feature* kept = self.features
+        cdef Field* kept_field = self.fields
+        cdef Field* field
+        for field in self.fields[:self.field_count]:
+            field.feature_count = _keep_distinct(self, field, kept, shift)
+            field.first_feature = kept - self.features
+            if field.has_many_values and field.feature_count:
+                qsort(kept, field.feature_count, sizeof(Feature), compare_keys)
+            kept += field.feature_count
+            if kept_field != field:
+                kept_field[0] = field[0]
+            kept_field += field.feature_count > 0 or field.vector_length > 0
+        self.feature_count, self.field_count = kept - self.features, kept_field - self.fields
         if self.feature_count > MAX_FEATURES:
             raise Rejected(
                 "too_many_features",
                 f"the message has more than {<int>MAX_FEATURES:,} distinct features. "
                 "Shorten it, or leave fields out with input.only or input.fields.",
             )
-        cdef Field* field = self.fields + self.field_count
-        field.feature_count = self.feature_count - field.first_feature
-        self.field_count += field.feature_count > 0 or field.vector_length > 0
         return 0
-
-    cdef void hash_tokens(self) noexcept:
-        """For the open field, at its end: the CPU is slow to read back what it has just written."""
-        cdef Field* field = self.fields + self.field_count
-        cdef uint64_t key = field.key
-        cdef Feature* feature
-        for feature in self.features[field.first_feature:self.feature_count]:
-            feature[0] = self.feature(key, feature.token_start, feature.token_length)
-
-    cdef int drop_repeats(self) except -1:
-        """Keeps the first of each feature in the open field."""
-        cdef size_t first = self.fields[self.field_count].first_feature
-        cdef size_t count = self.feature_count - first
-        if count < 2:
-            return 0
-        cdef int shift = leading_zeros(3 * count)
-        cdef size_t slot, slot_count = 1ULL << (64 - shift)
-        reserve(&self.seen, &self.seen_capacity, slot_count, sizeof(uint64_t))
-        cdef uint64_t* seen = self.seen
-        cdef Feature* kept = self.features + first
-        memset(seen, 0, slot_count * sizeof(uint64_t))
-        for feature in (self.features + first)[:count]:
-            slot = feature.key * SLOT_MULTIPLIER >> shift
-            # Whether a word repeats is hard to foresee, so nothing here branches on it.
-            while min(seen[slot], seen[slot] ^ feature.key):
-                slot = (slot + 1) & (slot_count - 1)
-            kept[0] = feature
-            kept += seen[slot] == 0
-            seen[slot] = feature.key
-        self.feature_count = kept - self.features
-        return 0
-
-    cdef void sort_features(self) noexcept:
-        cdef size_t first = self.fields[self.field_count].first_feature
-        if self.feature_count > first:
-            qsort(self.features + first, self.feature_count - first, sizeof(Feature), compare_keys)
 
     cdef size_t shorten(self, size_t start, size_t length) noexcept:
         """Puts a hash of a long token in place of its tail, and returns its new length."""
@@ -149,6 +114,26 @@ cdef class Message(Example):
         memcpy(token + kept, b"...", 3)
         write_hex(whole, 16, token + kept + 3)
         return kept + 3 + 16
+
+
+cdef inline size_t _keep_distinct(Message message, Field* field, Feature* out, int shift) noexcept:
+    """Keys the field's tokens, writes those not yet in `seen` to `out`, and returns how many."""
+    cdef uint64_t* seen = message.seen
+    cdef uint64_t field_key = field.key, multiplier = SLOT_MULTIPLIER
+    cdef size_t slot, last_slot = ~0ULL >> shift
+    cdef Feature* kept = out
+    cdef Feature* token
+    cdef Feature feature
+    for token in (message.features + field.first_feature)[:field.feature_count]:
+        feature = message.feature(field_key, token.token_start, token.token_length)
+        slot = feature.key * multiplier >> shift
+        # Whether a word repeats is hard to predict, so nothing here branches on it.
+        while min(seen[slot], seen[slot] ^ feature.key):
+            slot = (slot + 1) & last_slot
+        kept[0] = feature
+        kept += seen[slot] == 0
+        seen[slot] = feature.key
+    return kept - out
 
 
 cdef str _decode(Message message, size_t start, size_t length):

@@ -17,6 +17,8 @@ from snowstream.errors import Rejected
 
 
 class FieldPacker:
+    """Packs a Python map as a MessagePack message."""
+
     def __init__(self) -> None:
         self._packer = msgpack.Packer(default=_plain_value, buf_size=4096)
 

@@ -44,6 +44,7 @@ cdef class MessageReader:
         if self.walker.strengths.count:
             add_strengths(self.message, &self.walker.strengths)
         add_fields(self.message, &self.walker.fields)
+        self.message.finish()
         return self.message
 
     def read_fields(self, fields):

@@ -19,6 +19,8 @@ _READINGS = {
 
 @cython.final
 cdef class PathRules:
+    """A hash table from a path's key to what the input settings say about that path."""
+
     def __cinit__(self, settings, dict conditions):
         """`conditions` has, for each path of `label_when`, the set of its values as UTF-8."""
         reserved = {path: role for role, path in settings.reserved.items() if path != RECORD_KEY}

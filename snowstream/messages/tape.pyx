@@ -20,6 +20,8 @@ cdef enum:
 
 @cython.final
 cdef class Tape:
+    """The nodes of one parsed message, in the order of its text."""
+
     def __dealloc__(self):
         PyMem_Free(self.nodes)
         PyMem_Free(self.scratch)

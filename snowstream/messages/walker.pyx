@@ -33,6 +33,8 @@ cdef struct Items:
 
 @cython.final
 cdef class Walker:
+    """Walks a parsed message, and collects its fields' values, strengths and reserved values."""
+
     def __cinit__(self, PathRules rules not None, Message message not None):
         self.rules = rules
         self.message = message
@@ -107,7 +109,7 @@ cdef class Walker:
         return self._visit_list(value, scope)
 
     cdef int _visit_list(self, const Node* node, Scope scope) except -1:
-        cdef Items items = _survey(node)
+        cdef Items items = _classify_items(node)
         if scope.reading == AS_NUMBER:
             return self._visit_positions(node, scope)
         if scope.reading == BY_TYPE and items.has_fraction:
@@ -215,7 +217,7 @@ cdef inline int _append(Leaves* leaves, Leaf leaf) except -1:
     return 0
 
 
-cdef Items _survey(const Node* node) noexcept nogil:
+cdef Items _classify_items(const Node* node) noexcept nogil:
     cdef Items items = Items(False, False, False)
     cdef const Node* item = node + 1
     while item < node + node.size:
@@ -231,7 +233,9 @@ cdef Items _survey(const Node* node) noexcept nogil:
 
 
 cdef bint _is_vector(const Node* node) noexcept nogil:
-    return node.kind == LIST and node.length <= MAX_VECTOR_LENGTH and not _survey(node).has_other
+    if node.kind != LIST or node.length > MAX_VECTOR_LENGTH:
+        return False
+    return not _classify_items(node).has_other
 
 
 cdef bytes _text(const Node* scalar):

@@ -14,6 +14,8 @@ cdef enum:
 
 @cython.final
 cdef class PredictionWriter:
+    """Encodes predictions as the `output` settings say."""
+
     def __cinit__(self, settings, str model):
         self.encoder = Encoder()
         self.model = model

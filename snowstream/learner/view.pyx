@@ -1,0 +1,42 @@
+"""The input side of a voter. A new kind of voter is a Voter, and a View that feeds it."""
+
+from snowstream.learner.voter cimport Voter
+
+
+cdef class View:
+    """One representation of an example, such as its features or its vectors, and the voters that
+    read it. The view prepares their input once, so each voter only scores and learns.
+
+    In its methods, `learned` is the number of examples learned before this one.
+    """
+
+    def __init__(self, list voters, dict tables):
+        self.voters = voters
+        self.tables = tables
+
+    def arrays(self):
+        """All that it has learned outside its tables, by section name."""
+        return {
+            f"learner.{voter.seat}.{voter.rule}.{name}": array
+            for voter in self.voters
+            for name, array in voter.arrays().items()
+        }
+
+    cdef int fit_labels(self) except -1:
+        """Makes room for the labels that have come since the last call."""
+        cdef Voter voter
+        for voter in self.voters:
+            voter.fit_labels()
+        return 0
+
+    cdef list look_up(self, Example example):
+        """Prepares the voters' input, and returns those that have any. Nothing learned changes."""
+        raise NotImplementedError
+
+    cdef bint grow(self, Example example, uint64_t learned) except -1:
+        """Adds any voters that the example needs. True if it did: it must then be scored again."""
+        return False
+
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
+        """Updates what the voters share, before they learn the example last looked up."""
+        raise NotImplementedError
