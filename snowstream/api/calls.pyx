@@ -7,9 +7,9 @@ from libc.stdint cimport uint64_t
 
 from snowstream.messages.reader import label_text
 
-from snowstream.learner.vote cimport Prediction
+from snowstream.learner.vote cimport Guess, Prediction
 from snowstream.messages.message cimport Message
-from snowstream.model.head cimport Guess, Head, guess_of
+from snowstream.model.head cimport Head
 
 # Spelling a label as text costs as much as reading a short message, so this many are remembered.
 cdef Py_ssize_t MAX_REMEMBERED_LABELS = 100_000
@@ -25,6 +25,7 @@ cdef class Calls:
     cdef object read_fields
     cdef dict label_texts
     cdef Prediction prediction
+    cdef Guess guess
     cdef uint64_t predicted_revision
 
     def _attach(self, fold, min_confidence):
@@ -35,10 +36,9 @@ cdef class Calls:
 
     def predict_one(self, x):
         """The likeliest label for a map of fields; None if there is none, or it is too unsure."""
-        cdef Guess guess
         with self._lock:
-            guess = guess_of(self.predict(self.read_fields(x)))
-            return None if self.head.is_withheld(guess) else self.head.label_of(guess)
+            self.predict(self.read_fields(x))
+            return None if self.head.is_withheld(&self.guess) else self.head.label_of(&self.guess)
 
     def predict_proba_one(self, x):
         """Each label's probability, the likeliest first. With candidates, only theirs."""
@@ -51,22 +51,22 @@ cdef class Calls:
         """Learns that `x` has the label `y`. None, NaN and "" are no label, and change nothing."""
         cdef str label = self.text_of(y)
         cdef Message message
-        cdef Guess guess
         with self._lock:
             message = self.read_fields(x)
             if label is None:
                 return
             self.head.check_label(label)
-            guess, self.prediction = guess_of(self.predict(message)), None
-            self.head.count(guess)
-            self.head.score(guess, label, self.head.scoreboard.last_time)
-            self.head.learn(message, label)
+            self.predict(message)
+            self.prediction = None
+            self.head.count(&self.guess)
+            self.head.score(&self.guess, label, self.head.scoreboard.last_time)
+            self.head.learn(message, label, 1, NULL)
 
     cdef Prediction predict(self, Message message):
         """A prediction is made once for the calls that follow each other with the same fields."""
         if self.prediction is None or self.predicted_revision != message.revision:
             self.prediction = None
-            self.prediction = self.head.core.predict(message)
+            self.prediction = self.head.predict(message, &self.guess)
             self.predicted_revision = message.revision
         return self.prediction
 

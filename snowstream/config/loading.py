@@ -119,7 +119,15 @@ def _read_assignment(assignment: str) -> _Override:
 
 def _split_key(key: str) -> tuple[str, ...]:
     """The keys of these maps are themselves dotted: a field's path, or a client's option."""
-    if key.startswith(("input.fields.", "input.label_when.", "broker.options.")):
+    if key.startswith(
+        (
+            "input.fields.",
+            "input.label_when.",
+            "labels.map.",
+            "output.thresholds.",
+            "broker.options.",
+        )
+    ):
         return tuple(key.split(".", 2))
     return tuple(key.split("."))
 

@@ -70,7 +70,7 @@ def publish(pipeline: Pipeline, snapshot: BinaryIO, replacing: Upgrades | None =
         chunks=len(chunks),
         published_at=now,
         first_published_at=previous.first_published_at if previous else now,
-        excluded=header.settings.learning.exclude,
+        excluded=header.settings.learning.periods,
     )
     control.announce(manifest)
     if now - manifest.first_published_at >= KEEP_EARLIER_VERSIONS_SECONDS:

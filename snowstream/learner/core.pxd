@@ -2,7 +2,7 @@ from libc.stdint cimport uint64_t
 
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.example cimport Example
-from snowstream.learner.vote cimport Prediction, Vote
+from snowstream.learner.vote cimport Guess, Prediction, Vote
 
 
 cdef class Core:
@@ -23,6 +23,8 @@ cdef class Core:
     cpdef int check_label(self, str label) except -1
     cdef Py_ssize_t find_label(self, str label) except -2
     cpdef Prediction predict(self, Example example)
-    cpdef Py_ssize_t learn(self, Example example, str label) except -1
+    cdef Py_ssize_t teach(
+        self, Example example, str label, double weight, const Guess* served
+    ) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1

@@ -28,7 +28,7 @@ class Core:
     def predict(self, example: Example) -> Prediction:
         """It changes nothing learned. The result is valid until the next call."""
 
-    def learn(self, example: Example, label: str) -> int:
+    def learn(self, example: Example, label: str, weight: float = 1) -> int:
         """Returns the label's index. The true label takes part even if it is no candidate."""
 
     def known_feature_count(self, example: Example) -> int:

@@ -61,7 +61,13 @@ cdef class Core:
         self._scored, self._scored_revision = example, example.revision
         return self._prediction
 
-    cpdef Py_ssize_t learn(self, Example example, str label) except -1:
+    def learn(self, Example example, str label, double weight=1):
+        return self.teach(example, label, weight, NULL)
+
+    cdef Py_ssize_t teach(
+        self, Example example, str label, double weight, const Guess* served
+    ) except -1:
+        """`served` is what was predicted when the example came, if its label is late; else NULL."""
         cdef Cloud cloud = self.cloud
         cdef Py_ssize_t truth = cloud.labels.index_of(label)
         cdef Prediction prediction = self._prediction
@@ -72,7 +78,7 @@ cdef class Core:
 
         cdef Lesson lesson = Lesson(
             truth=cloud.labels.count if truth < 0 else <size_t>truth,  # A new label comes last.
-            weight=1,
+            weight=weight,
             is_counted=self.is_first_round,
             counts_mistakes=self.updates_cloud_confidences,
         )

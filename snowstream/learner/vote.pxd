@@ -1,3 +1,5 @@
+from libc.stdint cimport uint16_t
+
 from snowstream.learner.arithmetic cimport lowest_bit, quad_at_least, quad_load, quad_of
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.labels cimport Labels
@@ -6,6 +8,16 @@ from snowstream.learner.lesson cimport Lesson
 
 cdef enum:
     MAX_SEATS = 32  # A seat is an index into Core.learner_names.
+    GUESSED_LABELS = 4
+
+
+# What is kept of a prediction until its label comes, however much later. It is stored as it lies
+# in memory, up to the last seat in use. A label is an index into Core.labels, or NO_LABEL.
+cdef packed struct Guess:
+    double confidence  # The best label's probability; 0 if there is none.
+    float probabilities[GUESSED_LABELS]
+    uint16_t labels[GUESSED_LABELS]  # The likeliest, best first.
+    uint16_t picks[MAX_SEATS]  # Each learner's own best label.
 
 
 cdef class Prediction:
@@ -28,6 +40,7 @@ cdef class Prediction:
     cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept
     cpdef list top(self, Py_ssize_t count)
     cpdef list learner_picks(self)
+    cdef void summarise(self, Guess* guess) noexcept
     cdef int _clear(self, Labels labels) except -1
 
 

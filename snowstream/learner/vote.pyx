@@ -6,6 +6,7 @@ from libc.string cimport memset
 from snowstream.learner.arithmetic cimport (
     ABSENT, Quad, quad_largest, quad_max, quad_min, quad_store,
 )
+from snowstream.learner.table cimport NO_LABEL
 from snowstream.learner.voter cimport Voter
 
 from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LEARNERS
@@ -64,6 +65,17 @@ cdef class Prediction:
         cdef int* labels = <int*>(probabilities + wanted)
         cdef size_t found = self.rank(wanted, labels, probabilities)
         return [(labels[place], probabilities[place]) for place in range(found)]
+
+    cdef void summarise(self, Guess* guess) noexcept:
+        cdef int[GUESSED_LABELS] labels
+        cdef double[GUESSED_LABELS] probabilities
+        cdef size_t i, count = self.rank(GUESSED_LABELS, labels, probabilities)
+        guess.confidence = self.confidence
+        for i in range(GUESSED_LABELS):
+            guess.labels[i] = labels[i] if i < count else NO_LABEL
+            guess.probabilities[i] = probabilities[i] if i < count else 0
+        for i in range(self.seat_count):
+            guess.picks[i] = <uint16_t>self.picks[i]  # -1 becomes NO_LABEL.
 
     cpdef list learner_picks(self):
         """Each learner's own best label, or -1. A dense one's is for the first vector."""

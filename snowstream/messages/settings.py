@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from snowstream.learner.settings import Label
 from snowstream.messages.limits import MAX_TOP
 from snowstream.settings import Seconds, Section
 
@@ -30,6 +31,9 @@ class InputSettings(Section):
     strengths: FieldPath | None = "strengths"
     """The dotted path of a map from further features to their strengths; null for none."""
 
+    weight: FieldPath | None = None
+    """The dotted path of an example's importance in learning, which is 1 where it has none."""
+
     label_when: dict[FieldPath, Scalar | list[Scalar]] = Field(default_factory=dict)
     """An example's label counts only where each of these paths holds its value, or one of them."""
 
@@ -42,7 +46,7 @@ class InputSettings(Section):
     @property
     def reserved(self) -> dict[str, str]:
         """The path of each reserved key that is in use."""
-        roles = ("id", "label", "candidates", "strengths")
+        roles = ("id", "label", "candidates", "strengths", "weight")
         return {role: path for role in roles if (path := getattr(self, role)) is not None}
 
     def for_files(self) -> Self:
@@ -52,7 +56,13 @@ class InputSettings(Section):
     @model_validator(mode="after")
     def _check_paths(self) -> Self:
         _check_apart(self.reserved)
-        if RECORD_KEY in (self.candidates, self.strengths, *self.label_when, *self.only):
+        if RECORD_KEY in (
+            self.candidates,
+            self.strengths,
+            self.weight,
+            *self.label_when,
+            *self.only,
+        ):
             raise ValueError(f"only id and label can come from {RECORD_KEY}")
         return self
 
@@ -66,6 +76,15 @@ class LabelSettings(Section):
     label: FieldPath = "label"
     """In a labels topic, the dotted path of the label."""
 
+    weight: FieldPath | None = None
+    """In a labels topic, the dotted path of the lesson's importance. It replaces the example's."""
+
+    default: Label | None = None
+    """The label of an example whose wait ends without one, as with no chargeback in 30 days."""
+
+    map: dict[Label, Label | None] = Field(default_factory=dict)
+    """Renames or merges labels as they come: `{old: new}`. One mapped to null is no label."""
+
     wait: Seconds = 7 * 86400.0
     """For how much stream time an example waits for its label, or a label for its example."""
 
@@ -77,7 +96,21 @@ class LabelSettings(Section):
 
     @model_validator(mode="after")
     def _check_paths(self) -> Self:
-        _check_apart({"id": self.id, "label": self.label})
+        weight = {"weight": self.weight} if self.weight else {}
+        _check_apart({"id": self.id, "label": self.label} | weight)
+        if self.weight == RECORD_KEY:
+            raise ValueError(f"only id and label can come from {RECORD_KEY}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_map(self) -> Self:
+        """So the map can be applied twice, as it is to a model that has had it already."""
+        for label in filter(None, [*self.map.values(), self.default]):
+            if self.map.get(label, label) != label:
+                raise ValueError(
+                    f"map renames {label!r}, which is also a new name or the default. "
+                    "Give each label its final name"
+                )
         return self
 
 

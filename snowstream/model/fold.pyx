@@ -9,12 +9,12 @@ from snowstream.model.pending import Held, Pending
 from snowstream.times import to_millis
 
 from snowstream.learner.core cimport Core
-from snowstream.learner.vote cimport MAX_SEATS, Prediction
+from snowstream.learner.vote cimport MAX_SEATS, Guess, Prediction
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
 from snowstream.model.feed cimport Feed
-from snowstream.model.head cimport Guess, Head, guess_of
+from snowstream.model.head cimport Head
 from snowstream.model.scoreboard cimport Scoreboard
 
 # A prediction goes out under its input's key, and must fit the broker's limit with it.
@@ -54,7 +54,7 @@ cdef class Fold:
         self.pending = Pending(settings.labels, self.scoreboard)
         self.excluded_periods = [
             (to_millis(period.since), to_millis(period.until))
-            for period in settings.learning.exclude
+            for period in settings.learning.periods
         ]
         self.partition_times = {}
 
@@ -130,20 +130,21 @@ cdef class Fold:
         return self.take_example(message, message.label)
 
     cdef int take_example(self, Message message, str label) except -1:
-        cdef Prediction prediction = self.core.predict(message)
+        cdef Guess guess
+        cdef Prediction prediction = self.head.predict(message, &guess)
+        self.head.count(&guess)
         self.answer(message, prediction)
         if message.has_id and (label is None or self.may_hold_any):
             label = self.hold(message.id, prediction, label)
         if label is not None:
-            self.score(self.identity(), guess_of(prediction), label)
-            self.head.learn(message, label)
+            self.score(self.identity(), &guess, label)
+            self.head.learn(message, label, 1, NULL)
         return 0
 
     cdef inline int64_t identity(self) noexcept:
         return self.feed.source.salt + self.feed.offset
 
     cdef int answer(self, Message message, Prediction prediction) except -1:
-        self.head.count(guess_of(prediction))
         if self.writer is not None:
             value = self.writer.write(
                 message,
@@ -198,17 +199,18 @@ cdef class Fold:
 
     cdef str join(self, str id_, held, str label):
         cdef Message message
-        cdef int picks[MAX_SEATS]
+        cdef Guess guess
         try:
             message = self.reader.read(held.value, held.key)
         except Rejected:  # It was held under the settings of the model that this one came from.
             return "orphan"
         if held.label is None:
-            memset(picks, 0xFF, sizeof(picks))
+            memset(&guess, 0xFF, sizeof(guess))
+            guess.labels[0], guess.confidence = held.predicted & 0xFFFF, held.confidence
             for seat, pick in enumerate(held.learner_picks[:MAX_SEATS]):
-                picks[seat] = pick
-            self.score(held.identity, Guess(held.predicted, held.confidence, &picks[0]), label)
-        self.head.learn(message, label)
+                guess.picks[seat] = pick & 0xFFFF
+            self.score(held.identity, &guess, label)
+        self.head.learn(message, label, 1, NULL)
         self.pending.hold_joined(id_, held._replace(label=label), self.stream_time)
         return "joined" if held.label is None else "corrected"
 
@@ -235,7 +237,7 @@ cdef class Fold:
             return False
         return True
 
-    cdef int score(self, int64_t identity, Guess guess, str label) except -1:
+    cdef int score(self, int64_t identity, const Guess* guess, str label) except -1:
         cdef int64_t time = self.feed.time
         self.head.score(guess, label, time)
         if not self.feed.source.is_file:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint16_t
 
 from snowstream.learner.vote cimport MAX_SEATS
 from snowstream.model.outcomes cimport RecentOutcomes
@@ -30,6 +30,6 @@ cdef class Scoreboard:
     cdef Bins bins
 
     cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
-    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept
+    cdef void score_learners(self, const uint16_t* picks, size_t count, Py_ssize_t truth) noexcept
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
     cdef int pass_milestone(self) except -1

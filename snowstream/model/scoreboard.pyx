@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from snowstream.learner.table cimport NO_LABEL
+
 from snowstream.model.tally import CONFIDENCE_BINS, Tally
 
 assert CONFIDENCE_BINS == BINS
@@ -25,12 +27,12 @@ cdef class Scoreboard:
         self.bins.predicted_by_bin[bin_of(confidence)] += 1
         self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
 
-    cdef void score_learners(self, const int* picks, size_t count, Py_ssize_t truth) noexcept:
-        """Labels go by their indexes. A learner that picked none has -1."""
+    cdef void score_learners(self, const uint16_t* picks, size_t count, Py_ssize_t truth) noexcept:
+        """Labels go by their indexes. A learner that picked none has NO_LABEL."""
         cdef size_t seat
         for seat in range(count):
-            self.bins.learner_scored[seat] += picks[seat] >= 0
-            self.bins.learner_mistakes[seat] += (picks[seat] >= 0) & (picks[seat] != truth)
+            self.bins.learner_scored[seat] += picks[seat] != NO_LABEL
+            self.bins.learner_mistakes[seat] += picks[seat] != NO_LABEL and picks[seat] != truth
 
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1:
         cdef int index = bin_of(confidence)

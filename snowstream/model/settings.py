@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from snowstream.errors import UsageError
 from snowstream.learner.settings import LIMIT_KEYS, NetworkSettings
-from snowstream.messages.settings import InputSettings, LabelSettings
+from snowstream.messages.settings import FieldPath, InputSettings, LabelSettings, Scalar
 from snowstream.settings import Section, format_duration
 from snowstream.times import parse_time
 
@@ -16,7 +16,12 @@ Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(str(value)))
 
 # Each key that was added after the first release, with the value that models behaved by before.
 # A stored model that lacks the key has that value, whatever the default is.
-FORMER_VALUES: dict[tuple[str, str], Any] = {}
+FORMER_VALUES: dict[tuple[str, str], Any] = {
+    ("input", "weight"): None,
+    ("labels", "weight"): None,
+    ("labels", "default"): None,
+    ("labels", "map"): {},
+}
 
 
 class Period(Section):
@@ -34,11 +39,37 @@ class Period(Section):
         return self
 
 
+class Match(Section):
+    """The messages that hold certain values."""
+
+    where: dict[FieldPath, Scalar | list[Scalar]] = Field(min_length=1)
+    """Each of these paths must hold its value, or one of them. `$key` is the record's key."""
+
+
+def _kind_of_exclusion(value: object) -> str:
+    is_match = isinstance(value, Match) or (isinstance(value, dict) and "where" in value)
+    return "[match]" if is_match else "[period]"  # Errors leave out the parts in brackets.
+
+
+Exclusion = Annotated[
+    Annotated[Period, Tag("[period]")] | Annotated[Match, Tag("[match]")],
+    Discriminator(_kind_of_exclusion),
+]
+
+
 class LearningSettings(Section):
     """Which labels are learned."""
 
-    exclude: list[Period] = Field(default_factory=list)
-    """Labels whose record's time falls in one of these periods are not learned or scored."""
+    exclude: list[Exclusion] = Field(default_factory=list)
+    """Neither learned nor scored: labels dated in a period, and messages that match a `where`."""
+
+    @property
+    def periods(self) -> list[Period]:
+        return [each for each in self.exclude if isinstance(each, Period)]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [each for each in self.exclude if isinstance(each, Match)]
 
 
 class Difference(NamedTuple):

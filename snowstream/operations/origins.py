@@ -47,7 +47,7 @@ def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool
 
 
 def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:
-    for period in config.learning.exclude:
+    for period in config.learning.periods:
         since, until = to_millis(period.since), to_millis(period.until)
         has_seen = saved.fold.first_time < until and saved.fold.stream_time >= since
         if has_seen and period not in saved.settings.learning.exclude:
