@@ -30,6 +30,8 @@ class Refused(UsageError):
 
 
 class Partition(NamedTuple):
+    """One partition of a topic."""
+
     topic: str
     number: int
 
@@ -60,12 +62,16 @@ class CorruptBatch(SnowstreamError):
 
 
 class Topic(NamedTuple):
+    """A topic's identity and size."""
+
     id: str
     """Changes when the topic is recreated. Every client spells it alike."""
     partition_count: int
 
 
 class TopicPolicy(NamedTuple):
+    """The settings of a topic that decide what it accepts and how long it keeps it."""
+
     compacted: bool
     retention_ms: int | None
     """None when nothing is deleted for its age."""
@@ -95,6 +101,8 @@ class Outgoing(NamedTuple):
 
 
 class Fetched(NamedTuple):
+    """What one poll has read from one partition."""
+
     records: list[Record]
     position: int
     """Where reading goes on: past these records, and past markers and aborted records."""
@@ -124,7 +132,7 @@ class Reader(Protocol):
 
 
 class Writer(Protocol):
-    """Holds a transactional id. After any error, close it: the outcome may be either."""
+    """A transactional producer. After any error, close it: the commit may or may not have held."""
 
     def commit(
         self,
@@ -135,13 +143,16 @@ class Writer(Protocol):
 
     @property
     def is_spent(self) -> bool:
-        """The last commit held but was sent twice, so a stray copy could end the next one."""
+        """Whether it must be replaced: a late copy of its last commit could end the next one."""
 
     def close(self) -> None: ...
 
 
 class Membership(Protocol):
-    """A place in a group that shares out a topic's partitions. A newcomer takes only a surplus."""
+    """A member of a consumer group, which shares out a topic's partitions.
+
+    The assignment is sticky: a new member gets partitions only from those that have too many.
+    """
 
     def assigned(self) -> frozenset[int]:
         """The partitions held now. It never blocks, and is empty once the session may be over.
@@ -154,6 +165,8 @@ class Membership(Protocol):
 
 
 class Broker(Protocol):
+    """A connection to Kafka or to the embedded broker. It makes readers, writers and members."""
+
     def topics(self, names: Collection[str]) -> dict[str, Topic]:
         """Ask afresh for these topics. Missing ones are left out, and never created."""
 

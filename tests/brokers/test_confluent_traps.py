@@ -11,8 +11,8 @@ from confluent_kafka.admin import AdminClient
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import Fenced, Outgoing, Partition, Refused
 from snowstream.brokers.kafka import KafkaBroker
-from snowstream.brokers.kafka.client import MAX_BATCH_BYTES
-from snowstream.brokers.kafka.watch import in_background, is_done_within
+from snowstream.brokers.kafka.background import in_background, is_done_within
+from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES
 
 PRODUCE, LIST_OFFSETS, OFFSET_FETCH, FIND_COORDINATOR = 0, 2, 9, 10
 NODE, NO_NODE, ABSENT_NODE = 1, -1, 7
@@ -88,7 +88,9 @@ def test_a_fenced_producer_ends_with_no_record_in_flight(broker, mock, monkeypat
         return Producer(config | {"on_delivery": lambda *news: reports.append(report(*news))})
 
     monkeypatch.setattr("snowstream.brokers.confluent.producer.Producer", reporting)
-    monkeypatch.setattr(KafkaBroker, "_max_batch_bytes", lambda *_: MAX_BATCH_BYTES)  # No settings.
+    monkeypatch.setattr(
+        KafkaBroker, "_max_batch_bytes", lambda *_: MAX_PRODUCER_BATCH_BYTES
+    )  # No settings.
     writer = broker.writer("id")
     mock.fail_next(PRODUCE, KafkaError.INVALID_PRODUCER_EPOCH, after=0.05)
     mock.fail_next(PRODUCE, KafkaError.INVALID_PRODUCER_EPOCH, after=5)
@@ -131,7 +133,7 @@ def test_a_groups_offsets_come_from_a_slow_broker(broker, mock):
 
 
 def test_offsets_are_stored_although_the_groups_coordinator_comes_late(broker, mock, monkeypatch):
-    monkeypatch.setattr(KafkaBroker, "_max_batch_bytes", lambda *_: MAX_BATCH_BYTES)
+    monkeypatch.setattr(KafkaBroker, "_max_batch_bytes", lambda *_: MAX_PRODUCER_BATCH_BYTES)
     mock.set_group_coordinator("group", ABSENT_NODE)
     opening = in_background(lambda: broker.writer("id", "group"))
     assert not is_done_within(opening, 0.5)

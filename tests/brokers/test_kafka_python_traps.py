@@ -22,10 +22,10 @@ from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchB
 
 from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import BrokerError, Fenced, Outgoing, Record
-from snowstream.brokers.kafka.watch import in_background, is_done_within
+from snowstream.brokers.kafka.background import in_background, is_done_within
 from snowstream.brokers.kafka_python.batches import decode_records, encode_records
 from snowstream.brokers.kafka_python.committed import read_committed
-from snowstream.brokers.kafka_python.internals import Batches, open_client
+from snowstream.brokers.kafka_python.internals import BatchSender, open_client
 from snowstream.brokers.records import stored_size
 from tests.brokers.helpers import BAD_HEADER_NAME, new_topic, numbered, read_all, values
 from tests.support.admin import wait_until
@@ -129,8 +129,8 @@ def test_losing_track_of_a_batch_that_is_too_large(broker, kafka):
         plain.send(partition.topic, record.value)
     with pytest.raises(KafkaError, match="Future not done"):
         plain.flush(10)
-    Batches(plain).abandon()
-    cured = Batches(producer := KafkaProducer(bootstrap_servers=kafka.servers))
+    BatchSender(plain).abandon()
+    cured = BatchSender(producer := KafkaProducer(bootstrap_servers=kafka.servers))
     producer.partitions_for(partition.topic)
     assert cured.append(TopicPartition(*partition), numbered(20)).wait(10)
     cured.abandon()
@@ -139,7 +139,7 @@ def test_losing_track_of_a_batch_that_is_too_large(broker, kafka):
 def test_a_writer_fenced_between_two_batches_commits_neither(broker, monkeypatch):
     [partition] = new_topic(broker)
     name, successors = unique_name(), []
-    writer, append = broker.writer(name), Batches.append
+    writer, append = broker.writer(name), BatchSender.append
 
     def append_and_be_fenced(batches, *arguments):
         written = append(batches, *arguments)
@@ -148,7 +148,7 @@ def test_a_writer_fenced_between_two_batches_commits_neither(broker, monkeypatch
             successors.append(broker.writer(name))
         return written
 
-    monkeypatch.setattr(Batches, "append", append_and_be_fenced)
+    monkeypatch.setattr(BatchSender, "append", append_and_be_fenced)
     with pytest.raises(Fenced):
         writer.commit({partition.topic: [Outgoing(None, bytes(400_000))] * 2})
     successors[0].commit({partition.topic: numbered(1)})

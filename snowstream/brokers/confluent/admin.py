@@ -26,24 +26,23 @@ from confluent_kafka.cimpl import NewTopic
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.groups import GroupView
 from snowstream.brokers.interface import DEADLINE, Partition, Topic
+from snowstream.brokers.kafka.background import POLL_INTERVAL, is_done_within
 from snowstream.brokers.kafka.failures import Code
-from snowstream.brokers.kafka.watch import is_done_within
 from snowstream.brokers.topics import spell_id
-
-# How often a wait lets the client call back, which is how it tells of a failed login.
-WAIT_TURN = 0.05
 
 
 class ConfluentAdmin:
+    """An `Admin` on confluent-kafka. It polls while it waits, to learn of failed logins."""
+
     def __init__(self, client: AdminClient, open_group: Callable[[str], GroupView]) -> None:
         self._client, self._open_group = client, open_group
-        self._metadata_turn = threading.Lock()
+        self._metadata_lock = threading.Lock()
 
     def ping(self) -> None:
         self._result(self._client.describe_cluster(request_timeout=DEADLINE))
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
-        with self._metadata_turn:
+        with self._metadata_lock:
             topics = self._describe(names)
         return {
             name: Topic(spell_id(_as_uuid(topic.topic_id)), len(topic.partitions))
@@ -67,7 +66,7 @@ class ConfluentAdmin:
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         # If `list_offsets` lacks a leader and metadata arrives during the call, two threads free
         # its request. So the leaders are fetched first, and no other metadata is asked for.
-        with self._metadata_turn:
+        with self._metadata_lock:
             self._require_leaders(partitions)
             answers = self._client.list_offsets(
                 {TopicPartition(*partition): spec for partition in partitions},
@@ -110,7 +109,7 @@ class ConfluentAdmin:
 
     def _result(self, answer: Future[Any], unless: int | None = None) -> Any:
         self._client.poll(0)
-        while not is_done_within(answer, WAIT_TURN):
+        while not is_done_within(answer, POLL_INTERVAL):
             self._client.poll(0)
         try:
             return answer.result()

@@ -18,13 +18,13 @@ from snowstream.brokers.confluent.producer import ConfluentProducer
 from snowstream.brokers.interface import DEADLINE
 from snowstream.brokers.kafka.client import (
     HEARTBEAT_INTERVAL_MS,
-    MAX_BATCH_BYTES,
+    MAX_PRODUCER_BATCH_BYTES,
     MAX_RECONNECT_BACKOFF_MS,
     TRANSACTION_RETRY_BACKOFF_MS,
 )
 from snowstream.brokers.kafka.failures import Fault
+from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.kafka.security import Credentials
-from snowstream.brokers.kafka.watch import Watch
 from snowstream.brokers.settings import BrokerSettings
 
 DEFAULTS = {
@@ -61,7 +61,7 @@ PRODUCER_FIXED = {
     "acks": "all",
     "partitioner": "murmur2_random",
     "delivery.report.only.error": True,
-    "batch.size": MAX_BATCH_BYTES,
+    "batch.size": MAX_PRODUCER_BATCH_BYTES,
     "queue.buffering.max.messages": 0,  # No limit: the producer here keeps one of its own.
 }
 
@@ -87,6 +87,8 @@ RESERVED = _RESERVED | {f"topic.{key}" for key in _RESERVED}
 
 
 class ConfluentClient:
+    """The `Client` for confluent-kafka: it builds each instance's configuration."""
+
     def __init__(self, settings: BrokerSettings, credentials: Credentials) -> None:
         credentials.refuse_options(RESERVED)
         self._settings, self._credentials = settings, credentials
@@ -104,46 +106,46 @@ class ConfluentClient:
         }
         self._connection = {key: str(value) for key, value in connection.items() if value}
 
-    def admin(self, watch: Watch) -> ConfluentAdmin:
-        return ConfluentAdmin(AdminClient(self._config(watch)), partial(self._group, watch))
+    def admin(self, health: Health) -> ConfluentAdmin:
+        return ConfluentAdmin(AdminClient(self._config(health)), partial(self._group, health))
 
     def producer(
-        self, watch: Watch, transactional_id: str | None, group: str | None
+        self, health: Health, transactional_id: str | None, group: str | None
     ) -> ConfluentProducer:
-        config = self._config(watch, PRODUCER_DEFAULTS) | PRODUCER_FIXED
+        config = self._config(health, PRODUCER_DEFAULTS) | PRODUCER_FIXED
         if transactional_id:
             config["transactional.id"] = transactional_id
         if group is None:
-            return ConfluentProducer(config, watch, None)
-        with closing(self._group(watch, group)) as view:
-            return ConfluentProducer(config, watch, view.metadata())
+            return ConfluentProducer(config, health, None)
+        with closing(self._group(health, group)) as view:
+            return ConfluentProducer(config, health, view.metadata())
 
-    def consumer(self, watch: Watch, *, headers: bool) -> ConfluentConsumer:
+    def consumer(self, health: Health, *, headers: bool) -> ConfluentConsumer:
         # It must name a group, though it neither joins it nor keeps offsets there.
-        config = self._config(watch, READER_DEFAULTS) | CONSUMER_FIXED | {"group.id": "snowstream"}
-        return ConfluentConsumer(Consumer(config), watch, headers=headers)
+        config = self._config(health, READER_DEFAULTS) | CONSUMER_FIXED | {"group.id": "snowstream"}
+        return ConfluentConsumer(Consumer(config), health, headers=headers)
 
-    def member(self, watch: Watch, group: str, topic: str) -> ConfluentMember:
+    def member(self, health: Health, group: str, topic: str) -> ConfluentMember:
         session_ms = int(self._settings.session_timeout * 1000)
         timing = {
             "heartbeat.interval.ms": HEARTBEAT_INTERVAL_MS,
             "session.timeout.ms": session_ms,
             "max.poll.interval.ms": 2 * session_ms,
         }
-        config = self._config(watch, timing) | CONSUMER_FIXED
+        config = self._config(health, timing) | CONSUMER_FIXED
         config |= {"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
-        return ConfluentMember(Consumer(config), watch, topic, self._settings.session_timeout)
+        return ConfluentMember(Consumer(config), health, topic, self._settings.session_timeout)
 
     def fault_of(self, error: BaseException) -> Fault:
         return fault_of(error)
 
-    def _group(self, watch: Watch, group: str) -> GroupView:
-        return GroupView(self._config(watch) | CONSUMER_FIXED, group)
+    def _group(self, health: Health, group: str) -> GroupView:
+        return GroupView(self._config(health) | CONSUMER_FIXED, group)
 
-    def _config(self, watch: Watch, defaults: dict[str, int] | None = None) -> dict[str, Any]:
+    def _config(self, health: Health, defaults: dict[str, int] | None = None) -> dict[str, Any]:
         def note(error: KafkaError) -> None:
             if error.code() != KafkaError._ALL_BROKERS_DOWN:  # The error before it says why.
-                watch.note(fault_of(error))
+                health.record_fault(fault_of(error))
 
         config: dict[str, Any] = DEFAULTS | (defaults or {}) | self._connection
         config |= self._credentials.options

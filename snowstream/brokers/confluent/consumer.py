@@ -7,9 +7,9 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.messages import sort_messages
 from snowstream.brokers.interface import Fetched, Partition, Record
-from snowstream.brokers.kafka.client import Arrival
+from snowstream.brokers.kafka.client import FetchResult
 from snowstream.brokers.kafka.failures import Code
-from snowstream.brokers.kafka.watch import Watch
+from snowstream.brokers.kafka.health import Health
 
 # So few stay in the CPU's cache until they are records. The client's queue bounds the bytes.
 MAX_FETCH_RECORDS = 1000
@@ -20,8 +20,10 @@ _DAMAGE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMP
 
 
 class ConfluentConsumer:
-    def __init__(self, consumer: Consumer, watch: Watch, *, headers: bool) -> None:
-        self._consumer, self._watch, self._with_headers = consumer, watch, headers
+    """A `Consumer` on confluent-kafka."""
+
+    def __init__(self, consumer: Consumer, health: Health, *, headers: bool) -> None:
+        self._consumer, self._health, self._with_headers = consumer, health, headers
         self._positions: dict[Partition, int] = {}
 
     def start(self, positions: Mapping[Partition, int]) -> None:
@@ -33,20 +35,20 @@ class ConfluentConsumer:
         for partition in partitions:
             del self._positions[partition]
 
-    def fetch(self, timeout: float) -> dict[Partition, Arrival]:
+    def fetch(self, timeout: float) -> dict[Partition, FetchResult]:
         # `consume` would wait out its time for a full count.
         first = self._consumer.poll(timeout)
         if first is None:
             return {}
         messages = [first, *self._consumer.consume(MAX_FETCH_RECORDS, 0)]
         records, events = sort_messages(messages, self._with_headers)
-        arrivals = {
-            Partition(*source): Arrival(self._advance(Partition(*source), run))
+        results = {
+            Partition(*source): FetchResult(self._advance(Partition(*source), run))
             for source, run in records.items()
         }
         for event in events:
-            self._apply(event, arrivals)
-        return arrivals
+            self._apply(event, results)
+        return results
 
     def close(self) -> None:
         self._consumer.close()
@@ -58,7 +60,7 @@ class ConfluentConsumer:
         _, end = self._consumer.get_watermark_offsets(place, cached=True)
         return Fetched(records, position, at_end=0 <= end <= position)
 
-    def _apply(self, event: Message, arrivals: dict[Partition, Arrival]) -> None:
+    def _apply(self, event: Message, results: dict[Partition, FetchResult]) -> None:
         error, fault = event.error(), fault_of(event.error())
         if fault.code == Code.GROUP_AUTHORIZATION_FAILED:
             return  # For the group that it must name, and does not use.
@@ -70,17 +72,17 @@ class ConfluentConsumer:
         if error is not None and error.code() in _DAMAGE:
             raise KafkaException(error)  # The client would go on past the batch.
         if not event.topic():
-            self._watch.note(fault)
+            self._health.record_fault(fault)
         for partition in partitions:
-            nothing = Arrival(Fetched([], self._positions[partition], at_end=False))
-            arrival = arrivals.get(partition, nothing)
+            nothing = FetchResult(Fetched([], self._positions[partition], at_end=False))
+            result = results.get(partition, nothing)
             if error is not None and error.code() == KafkaError._PARTITION_EOF:
-                arrivals[partition] = self._reach_end(partition, arrival, event.offset() or 0)
+                results[partition] = self._reach_end(partition, result, event.offset() or 0)
             elif fault.code in _LASTING:
-                arrivals[partition] = arrival._replace(fault=fault)
+                results[partition] = result._replace(fault=fault)
 
-    def _reach_end(self, partition: Partition, arrival: Arrival, end: int) -> Arrival:
+    def _reach_end(self, partition: Partition, result: FetchResult, end: int) -> FetchResult:
         if end < self._positions[partition]:  # Records have come since.
-            return arrival
+            return result
         self._positions[partition] = end
-        return arrival._replace(fetched=Fetched(arrival.fetched.records, end, at_end=True))
+        return result._replace(fetched=Fetched(result.fetched.records, end, at_end=True))

@@ -10,19 +10,22 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.messages import produce_all
 from snowstream.brokers.interface import DEADLINE, Partition
-from snowstream.brokers.kafka.client import MAX_BATCH_BYTES, Load
-from snowstream.brokers.kafka.watch import Watch
+from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES, TopicRecords
+from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.records import split_by_size
 
-# The client copies each record, so a large transaction is handed over only as it goes out.
+# The client copies each record, so a large transaction is queued only as fast as it is sent.
 MAX_PENDING_BYTES = 32 << 20
 
-# How often a wait looks whether the producer has been closed.
-WAIT_TURN = 0.1
+# A blocking call is repeated with this timeout, to notice that the producer has been closed.
+CALL_TIMEOUT = 0.1
 
 
 class _CoordinatorLog:
-    """Only its log tells that the client lost the coordinator, and so sent a request again."""
+    """A logger that notices a lost transaction coordinator, after which requests are re-sent.
+
+    librdkafka reports this nowhere but in its log.
+    """
 
     def __init__(self) -> None:
         self.has_failed = False
@@ -33,12 +36,14 @@ class _CoordinatorLog:
 
 
 class ConfluentProducer:
-    def __init__(self, config: dict[str, Any], watch: Watch, group_metadata: object) -> None:
-        self._watch, self._group_metadata = watch, group_metadata
+    """A `Producer` on confluent-kafka."""
+
+    def __init__(self, config: dict[str, Any], health: Health, group_metadata: object) -> None:
+        self._health, self._group_metadata = health, group_metadata
         self._log = _CoordinatorLog()
         self._errors: list[KafkaError] = []
         self._is_closed = False
-        self._in_use = threading.Lock()
+        self._lock = threading.Lock()
         errors = self._errors
         own = {
             # Without `debug`, a failure that repeats an earlier one is not logged.
@@ -48,32 +53,32 @@ class ConfluentProducer:
         }
         self._producer = Producer(config | own)
 
-    def send(self, load: Load) -> None:
-        with self._in_use:
-            self._hand_over([load])
+    def send(self, write: TopicRecords) -> None:
+        with self._lock:
+            self._produce([write])
             self._flush()
 
-    def take_id(self) -> None:
-        with self._in_use:
-            self._finish(self._producer.init_transactions)
+    def init_transactions(self) -> None:
+        with self._lock:
+            self._complete(self._producer.init_transactions)
 
-    def commit(self, loads: Sequence[Load], offsets: Mapping[Partition, int]) -> bool:
-        with self._in_use:
+    def commit(self, writes: Sequence[TopicRecords], offsets: Mapping[Partition, int]) -> bool:
+        with self._lock:
             self._producer.begin_transaction()
-            self._hand_over(loads)
+            self._produce(writes)
             self._flush()
             if offsets:
                 positions = [TopicPartition(*key, offset) for key, offset in offsets.items()]
                 store = self._producer.send_offsets_to_transaction
-                # This call cannot be resumed: a short turn would time its request out in flight.
-                self._finish(lambda _: store(positions, self._group_metadata, DEADLINE))
+                # This call cannot be resumed: a short timeout would end its request in flight.
+                self._complete(lambda _: store(positions, self._group_metadata, DEADLINE))
             self._log.has_failed = False
-            self._finish(self._producer.commit_transaction)
+            self._complete(self._producer.commit_transaction)
             return self._log.has_failed
 
     def close(self) -> None:
         self._is_closed = True
-        with self._in_use:
+        with self._lock:
             self._discard()
             del self._producer  # Its own `close` would try to finish, and warn when it cannot.
 
@@ -83,37 +88,37 @@ class ConfluentProducer:
         So each record must have been reported first. `purge` does not wait for that, unless
         it is told not to block, and then it holds the GIL.
         """
-        for _ in range(int(DEADLINE / WAIT_TURN)):
+        for _ in range(int(DEADLINE / CALL_TIMEOUT)):
             self._producer.purge()
             with suppress(KafkaException, SystemError):  # It has been fenced.
-                if not self._producer.flush(WAIT_TURN):
+                if not self._producer.flush(CALL_TIMEOUT):
                     return
 
-    def _hand_over(self, loads: Sequence[Load]) -> None:
-        for topic, records, max_batch_bytes in loads:
+    def _produce(self, writes: Sequence[TopicRecords]) -> None:
+        for topic, records, max_batch_bytes in writes:
             # Its batches have one size for all topics, so only a flush can keep them smaller.
-            is_tight = max_batch_bytes < MAX_BATCH_BYTES
-            runs = split_by_size(records, max_batch_bytes if is_tight else MAX_PENDING_BYTES)
-            for index, run in enumerate(runs):
+            has_low_limit = max_batch_bytes < MAX_PRODUCER_BATCH_BYTES
+            chunks = split_by_size(records, max_batch_bytes if has_low_limit else MAX_PENDING_BYTES)
+            for index, chunk in enumerate(chunks):
                 if index:
                     self._flush()
-                produce_all(self._producer.produce, topic, run)
+                produce_all(self._producer.produce, topic, chunk)
 
     def _flush(self) -> None:
         fewest = len(self._producer)  # It counts lines of the log too, so it can rise.
-        while left := self._producer.flush(WAIT_TURN):
+        while left := self._producer.flush(CALL_TIMEOUT):
             self._check()
             if left < fewest:
                 fewest = left
-                self._watch.progress()
+                self._health.record_progress()
         self._check()
-        self._watch.progress()
+        self._health.record_progress()
 
-    def _finish(self, call: Callable[[float], None]) -> None:
+    def _complete(self, call: Callable[[float], None]) -> None:
         """A call that has timed out goes on where it was when it is made again."""
         while True:
             try:
-                call(WAIT_TURN)
+                call(CALL_TIMEOUT)
             except KafkaException as error:
                 if not error.args[0].retriable():
                     raise
@@ -121,7 +126,7 @@ class ConfluentProducer:
                 self._check()
             else:
                 self._producer.poll(0)
-                self._watch.progress()
+                self._health.record_progress()
                 return
 
     def _check(self) -> None:

@@ -21,7 +21,7 @@ from snowstream.brokers.topics import check_name, spell_id
 
 
 class EmbeddedWriter:
-    """A transaction here is one of SQLite's, so none is ever seen open, aborted or sent twice."""
+    """A `Writer` whose transactions are SQLite's, so none is seen open, aborted or sent twice."""
 
     is_spent = False
 
@@ -42,15 +42,15 @@ class EmbeddedWriter:
         if offsets and self._group is None:
             raise ValueError("a writer without a group cannot commit offsets")
         with self._database.reading() as sql:
-            additions = log.prepare(sql, records)
+            writes = log.prepare(sql, records)
         with self._database.writing() as sql:
             query = "SELECT epoch FROM epochs WHERE transactional_id = ?"
             if sql.execute(query, (self._id,)).fetchone() != (self._epoch,):
                 raise Fenced(f"Another writer has taken the transactional id {self._id}.")
-            for addition in additions:
-                log.append(sql, addition, marker=True)
+            for write in writes:
+                log.append(sql, write, marker=True)
             for partition, position in (offsets or {}).items():
-                log.extent_of(sql, partition)  # Names a partition that is missing.
+                log.watermarks_of(sql, partition)  # Names a partition that is missing.
                 sql.execute(
                     "REPLACE INTO group_offsets VALUES (?, ?, ?, ?)",
                     (self._group, *partition, position),
@@ -61,6 +61,8 @@ class EmbeddedWriter:
 
 
 class EmbeddedBroker:
+    """A `Broker` in a SQLite file."""
+
     def __init__(self, settings: BrokerSettings) -> None:
         self._settings = settings
         self._database = Database(settings.path)
@@ -91,13 +93,13 @@ class EmbeddedBroker:
 
     def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         with self._database.reading() as sql:
-            return {partition: log.extent_of(sql, partition).first for partition in partitions}
+            return {partition: log.watermarks_of(sql, partition).first for partition in partitions}
 
     def end_offsets(
         self, partitions: Collection[Partition], *, committed: bool = True
     ) -> dict[Partition, int]:
         with self._database.reading() as sql:
-            return {partition: log.extent_of(sql, partition).end for partition in partitions}
+            return {partition: log.watermarks_of(sql, partition).end for partition in partitions}
 
     def offsets_at(self, partitions: Collection[Partition], timestamp: int) -> dict[Partition, int]:
         with self._database.reading() as sql:
@@ -111,10 +113,10 @@ class EmbeddedBroker:
 
     def send(self, topic: str, records: Sequence[Outgoing]) -> None:
         with self._database.reading() as sql:
-            additions = log.prepare(sql, {topic: records})
+            writes = log.prepare(sql, {topic: records})
         with self._database.writing() as sql:
-            for addition in additions:
-                log.append(sql, addition, marker=False)
+            for write in writes:
+                log.append(sql, write, marker=False)
 
     def reader(self, *, headers: bool = False) -> EmbeddedReader:
         return EmbeddedReader(self._database, headers=headers)

@@ -12,8 +12,8 @@ from snowstream.brokers.interface import DEADLINE, BrokerError, Refused
 APPLICATION_ID = int.from_bytes(b"SNOW")
 FORMAT_VERSION = 1
 
-# SQLite waits for a lock in C, where no signal handler runs, so it waits in short turns.
-LOCK_TURN = 0.05
+# SQLite waits for a lock in C, where no signal handler runs, so each wait is short.
+BUSY_TIMEOUT = 0.05
 
 # After a large commit, the write-ahead log is cut back to this size.
 MAX_IDLE_LOG_BYTES = 16 << 20
@@ -43,18 +43,18 @@ PRAGMA user_version = {FORMAT_VERSION}
 
 
 class Database:
-    """One connection to the file, on which threads take turns."""
+    """One connection to the SQLite file. A lock lets several threads share it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Opening a file that exists, and closing it, would drop this process's locks on it.
             with suppress(FileExistsError):
                 path.touch(mode=0o600, exist_ok=False)
             self._sql = sqlite3.connect(
-                path, timeout=LOCK_TURN, isolation_level=None, check_same_thread=False
+                path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise BrokerError(
@@ -83,13 +83,13 @@ class Database:
             yield sql
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._sql.close()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            with self._turn:
+            with self._lock:
                 yield self._sql
         except sqlite3.Error as error:
             raise self._explain(error) from error

@@ -30,27 +30,31 @@ DEFAULT_SETTINGS = {
 }
 
 # Reading from the middle of a batch decodes all of it.
-MAX_BATCH_BYTES = 256 << 10
+MAX_ROW_BYTES = 256 << 10
 
 
-class Extent(NamedTuple):
+class Watermarks(NamedTuple):
+    """A partition's first offset, and the offset that its next record will get."""
+
     first: int
     end: int
 
 
-class Batch(NamedTuple):
+class StoredBatch(NamedTuple):
+    """Records encoded for one row of the table `batches`."""
+
     record_count: int
     max_timestamp: int
     compaction_key: bytes | None
     packed: bytes
 
 
-class Addition(NamedTuple):
+class PartitionWrite(NamedTuple):
     """What one write adds to one partition."""
 
     partition: Partition
     policy: TopicPolicy
-    batches: list[Batch]
+    batches: list[StoredBatch]
 
 
 def policy_of(sql: Connection, topic: str) -> TopicPolicy:
@@ -65,53 +69,54 @@ def partition_count(sql: Connection, topic: str) -> int:
     return int(row[0])
 
 
-def find_extent(sql: Connection, partition: Partition) -> Extent | None:
+def find_watermarks(sql: Connection, partition: Partition) -> Watermarks | None:
     row = sql.execute(
         "SELECT first_offset, end_offset FROM partitions WHERE topic = ? AND number = ?", partition
     ).fetchone()
-    return None if row is None else Extent(*row)
+    return None if row is None else Watermarks(*row)
 
 
-def extent_of(sql: Connection, partition: Partition) -> Extent:
-    extent = find_extent(sql, partition)
-    if extent is None:
+def watermarks_of(sql: Connection, partition: Partition) -> Watermarks:
+    watermarks = find_watermarks(sql, partition)
+    if watermarks is None:
         raise BrokerError(f"The partition {partition} does not exist.")
-    return extent
+    return watermarks
 
 
-def prepare(sql: Connection, records: Mapping[str, Sequence[Outgoing]]) -> list[Addition]:
+def prepare(sql: Connection, records: Mapping[str, Sequence[Outgoing]]) -> list[PartitionWrite]:
     """Check and encode records. This needs no write lock, so others do not wait for it."""
-    additions = []
+    writes = []
     for topic, outgoing in records.items():
         if not outgoing:
             continue
         policy, count = policy_of(sql, topic), partition_count(sql, topic)
         # Compaction deletes rows, so there each record has its own.
-        max_bytes = 0 if policy.compacted else min(MAX_BATCH_BYTES, policy.max_message_bytes)
+        max_bytes = 0 if policy.compacted else min(MAX_ROW_BYTES, policy.max_message_bytes)
         for number, group in group_by_partition(outgoing, count, random.randrange(count)).items():
-            batches = [_pack(topic, policy, run) for run in split_by_size(group, max_bytes)]
-            additions.append(Addition(Partition(topic, number), policy, batches))
-    return additions
+            batches = [_pack(topic, policy, batch) for batch in split_by_size(group, max_bytes)]
+            writes.append(PartitionWrite(Partition(topic, number), policy, batches))
+    return writes
 
 
-def _pack(topic: str, policy: TopicPolicy, run: list[Outgoing]) -> Batch:
-    if stored_size(run[0]) > policy.max_message_bytes:
+def _pack(topic: str, policy: TopicPolicy, batch: list[Outgoing]) -> StoredBatch:
+    if stored_size(batch[0]) > policy.max_message_bytes:
         raise Refused(
-            f"A record of {stored_size(run[0]):,} bytes is too large for the topic {topic}, "
+            f"A record of {stored_size(batch[0]):,} bytes is too large for the topic {topic}, "
             f"whose max.message.bytes is {policy.max_message_bytes:,}."
         )
-    if policy.compacted and run[0].key is None:
+    if policy.compacted and batch[0].key is None:
         raise Refused(f"The topic {topic} is compacted, so each record needs a key.")
-    columns = to_columns(run, _now_ms())
-    compaction_key = run[0].key if policy.compacted else None
-    return Batch(len(run), max(columns[0]), compaction_key, msgpack.packb(columns))
+    assert len(batch) == 1 or not policy.compacted
+    columns = to_columns(batch, _now_ms())
+    compaction_key = batch[0].key if policy.compacted else None
+    return StoredBatch(len(batch), max(columns[0]), compaction_key, msgpack.packb(columns))
 
 
-def append(sql: Connection, addition: Addition, *, marker: bool) -> None:
+def append(sql: Connection, write: PartitionWrite, *, marker: bool) -> None:
     """With `marker`, skip the offset that a transaction's end takes up in Kafka."""
-    partition, now = addition.partition, _now_ms()
-    end = extent_of(sql, partition).end
-    for count, max_timestamp, compaction_key, packed in addition.batches:
+    partition, now = write.partition, _now_ms()
+    end = watermarks_of(sql, partition).end
+    for count, max_timestamp, compaction_key, packed in write.batches:
         if compaction_key is not None:
             sql.execute(
                 "DELETE FROM batches WHERE topic = ? AND number = ? AND compaction_key = ?",
@@ -126,8 +131,8 @@ def append(sql: Connection, addition: Addition, *, marker: bool) -> None:
         "UPDATE partitions SET end_offset = ? WHERE topic = ? AND number = ?",
         (end + marker, *partition),
     )
-    if addition.policy.retention_ms is not None:
-        _expire(sql, partition, stored_before=now - addition.policy.retention_ms)
+    if write.policy.retention_ms is not None:
+        _expire(sql, partition, stored_before=now - write.policy.retention_ms)
 
 
 def _expire(sql: Connection, partition: Partition, stored_before: int) -> None:
@@ -165,7 +170,7 @@ def unpack(first_offset: int, packed: bytes, *, with_headers: bool = False) -> l
 
 
 def offset_at(sql: Connection, partition: Partition, timestamp: int) -> int:
-    first, end = extent_of(sql, partition)
+    first, end = watermarks_of(sql, partition)
     batches = sql.execute(
         "SELECT first_offset, records FROM batches"
         " WHERE topic = ? AND number = ? AND max_timestamp >= ? ORDER BY end_offset",

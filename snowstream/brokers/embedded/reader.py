@@ -11,13 +11,15 @@ from snowstream.brokers.interface import Fetched, OffsetGone, Partition, Record
 # What one poll returns, shared among its partitions. Each may go over by one batch.
 MAX_POLL_BYTES = 4 << 20
 
-# SQLite cannot wake another process, so a reader looks again and again: the longer it has been
-# quiet, the more rarely.
-MIN_LOOK_INTERVAL = 0.002
-MAX_LOOK_INTERVAL = 0.05
+# SQLite cannot wake another process, so a reader polls the file, and less often the longer
+# nothing has changed.
+MIN_POLL_INTERVAL = 0.002
+MAX_POLL_INTERVAL = 0.05
 
 
 class EmbeddedReader:
+    """A `Reader` on the embedded broker."""
+
     def __init__(self, database: Database, *, headers: bool) -> None:
         self._database = database
         self._with_headers = headers
@@ -35,9 +37,11 @@ class EmbeddedReader:
 
     def poll(self, timeout: float) -> dict[Partition, Fetched]:
         give_up_at = time.monotonic() + timeout
-        while not (changes := self._look()) and (left := give_up_at - time.monotonic()) > 0:
+        while (
+            not (changes := self._fetch_changes()) and (left := give_up_at - time.monotonic()) > 0
+        ):
             quiet_for = time.monotonic() - self._changed_at
-            time.sleep(min(MIN_LOOK_INTERVAL + quiet_for / 10, MAX_LOOK_INTERVAL, left))
+            time.sleep(min(MIN_POLL_INTERVAL + quiet_for / 10, MAX_POLL_INTERVAL, left))
         for partition, fetched in changes.items():
             self._changed_at = time.monotonic()
             self._positions[partition] = fetched.position
@@ -47,19 +51,19 @@ class EmbeddedReader:
     def close(self) -> None:
         self._positions.clear()
 
-    def _look(self) -> dict[Partition, Fetched]:
+    def _fetch_changes(self) -> dict[Partition, Fetched]:
         with self._database.reading() as sql:
             ends = {p: self._end_of(sql, p) for p in self._positions if p not in self._paused}
             due = [p for p in ends if ends[p] > self._positions[p] or p not in self._at_end]
             return {p: self._fetch(sql, p, ends[p], MAX_POLL_BYTES // len(due)) for p in due}
 
     def _end_of(self, sql: Connection, partition: Partition) -> int:
-        extent, position = log.find_extent(sql, partition), self._positions[partition]
-        if extent is None:
+        watermarks, position = log.find_watermarks(sql, partition), self._positions[partition]
+        if watermarks is None:
             raise OffsetGone(f"The partition {partition} does not exist.")
-        if not extent.first <= position <= extent.end:
+        if not watermarks.first <= position <= watermarks.end:
             raise OffsetGone(f"The partition {partition} has no offset {position}.")
-        return extent.end
+        return watermarks.end
 
     def _fetch(self, sql: Connection, partition: Partition, end: int, room: int) -> Fetched:
         position = self._positions[partition]

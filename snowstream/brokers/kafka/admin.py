@@ -1,4 +1,4 @@
-"""Questions about topics and offsets, asked again until they are answered or time is up."""
+"""Admin requests about topics and offsets, with retries."""
 
 import threading
 import time
@@ -7,15 +7,15 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from snowstream.brokers.interface import BrokerError
+from snowstream.brokers.kafka.background import POLL_INTERVAL, in_background, is_done_within
 from snowstream.brokers.kafka.client import Admin
-from snowstream.brokers.kafka.cluster import WAIT_TURN, Cluster, Handle
+from snowstream.brokers.kafka.cluster import Cluster, Handle
 from snowstream.brokers.kafka.diagnosis import diagnose
 from snowstream.brokers.kafka.failures import REMEDIES, Code
-from snowstream.brokers.kafka.watch import in_background, is_done_within
 
 T = TypeVar("T")
 
-RETRY_PAUSE = 0.05
+RETRY_BACKOFF = 0.05
 
 # How long a broker may take to hear of a new topic.
 PROPAGATION_TIME = 1.0
@@ -25,10 +25,12 @@ USUAL_CONNECTING_TIME = 1.0
 
 
 class KafkaAdmin:
+    """The admin client that all threads share. It is replaced after a request has timed out."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._handle = Handle(cluster.client.admin)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._is_released = False
         try:
             self._connect()
@@ -36,21 +38,24 @@ class KafkaAdmin:
             self.release()
             raise
 
-    def ask(
-        self, doing: str, question: Callable[[Admin], T], propagation_time: float = PROPAGATION_TIME
+    def request(
+        self,
+        action: str,
+        operation: Callable[[Admin], T],
+        propagation_time: float = PROPAGATION_TIME,
     ) -> T:
-        with self._turn:
+        with self._lock:
             if self._is_released:
-                raise BrokerError(f"Cannot {doing}: the connection has been closed.")
+                raise BrokerError(f"Cannot {action}: the connection has been closed.")
             if self._handle.is_closed:
                 self._handle = Handle(self._cluster.client.admin)
             handle = self._handle
         missing_at = time.monotonic() + propagation_time
         answer = self._cluster.call(
-            handle, doing, lambda admin: self._insist(handle, lambda: question(admin), missing_at)
+            handle, action, lambda admin: self._retry(handle, lambda: operation(admin), missing_at)
         )
         if isinstance(answer, Exception):
-            raise self._cluster.failure(answer, doing)
+            raise self._cluster.failure(answer, action)
         return answer
 
     def release(self) -> Future[None]:
@@ -59,30 +64,30 @@ class KafkaAdmin:
 
     def _connect(self) -> None:
         """Clients retry a wrong address, protocol or certificate for ever, and say little."""
-        watch = self._handle.watch
-        ping = in_background(lambda: self.ask("log in", lambda admin: admin.ping()))
-        suspect_at = time.monotonic() + USUAL_CONNECTING_TIME
-        while not (ping.done() or watch.trouble or time.monotonic() > suspect_at):
-            is_done_within(ping, WAIT_TURN)
+        health = self._handle.health
+        ping = in_background(lambda: self.request("log in", lambda admin: admin.ping()))
+        diagnose_at = time.monotonic() + USUAL_CONNECTING_TIME
+        while not (ping.done() or health.last_fault or time.monotonic() > diagnose_at):
+            is_done_within(ping, POLL_INTERVAL)
         if not ping.done() or ping.exception():
             diagnose(self._cluster.settings, self._cluster.credentials)
         ping.result()
 
-    def _insist(
-        self, handle: Handle[Admin], question: Callable[[], T], missing_at: float
+    def _retry(
+        self, handle: Handle[Admin], operation: Callable[[], T], missing_at: float
     ) -> T | Exception:
-        """A definite no is returned, not raised, since the client is sound and can be kept."""
+        """A final error is returned, not raised, so that the handle stays open: it is sound."""
         while not handle.is_closed:
             try:
-                answer = question()
+                answer = operation()
             except Exception as error:
                 fault = self._cluster.client.fault_of(error)
                 is_missing = fault.code == Code.UNKNOWN_TOPIC_OR_PARTITION
                 if fault.code in REMEDIES or (is_missing and time.monotonic() > missing_at):
                     return error
-                handle.watch.trouble = handle.watch.trouble or fault
-                time.sleep(RETRY_PAUSE)
+                handle.health.last_fault = handle.health.last_fault or fault
+                time.sleep(RETRY_BACKOFF)
             else:
-                handle.watch.trouble = None
+                handle.health.last_fault = None
                 return answer
         return BrokerError(f"The connection to {self._cluster.settings.location} was given up.")

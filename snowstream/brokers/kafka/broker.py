@@ -18,11 +18,11 @@ from snowstream.brokers.kafka.admin import KafkaAdmin
 from snowstream.brokers.kafka.client import (
     EARLIEST,
     LATEST,
-    MAX_BATCH_BYTES,
+    MAX_PRODUCER_BATCH_BYTES,
     Admin,
     Client,
-    Load,
     Producer,
+    TopicRecords,
 )
 from snowstream.brokers.kafka.cluster import Cluster, Handle
 from snowstream.brokers.kafka.membership import KafkaMembership
@@ -32,11 +32,13 @@ from snowstream.brokers.kafka.writer import KafkaWriter
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.brokers.topics import check_name, read_policy
 
-# How long closing waits for clients to say goodbye.
-CLOSING_TIME = 0.5
+# Seconds that `close` waits for the clients to disconnect.
+CLOSE_TIMEOUT = 0.5
 
 
 class KafkaBroker:
+    """A `Broker` on a Kafka cluster. Closing it closes its readers, writers and memberships."""
+
     def __init__(
         self, settings: BrokerSettings, make_client: Callable[[BrokerSettings, Credentials], Client]
     ) -> None:
@@ -45,35 +47,35 @@ class KafkaBroker:
         self._admin = KafkaAdmin(self._cluster)
         self._sender: Handle[Producer] | None = None
         self._sender_target: tuple[Topic, int] | None = None
-        self._sender_turn = threading.Lock()
-        self._parts: WeakSet[KafkaReader | KafkaWriter | KafkaMembership] = WeakSet()
+        self._sender_lock = threading.Lock()
+        self._children: WeakSet[KafkaReader | KafkaWriter | KafkaMembership] = WeakSet()
 
     def topics(self, names: Collection[str]) -> dict[str, Topic]:
         for name in names:
             check_name(name)
-        doing = f"describe {', '.join(names)}"
-        return self._admin.ask(doing, lambda admin: admin.describe(names)) if names else {}
+        action = f"describe {', '.join(names)}"
+        return self._admin.request(action, lambda admin: admin.describe(names)) if names else {}
 
     def policy(self, topic: str) -> TopicPolicy:
-        doing = f"describe the settings of {topic}"
-        return read_policy(self._admin.ask(doing, lambda admin: admin.settings_of(topic)))
+        action = f"describe the settings of {topic}"
+        return read_policy(self._admin.request(action, lambda admin: admin.settings_of(topic)))
 
     def create_topic(
         self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
     ) -> None:
-        doing = f"create the topic {name}"
-        # Asked first, so that a topic which exists needs no permission to create it.
+        action = f"create the topic {name}"
+        # Described first, so that a topic which exists needs no permission to create it.
         if name not in self.topics([name]):
-            self._admin.ask(
-                doing, lambda admin: admin.create(name, partition_count, settings or {})
+            self._admin.request(
+                action, lambda admin: admin.create(name, partition_count, settings or {})
             )
 
-        def reach_leaders(admin: Admin) -> None:
+        def wait_for_leaders(admin: Admin) -> None:
             topic = admin.describe([name]).get(name)
             numbers = range(topic.partition_count if topic else partition_count)
             admin.offsets([Partition(name, n) for n in numbers], LATEST, committed=False)
 
-        self._admin.ask(doing, reach_leaders, propagation_time=DEADLINE)
+        self._admin.request(action, wait_for_leaders, propagation_time=DEADLINE)
 
     def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         return self._offsets(partitions, EARLIEST, committed=False)
@@ -84,15 +86,15 @@ class KafkaBroker:
         return self._offsets(partitions, LATEST, committed=committed)
 
     def offsets_at(self, partitions: Collection[Partition], timestamp: int) -> dict[Partition, int]:
-        # The ends come first, or a record written between the two questions would be skipped.
+        # The ends come first, or a record written between the two requests would be skipped.
         ends = self.end_offsets(partitions)
         found = self._offsets(partitions, max(timestamp, 0), committed=True)
         return ends | {partition: offset for partition, offset in found.items() if offset >= 0}
 
     def group_offsets(self, group: str, partitions: Collection[Partition]) -> dict[Partition, int]:
-        doing = f"read the offsets of the group {group}"
+        action = f"read the offsets of the group {group}"
         found = (
-            self._admin.ask(doing, lambda a: a.group_offsets(group, partitions))
+            self._admin.request(action, lambda a: a.group_offsets(group, partitions))
             if partitions
             else {}
         )
@@ -101,49 +103,49 @@ class KafkaBroker:
     def send(self, topic: str, records: Sequence[Outgoing]) -> None:
         if not records:
             return
-        with self._sender_turn:
+        with self._sender_lock:
             sender, max_batch_bytes = self._sender_for(topic)
-            load = Load(topic, list(records), max_batch_bytes)
-            self._cluster.call(sender, f"write to {topic}", lambda producer: producer.send(load))
+            write = TopicRecords(topic, list(records), max_batch_bytes)
+            self._cluster.call(sender, f"write to {topic}", lambda producer: producer.send(write))
 
     def reader(self, *, headers: bool = False) -> KafkaReader:
-        self._parts.add(reader := KafkaReader(self._cluster, self.topics, headers=headers))
+        self._children.add(reader := KafkaReader(self._cluster, self.topics, headers=headers))
         return reader
 
     def writer(self, transactional_id: str, group: str | None = None) -> KafkaWriter:
         writer = KafkaWriter(self._cluster, transactional_id, group, self._max_batch_bytes)
-        self._parts.add(writer)
+        self._children.add(writer)
         return writer
 
     def join(self, group: str, topic: str) -> KafkaMembership:
-        self._parts.add(membership := KafkaMembership(self._cluster, group, topic))
+        self._children.add(membership := KafkaMembership(self._cluster, group, topic))
         return membership
 
     def close(self) -> None:
-        closing = [self._admin.release(), *(part.release() for part in self._parts)]
+        closing = [self._admin.release(), *(child.release() for child in self._children)]
         if self._sender:
             closing.append(self._sender.close())
-        futures.wait(closing, CLOSING_TIME)
+        futures.wait(closing, CLOSE_TIMEOUT)
 
     def _offsets(
         self, partitions: Collection[Partition], timestamp: int, *, committed: bool
     ) -> dict[Partition, int]:
         if not partitions:
             return {}
-        doing = f"look up offsets in {', '.join(sorted({p.topic for p in partitions}))}"
-        return self._admin.ask(
-            doing, lambda a: a.offsets(partitions, timestamp, committed=committed)
+        action = f"look up offsets in {', '.join(sorted({p.topic for p in partitions}))}"
+        return self._admin.request(
+            action, lambda a: a.offsets(partitions, timestamp, committed=committed)
         )
 
     def _max_batch_bytes(self, topic: str) -> int:
         """A batch counts against the topic's limit as a whole."""
         try:
-            return min(MAX_BATCH_BYTES, self.policy(topic).max_message_bytes)
+            return min(MAX_PRODUCER_BATCH_BYTES, self.policy(topic).max_message_bytes)
         except Refused:
-            return MAX_BATCH_BYTES  # Who may write to a topic need not be shown its settings.
+            return MAX_PRODUCER_BATCH_BYTES  # Write does not imply DescribeConfigs.
 
     def _sender_for(self, name: str) -> tuple[Handle[Producer], int]:
-        """A producer is kept only for one topic as it was: it would miss added partitions."""
+        """The producer is replaced when its topic changes, or it would miss added partitions."""
         topic = self.topics([name]).get(name)
         if topic is None:
             raise BrokerError(f"The topic {name} does not exist.")
@@ -151,6 +153,6 @@ class KafkaBroker:
         if self._sender and target != self._sender_target:
             self._sender.close()
         if self._sender is None or self._sender.is_closed:
-            self._sender = Handle(lambda watch: self._cluster.client.producer(watch, None, None))
+            self._sender = Handle(lambda health: self._cluster.client.producer(health, None, None))
             self._sender_target = target
         return self._sender, target[1]

@@ -5,14 +5,14 @@ from typing import NamedTuple, Protocol
 
 from snowstream.brokers.interface import Fetched, Outgoing, Partition, Topic
 from snowstream.brokers.kafka.failures import Fault
-from snowstream.brokers.kafka.watch import Watch
+from snowstream.brokers.kafka.health import Health
 
 # In place of a timestamp, Kafka takes these for a partition's two ends.
 EARLIEST = -2
 LATEST = -1
 
 # Under the broker's default limit, and large enough that the cost of a request does not show.
-MAX_BATCH_BYTES = 512 << 10
+MAX_PRODUCER_BATCH_BYTES = 512 << 10
 
 # A leaving member's partitions pass on at the others' next heartbeat.
 HEARTBEAT_INTERVAL_MS = 250
@@ -25,10 +25,14 @@ MAX_RECONNECT_BACKOFF_MS = 1000
 
 
 class Closable(Protocol):
+    """A client instance, which holds connections and threads until it is closed."""
+
     def close(self) -> None: ...
 
 
 class Admin(Closable, Protocol):
+    """An admin client: one attempt at each request about topics and offsets."""
+
     def ping(self) -> None: ...
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]: ...
@@ -47,60 +51,73 @@ class Admin(Closable, Protocol):
         """Negative or left out where there is none."""
 
 
-class Load(NamedTuple):
+class TopicRecords(NamedTuple):
+    """Records to write to one topic, and the largest batch that the topic accepts."""
+
     topic: str
     records: list[Outgoing]
     max_batch_bytes: int
 
 
 class Producer(Closable, Protocol):
-    """Tells its watch of progress. `close` may come from another thread, and ends its work."""
+    """A producer, idempotent or transactional, which records its progress in its `Health`.
 
-    def send(self, load: Load) -> None: ...
+    `close` may come from another thread, and ends the call in progress.
+    """
 
-    def take_id(self) -> None: ...
+    def send(self, write: TopicRecords) -> None: ...
 
-    def commit(self, loads: Sequence[Load], offsets: Mapping[Partition, int]) -> bool:
+    def init_transactions(self) -> None: ...
+
+    def commit(self, writes: Sequence[TopicRecords], offsets: Mapping[Partition, int]) -> bool:
         """Return whether the request that ended the transaction was sent more than once."""
 
 
-class Arrival(NamedTuple):
+class FetchResult(NamedTuple):
+    """What a consumer has fetched from one partition."""
+
     fetched: Fetched
     fault: Fault | None = None
     """Why nothing more will come from this partition."""
 
 
 class Consumer(Closable, Protocol):
-    """None of these blocks longer than it is told to."""
+    """A consumer of partitions assigned by hand. No call blocks for longer than its timeout."""
 
     def start(self, positions: Mapping[Partition, int]) -> None:
         """Fetch these partitions, which are new or stopped, from these offsets."""
 
     def stop(self, partitions: Collection[Partition]) -> None: ...
 
-    def fetch(self, timeout: float) -> dict[Partition, Arrival]: ...
+    def fetch(self, timeout: float) -> dict[Partition, FetchResult]: ...
 
 
-class Standing(NamedTuple):
-    held: frozenset[int]
-    until: float
+class Assignment(NamedTuple):
+    """The partitions that a group has assigned to a member."""
+
+    partitions: frozenset[int]
+    valid_until: float
     """The time, on the monotonic clock, at which the session may be over."""
 
 
 class Member(Closable, Protocol):
-    def turn(self) -> Standing:
-        """Do what the group needs. It returns at once."""
+    """A consumer that takes part in a group's rebalances, and fetches nothing."""
+
+    def poll(self) -> Assignment:
+        """Join or rejoin the group if need be. It does not block."""
 
 
 class Client(Protocol):
-    def admin(self, watch: Watch) -> Admin: ...
+    """A client library: it makes the four kinds of client instance, and translates its errors."""
+
+    def admin(self, health: Health) -> Admin: ...
 
     def producer(
-        self, watch: Watch, transactional_id: str | None, group: str | None
+        self, health: Health, transactional_id: str | None, group: str | None
     ) -> Producer: ...
 
-    def consumer(self, watch: Watch, *, headers: bool) -> Consumer: ...
+    def consumer(self, health: Health, *, headers: bool) -> Consumer: ...
 
-    def member(self, watch: Watch, group: str, topic: str) -> Member: ...
+    def member(self, health: Health, group: str, topic: str) -> Member: ...
 
     def fault_of(self, error: BaseException) -> Fault: ...

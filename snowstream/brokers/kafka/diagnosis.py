@@ -1,7 +1,7 @@
-"""Why a client cannot connect, found by greeting the same servers without it.
+"""Why a client cannot connect, found by sending the same servers a SASL handshake without it.
 
-The greeting is a SASL handshake. It holds no secret, and every Kafka listener answers it with
-whether it takes a login, and by which mechanisms.
+The handshake holds no secret, and every Kafka listener answers it with whether it takes a login,
+and by which mechanisms.
 """
 
 import socket
@@ -13,19 +13,19 @@ from kafka.protocol.parser import KafkaProtocol
 from kafka.protocol.sasl import SaslHandshakeRequest
 
 from snowstream.brokers.interface import BrokerError, Refused
+from snowstream.brokers.kafka.background import in_background
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.kafka.security import Credentials
-from snowstream.brokers.kafka.watch import in_background
 from snowstream.brokers.settings import BrokerSettings, SecuritySettings
 
-GREETING_TIMEOUT = 3.0
+HANDSHAKE_TIMEOUT = 3.0
 
-# With options of these kinds the client connects in a way that the greeting does not follow.
+# With options of these kinds the client connects in a way that the handshake does not follow.
 _CONNECTION_OPTIONS = ("security", "sasl", "ssl", "enable.ssl", "proxy", "socks")
 
 
 def diagnose(settings: BrokerSettings, credentials: Credentials) -> None:
-    """Raise what is wrong, if that is plain to see on every server."""
+    """Raise the cause, if the handshake fails on every server."""
     if any(key.startswith(_CONNECTION_OPTIONS) for key in settings.options):
         return
     checks = [
@@ -39,14 +39,14 @@ def diagnose(settings: BrokerSettings, credentials: Credentials) -> None:
 
 def _check(server: str, security: SecuritySettings, tls: ssl.SSLContext | None) -> None:
     try:
-        link = _dial(server)
+        link = _connect(server)
     except (OSError, UnicodeError) as error:
         raise BrokerError(
             f"Cannot reach Kafka at {server}: {getattr(error, 'strerror', None) or error}. Start "
             "it or correct broker.servers; with broker.servers set to embedded, none is needed."
         ) from None
     try:
-        mechanisms = _greet(link, server, tls, security.mechanism)
+        mechanisms = _sasl_handshake(link, server, tls, security.mechanism)
     except ssl.SSLCertVerificationError as error:
         raise Refused(
             f"The certificate of Kafka at {server} is not trusted: "
@@ -68,7 +68,7 @@ def _check_encryption(server: str, security: SecuritySettings, error: OSError) -
         ) from None
     with suppress(OSError):
         if security.uses_tls:
-            _greet(_dial(server), server, None, None)
+            _sasl_handshake(_connect(server), server, None, None)
             raise _wrong_protocol(server, security, "does not use TLS", "(SASL_)PLAINTEXT")
         if _speaks_tls(server):
             raise _wrong_protocol(server, security, "uses TLS", "SSL or SASL_SSL")
@@ -96,14 +96,14 @@ def _wrong_protocol(server: str, security: SecuritySettings, fact: str, right: s
     )
 
 
-def _dial(server: str) -> socket.socket:
+def _connect(server: str) -> socket.socket:
     host, _, port = server.rpartition(":")
-    return socket.create_connection((host.strip("[]"), int(port)), GREETING_TIMEOUT)
+    return socket.create_connection((host.strip("[]"), int(port)), HANDSHAKE_TIMEOUT)
 
 
 def _speaks_tls(server: str) -> bool:
     """Nothing is sent but the start of a handshake. A certificate that fails is proof enough."""
-    with _dial(server) as link:
+    with _connect(server) as link:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(link, server_hostname="kafka")
         except ssl.SSLCertVerificationError:
@@ -111,7 +111,7 @@ def _speaks_tls(server: str) -> bool:
     return False
 
 
-def _greet(
+def _sasl_handshake(
     link: socket.socket, server: str, tls: ssl.SSLContext | None, mechanism: str | None
 ) -> list[str] | None:
     """The mechanisms that the listener takes, or None if it takes no login."""

@@ -8,6 +8,8 @@ from snowstream.errors import SnowstreamError
 
 
 class Code(IntEnum):
+    """The error codes of Kafka's protocol that are told apart, and a few negative ones of ours."""
+
     OTHER = -1
     BAD_OPTION = -2
     """Not one of Kafka's: the client refuses its own settings."""
@@ -38,7 +40,7 @@ class Code(IntEnum):
 
 
 class Fault(NamedTuple):
-    """A client's error. Its text may hold secrets."""
+    """A client's error, as a `Code` and a text. The text may hold secrets."""
 
     code: int
     text: str

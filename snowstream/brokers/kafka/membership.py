@@ -6,62 +6,64 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from snowstream.brokers.interface import Refused
-from snowstream.brokers.kafka.client import Standing
+from snowstream.brokers.kafka.background import POLL_INTERVAL, in_background, is_done_within
+from snowstream.brokers.kafka.client import Assignment
 from snowstream.brokers.kafka.cluster import Cluster
-from snowstream.brokers.kafka.watch import Watch, in_background, is_done_within
+from snowstream.brokers.kafka.health import Health
 
-NOTHING = Standing(frozenset(), 0)
+NO_ASSIGNMENT = Assignment(frozenset(), 0)
 
-TURN_INTERVAL = 0.05
-REJOIN_PAUSE = 0.5
+REJOIN_BACKOFF = 0.5
 
 # How long leaving waits for the broker to hear of it.
-LEAVING_TIME = 1.0
+LEAVE_TIMEOUT = 1.0
 
 
 class KafkaMembership:
+    """A `Membership` on Kafka. Its thread polls a member, and replaces one that fails."""
+
     def __init__(self, cluster: Cluster, group: str, topic: str) -> None:
         self._cluster, self._group, self._topic = cluster, group, topic
-        self._standing = NOTHING
+        self._assignment = NO_ASSIGNMENT
         self._refusal: Refused | None = None
         self._is_leaving = threading.Event()
-        self._has_left = in_background(self._stay)
+        self._has_left = in_background(self._run)
 
     def assigned(self) -> frozenset[int]:
         if self._refusal:
             raise self._refusal
-        held, until = self._standing
+        held, until = self._assignment
         return held if time.monotonic() < until and not self._is_leaving.is_set() else frozenset()
 
     def leave(self) -> None:
-        is_done_within(self.release(), LEAVING_TIME)
+        is_done_within(self.release(), LEAVE_TIMEOUT)
 
     def release(self) -> Future[None]:
         self._is_leaving.set()
         return self._has_left
 
-    def _stay(self) -> None:
+    def _run(self) -> None:
         while not self._is_leaving.is_set():
-            watch = Watch()
+            health = Health()
             try:
-                self._be_member(watch)
+                self._run_member(health)
             except Exception as error:
-                watch.note(self._cluster.client.fault_of(error))
-            if watch.refusal:
-                doing = f"join the group {self._group} for {self._topic}"
-                self._refusal = Refused(str(self._cluster.failure(watch.refusal, doing)))
+                health.record_fault(self._cluster.client.fault_of(error))
+            if health.refusal:
+                action = f"join the group {self._group} for {self._topic}"
+                self._refusal = Refused(str(self._cluster.failure(health.refusal, action)))
                 return
-            self._is_leaving.wait(REJOIN_PAUSE)
+            self._is_leaving.wait(REJOIN_BACKOFF)
 
-    def _be_member(self, watch: Watch) -> None:
-        with closing(self._cluster.client.member(watch, self._group, self._topic)) as member:
+    def _run_member(self, health: Health) -> None:
+        with closing(self._cluster.client.member(health, self._group, self._topic)) as member:
             try:
-                turned_at = time.monotonic()
-                while not watch.refusal and not self._is_leaving.wait(TURN_INTERVAL):
-                    standing = member.turn()
+                polled_at = time.monotonic()
+                while not health.refusal and not self._is_leaving.wait(POLL_INTERVAL):
+                    assignment = member.poll()
                     # After a freeze, the client may not know yet that its session is over.
-                    if time.monotonic() - turned_at > self._cluster.settings.session_timeout:
+                    if time.monotonic() - polled_at > self._cluster.settings.session_timeout:
                         return
-                    self._standing, turned_at = standing, time.monotonic()
+                    self._assignment, polled_at = assignment, time.monotonic()
             finally:
-                self._standing = NOTHING
+                self._assignment = NO_ASSIGNMENT

@@ -15,6 +15,8 @@ MAX_REMEMBERED_TOKENS = 64
 
 
 class Credentials:
+    """The secrets of one connection, and the means to remove them from a text."""
+
     def __init__(self, settings: BrokerSettings) -> None:
         security = settings.security
         self.options = {key: value.get_secret_value() for key, value in settings.options.items()}

@@ -6,11 +6,13 @@ from concurrent.futures import Future
 from functools import cache
 
 from snowstream.brokers.interface import BrokerError, Outgoing, Partition
-from snowstream.brokers.kafka.client import Load
+from snowstream.brokers.kafka.client import TopicRecords
 from snowstream.brokers.kafka.cluster import Cluster, Handle
 
 
 class KafkaWriter:
+    """A `Writer` on Kafka: one transactional producer, closed at its first error."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -21,11 +23,13 @@ class KafkaWriter:
         self._cluster, self._id, self._group = cluster, transactional_id, group
         self._max_batch_bytes = cache(max_batch_bytes)
         self.is_spent = False
-        self._handle = Handle(lambda watch: cluster.client.producer(watch, transactional_id, group))
+        self._handle = Handle(
+            lambda health: cluster.client.producer(health, transactional_id, group)
+        )
         # Or a writer that is merely dropped would leave its client's thread running.
         weakref.finalize(self, self._handle.close).atexit = False
-        doing = f"take the transactional id {transactional_id}"
-        cluster.call(self._handle, doing, lambda producer: producer.take_id())
+        action = f"take the transactional id {transactional_id}"
+        cluster.call(self._handle, action, lambda producer: producer.init_transactions())
 
     def commit(
         self,
@@ -36,15 +40,15 @@ class KafkaWriter:
             raise ValueError("a writer without a group cannot commit offsets")
         if self.is_spent or self._handle.is_closed:
             raise BrokerError(f"This writer cannot use the transactional id {self._id} again.")
-        loads = [
-            Load(topic, list(outgoing), self._max_batch_bytes(topic))
+        writes = [
+            TopicRecords(topic, list(outgoing), self._max_batch_bytes(topic))
             for topic, outgoing in records.items()
             if outgoing
         ]
-        targets = [load.topic for load in loads] + [f"the group {self._group}"] * bool(offsets)
-        doing = f"commit as {self._id} to {', '.join(targets)}"
+        targets = [write.topic for write in writes] + [f"the group {self._group}"] * bool(offsets)
+        action = f"commit as {self._id} to {', '.join(targets)}"
         self.is_spent = self._cluster.call(
-            self._handle, doing, lambda producer: producer.commit(loads, offsets or {})
+            self._handle, action, lambda producer: producer.commit(writes, offsets or {})
         )
 
     def close(self) -> None:

@@ -13,6 +13,8 @@ from snowstream.brokers.topics import spell_id
 
 
 class KafkaPythonAdmin:
+    """An `Admin` on kafka-python."""
+
     def __init__(self, client: KafkaAdminClient) -> None:
         self._client = client
 

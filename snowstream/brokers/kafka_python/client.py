@@ -15,8 +15,8 @@ from snowstream.brokers.kafka.client import (
     TRANSACTION_RETRY_BACKOFF_MS,
 )
 from snowstream.brokers.kafka.failures import Code, Fault
+from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.kafka.security import Credentials
-from snowstream.brokers.kafka.watch import Watch
 from snowstream.brokers.kafka_python.admin import KafkaPythonAdmin
 from snowstream.brokers.kafka_python.consumer import KafkaPythonConsumer
 from snowstream.brokers.kafka_python.internals import open_client
@@ -62,6 +62,8 @@ KNOWN |= {*KafkaProducer.DEFAULT_CONFIG}
 
 
 class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    """The user's token provider, in the form that kafka-python takes."""
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
 
@@ -70,6 +72,8 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
 
 
 class KafkaPythonClient:
+    """The `Client` for kafka-python: it builds each instance's configuration."""
+
     def __init__(self, settings: BrokerSettings, credentials: Credentials) -> None:
         credentials.refuse_options(RESERVED)
         for key in credentials.options.keys() - KNOWN:
@@ -98,28 +102,28 @@ class KafkaPythonClient:
                 "ssl_password": credentials.key_password,
             }
 
-    def admin(self, watch: Watch) -> KafkaPythonAdmin:
-        return KafkaPythonAdmin(self._open(KafkaAdminClient, watch))
+    def admin(self, health: Health) -> KafkaPythonAdmin:
+        return KafkaPythonAdmin(self._open(KafkaAdminClient, health))
 
     def producer(
-        self, watch: Watch, transactional_id: str | None, group: str | None
+        self, health: Health, transactional_id: str | None, group: str | None
     ) -> KafkaPythonProducer:
         producer = self._open(
             KafkaProducer,
-            watch,
+            health,
             transactional_id=transactional_id,
             retry_backoff_ms=TRANSACTION_RETRY_BACKOFF_MS,
         )
-        return KafkaPythonProducer(producer, watch, group)
+        return KafkaPythonProducer(producer, health, group)
 
-    def consumer(self, watch: Watch, *, headers: bool) -> KafkaPythonConsumer:
-        return KafkaPythonConsumer(self._open(KafkaConsumer, watch), headers=headers)
+    def consumer(self, health: Health, *, headers: bool) -> KafkaPythonConsumer:
+        return KafkaPythonConsumer(self._open(KafkaConsumer, health), headers=headers)
 
-    def member(self, watch: Watch, group: str, topic: str) -> KafkaPythonMember:
+    def member(self, health: Health, group: str, topic: str) -> KafkaPythonMember:
         session_ms = int(self._settings.session_timeout * 1000)
         consumer = self._open(
             KafkaConsumer,
-            watch,
+            health,
             group_id=group,
             session_timeout_ms=session_ms,
             max_poll_interval_ms=2 * session_ms,
@@ -135,10 +139,12 @@ class KafkaPythonClient:
         code = getattr(error, "errno", None) if isinstance(error, KafkaError) else None
         return Fault(code or Code.OTHER, str(error) or type(error).__name__)
 
-    def _open(self, kind: Any, watch: Watch, **own: Any) -> Any:
+    def _open(self, kind: Any, health: Health, **own: Any) -> Any:
         config = DEFAULTS | self._connection | own | self._options | FIXED
         config = {key: value for key, value in config.items() if key in kind.DEFAULT_CONFIG}
         try:
-            return open_client(kind, config, lambda error: watch.note(self.fault_of(error)))
+            return open_client(
+                kind, config, lambda error: health.record_fault(self.fault_of(error))
+            )
         except (TypeError, ValueError) as error:
             raise KafkaConfigurationError(str(error)) from None

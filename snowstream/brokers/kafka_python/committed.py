@@ -6,7 +6,7 @@ from kafka.errors import CorruptRecordError
 from kafka.record import MemoryRecords
 
 from snowstream.brokers.interface import NO_TIMESTAMP, Fetched, Record
-from snowstream.brokers.kafka.client import Arrival
+from snowstream.brokers.kafka.client import FetchResult
 from snowstream.brokers.kafka_python.batches import decode_records
 from snowstream.brokers.kafka_python.internals import uncompressed
 
@@ -14,7 +14,7 @@ from snowstream.brokers.kafka_python.internals import uncompressed
 MAX_DECODED_BYTES = 16 << 20
 
 
-def read_committed(answer: Any, offset: int, *, with_headers: bool) -> tuple[Arrival, int]:
+def read_committed(answer: Any, offset: int, *, with_headers: bool) -> tuple[FetchResult, int]:
     """What the answer holds from this offset on, and the leader's epoch at its last batch."""
     aborts = sorted(answer.aborted_transactions or (), key=lambda abort: -abort.first_offset)
     aborting: set[int] = set()
@@ -47,7 +47,7 @@ def read_committed(answer: Any, offset: int, *, with_headers: bool) -> tuple[Arr
             )
             size += len(encoded)
         offset, epoch = max(offset, batch.next_offset), batch.leader_epoch
-    return Arrival(Fetched(records, offset, offset >= answer.last_stable_offset)), epoch
+    return FetchResult(Fetched(records, offset, offset >= answer.last_stable_offset)), epoch
 
 
 def _read_old_format(batch: Any, offset: int) -> list[Record]:

@@ -1,6 +1,6 @@
 """Everything that needs kafka-python's private names. Its version is capped for this file's sake.
 
-tests/brokers/test_kafka_python_traps.py shows what the client does without these cures.
+tests/brokers/test_kafka_python_traps.py shows what the client does without these workarounds.
 """
 
 import time
@@ -25,8 +25,8 @@ METADATA_BACKOFF_MS = 20
 TOPIC_RESOURCE = 2
 
 
-def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception], None]) -> Any:
-    """A client that creates no topic, tells of failed connections, and leaks no thread."""
+def open_client(kind: Any, config: Mapping[str, Any], on_error: Callable[[Exception], None]) -> Any:
+    """A client that creates no topic, reports failed connections, and leaks no thread."""
     networks = []
 
     def make_network(**settings: Any) -> KafkaNetClient:
@@ -36,14 +36,14 @@ def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception]
         network.cluster.config["retry_backoff_ms"] = METADATA_BACKOFF_MS
         connect = network._manager._connect
 
-        async def connect_and_tell(node: Any, connection: Any, **options: Any) -> None:
-            connection.close_future.add_errback(note)
-            _tell_of_refused_login(connection, note)
+        async def connect_and_report(node: Any, connection: Any, **options: Any) -> None:
+            connection.close_future.add_errback(on_error)
+            _report_refused_login(connection, on_error)
             timer = network._net.call_at(options["timeout_at"], lambda: give_up(connection))
             await connect(node, connection, **options)
             network._net.cancel(timer)
 
-        network._manager._connect = connect_and_tell
+        network._manager._connect = connect_and_report
         return network
 
     def give_up(connection: Any) -> None:
@@ -59,11 +59,11 @@ def open_client(kind: Any, config: Mapping[str, Any], note: Callable[[Exception]
         raise
 
 
-def _tell_of_refused_login(connection: Any, note: Callable[[Exception], None]) -> None:
+def _report_refused_login(connection: Any, on_error: Callable[[Exception], None]) -> None:
     """A broker refuses a login and hangs up. Reading both at once, the client drops the refusal."""
     authenticate = connection._sasl_authenticate
 
-    async def authenticate_and_tell(*arguments: Any, **options: Any) -> None:
+    async def authenticate_and_report(*arguments: Any, **options: Any) -> None:
         transport = connection.transport
         receive = transport._sock_recv
 
@@ -75,12 +75,12 @@ def _tell_of_refused_login(connection: Any, note: Callable[[Exception], None]) -
         try:
             await authenticate(*arguments, **options)
         except SaslAuthenticationFailedError as error:
-            note(error)
+            on_error(error)
             raise
         finally:
             del transport._sock_recv
 
-    connection._sasl_authenticate = authenticate_and_tell
+    connection._sasl_authenticate = authenticate_and_report
 
 
 def metadata_of(client: KafkaConsumer | KafkaProducer) -> Any:
@@ -96,8 +96,8 @@ def topic_settings(admin: KafkaAdminClient, topic: str) -> dict[str, str]:
     return {setting.name: setting.value for setting in result.configs}
 
 
-class Batches:
-    """Hands a producer whole batches, and follows them without a call that can hang."""
+class BatchSender:
+    """Queues whole batches and transaction requests on a producer. None of its calls blocks."""
 
     def __init__(self, producer: KafkaProducer) -> None:
         self._producer = producer
@@ -113,7 +113,7 @@ class Batches:
 
         transactions._enqueue_request = count_and_enqueue
 
-    def announce(self, partitions: Collection[TopicPartition]) -> None:
+    def add_partitions(self, partitions: Collection[TopicPartition]) -> None:
         """Add them to the transaction in one request."""
         with self._transactions._lock:
             for partition in partitions:
@@ -138,14 +138,14 @@ class Batches:
 
     def start_offsets(self, offsets: Mapping[TopicPartition, int], group: str) -> Any:
         positions = {key: OffsetAndMetadata(offset, "", -1) for key, offset in offsets.items()}
-        return self._woken(self._transactions.send_offsets_to_transaction(positions, group))
+        return self._wake_sender(self._transactions.send_offsets_to_transaction(positions, group))
 
     def start_init(self) -> Any:
-        return self._woken(self._transactions.initialize_transactions())
+        return self._wake_sender(self._transactions.initialize_transactions())
 
     def start_commit(self) -> Any:
         self.end_requests = 0
-        return self._woken(self._transactions.begin_commit())
+        return self._wake_sender(self._transactions.begin_commit())
 
     @property
     def error(self) -> Exception | None:
@@ -162,15 +162,15 @@ class Batches:
             network._net.call_soon_threadsafe(network._manager.close)
         producer._sender.force_close()
 
-    def _woken(self, result: Any) -> Any:
+    def _wake_sender(self, result: Any) -> Any:
         self._producer._sender.wakeup()
         return result
 
 
-class Fetches:
-    """Hands on each partition's answer whole, where the consumer would decode it by the record.
+class RawFetcher:
+    """Passes on each partition's fetch response undecoded, where the consumer would decode it.
 
-    `take` gets the partition, the offset asked for and the answer. It returns the offset at which
+    `take` gets the partition, the offset asked for and the response. It returns the offset at which
     to go on, and the leader's epoch at the last batch read.
     """
 

@@ -7,18 +7,20 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import KafkaTimeoutError, TopicAuthorizationFailedError
 
-from snowstream.brokers.kafka.client import Standing
+from snowstream.brokers.kafka.client import Assignment
 from snowstream.brokers.kafka_python.internals import coordinator_of, metadata_of, start_joining
 
-LEAVING_TIME_MS = 1000
+LEAVE_TIMEOUT_MS = 1000
 
-# After this many sessions without a word from the group, a new client starts afresh.
+# After this many sessions without a response from the coordinator, a new client starts afresh.
 MAX_SILENT_SESSIONS = 3
 
 
 class OwnersAssignor(CooperativeStickyAssignor, ConsumerRebalanceListener):  # type: ignore[misc]
+    """The cooperative-sticky assignor, made to forget partitions that the member has lost."""
+
     def on_partitions_lost(self, lost: Any) -> None:
-        """Or it would go on claiming them, and take them from their new owner."""
+        """Otherwise the member would go on claiming them, and take them from their new owner."""
         self.member_assignment = None
 
     def on_partitions_revoked(self, revoked: Any) -> None:
@@ -29,6 +31,8 @@ class OwnersAssignor(CooperativeStickyAssignor, ConsumerRebalanceListener):  # t
 
 
 class KafkaPythonMember:
+    """A `Member` on kafka-python. It drives the group coordinator without the consumer's `poll`."""
+
     def __init__(self, consumer: KafkaConsumer, assignor: OwnersAssignor, topic: str) -> None:
         self._consumer, self._topic = consumer, topic
         self._coordinator = coordinator_of(consumer)
@@ -37,26 +41,26 @@ class KafkaPythonMember:
         self._heard_at = time.monotonic()
         consumer.subscribe([topic], listener=assignor)
 
-    def turn(self) -> Standing:
+    def poll(self) -> Assignment:
         metadata = metadata_of(self._consumer)
         if self._topic in metadata.unauthorized_topics:
             raise TopicAuthorizationFailedError(self._topic)
         # A leader that does not know the partitions yet would assign nothing.
         if metadata.partitions_for_topic(self._topic):
-            self._poll()
+            self._poll_coordinator()
         else:
             metadata.request_update()  # One made while another is under way is lost.
         if time.monotonic() > self._heard_at + MAX_SILENT_SESSIONS * self._session_timeout:
             raise KafkaTimeoutError("the group does not answer")
         # No heartbeats are sent while it rejoins, and the group may wait a session for a dead one.
         sessions = 1 if self._joining is None else 2
-        held = frozenset(partition.partition for partition in self._consumer.assignment())
-        return Standing(held, self._heard_at + sessions * self._session_timeout)
+        partitions = frozenset(partition.partition for partition in self._consumer.assignment())
+        return Assignment(partitions, self._heard_at + sessions * self._session_timeout)
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=LEAVING_TIME_MS)
+        self._consumer.close(autocommit=False, timeout_ms=LEAVE_TIMEOUT_MS)
 
-    def _poll(self) -> None:
+    def _poll_coordinator(self) -> None:
         """The part of the consumer's `poll` that keeps the membership. Nothing is fetched."""
         if self._joining is not None and self._joining.is_done:
             if self._joining.failed():

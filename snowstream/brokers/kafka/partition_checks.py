@@ -6,31 +6,31 @@ from concurrent.futures import Future
 from functools import partial
 
 from snowstream.brokers.interface import Partition, Topic
-from snowstream.brokers.kafka.watch import in_background
+from snowstream.brokers.kafka.background import in_background
 
-# Clients wait in silence for a partition that does not exist, so a roll is called this often.
-ROLL_CALL_INTERVAL = 1.0
+# Clients wait in silence for a partition that does not exist, so metadata is checked this often.
+METADATA_CHECK_INTERVAL = 1.0
 
 Describe = Callable[[Collection[str]], dict[str, Topic]]
 
 
-class RollCall:
+class MissingPartitions:
     """Finds missing partitions without ever waiting for the broker."""
 
     def __init__(self, describe: Describe) -> None:
         self._describe = describe
         self._call: Future[set[Partition]] | None = None
-        self._due_at = time.monotonic() + ROLL_CALL_INTERVAL
+        self._due_at = time.monotonic() + METADATA_CHECK_INTERVAL
         self._absent: set[Partition] = set()
 
-    def missing(self, partitions: Collection[Partition]) -> set[Partition]:
+    def find(self, partitions: Collection[Partition]) -> set[Partition]:
         """Those absent twice running: a new topic may be unknown to one broker for a moment."""
         if self._call is None:
             if time.monotonic() > self._due_at:
                 self._call = in_background(partial(self._find_absent, set(partitions)))
         elif self._call.done():
             call, self._call = self._call, None
-            self._due_at = time.monotonic() + ROLL_CALL_INTERVAL
+            self._due_at = time.monotonic() + METADATA_CHECK_INTERVAL
             before, self._absent = self._absent, call.result()
             return before & self._absent & set(partitions)
         return set()
