@@ -21,11 +21,16 @@ stderr_console = Console(stderr=True, soft_wrap=True, highlight=False, markup=Fa
 
 
 def repeating(kind: str) -> dict[str, str]:
-    """The `extra` of a line that input or an outage can cause again and again."""
+    """The `extra` of a line that input or an outage can cause again and again.
+
+    brokers/, which cannot import this module, spells the same key out.
+    """
     return {"repeats_as": kind}
 
 
 class _RepeatLimit(logging.Filter):
+    """Lets one line of each repeating kind through in REPEAT_SECONDS, and counts the rest."""
+
     def __init__(self) -> None:
         super().__init__()
         self._shown: dict[tuple[str, str], tuple[float, int]] = {}
@@ -45,6 +50,8 @@ class _RepeatLimit(logging.Filter):
 
 
 class _TextHandler(logging.Handler):
+    """Writes coloured lines for a person to stderr."""
+
     def emit(self, record: logging.LogRecord) -> None:
         moment = datetime.fromtimestamp(record.created, UTC)
         line = Text.assemble(
@@ -56,6 +63,8 @@ class _TextHandler(logging.Handler):
 
 
 class _JsonHandler(logging.Handler):
+    """Writes one JSON object for each line to stderr."""
+
     def emit(self, record: logging.LogRecord) -> None:
         moment = datetime.fromtimestamp(record.created, UTC)
         line = {
@@ -70,9 +79,9 @@ class _JsonHandler(logging.Handler):
 def configure_logs(settings: LogSettings) -> None:
     handler = _JsonHandler() if settings.format == "json" else _TextHandler()
     handler.addFilter(_RepeatLimit())
-    # The clients log every retry, and at their lower levels the records and logins that they send.
-    clients_level = logging.WARNING if settings.level == "debug" else logging.CRITICAL + 1
-    logging.basicConfig(handlers=[handler], level=clients_level, format="%(message)s", force=True)
+    # A library's lines may quote secrets. brokers/ scrubs the clients' and logs them as its own.
+    libraries_level = logging.CRITICAL + 1
+    logging.basicConfig(handlers=[handler], level=libraries_level, format="%(message)s", force=True)
     logging.getLogger("snowstream").setLevel(settings.level.upper())
 
 

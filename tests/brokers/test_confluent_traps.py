@@ -1,6 +1,9 @@
-"""Faults at which librdkafka crashes or answers wrongly, from its own mock broker."""
+"""Faults at which librdkafka crashes or answers wrongly, most from its own mock broker."""
 
 import ctypes
+import signal
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -13,6 +16,8 @@ from snowstream.brokers.interface import Fenced, Outgoing, Partition, Refused
 from snowstream.brokers.kafka import KafkaBroker
 from snowstream.brokers.kafka.background import in_background, is_done_within
 from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES
+from tests.brokers.helpers import new_topic, numbered
+from tests.support.corruption import corrupt_batch
 
 PRODUCE, LIST_OFFSETS, OFFSET_FETCH, FIND_COORDINATOR = 0, 2, 9, 10
 NODE, NO_NODE, ABSENT_NODE = 1, -1, 7
@@ -147,3 +152,28 @@ def test_a_forbidden_group_is_refused(broker, mock):
         mock.fail_next(FIND_COORDINATOR, KafkaError.GROUP_AUTHORIZATION_FAILED)
     with pytest.raises(Refused):
         broker.group_offsets("group", [PARTITION])
+
+
+PLAIN_CONSUMER = """
+import resource, sys
+from confluent_kafka import Consumer, TopicPartition
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+consumer = Consumer({"bootstrap.servers": sys.argv[1], "group.id": "none", "check.crcs": True})
+consumer.assign([TopicPartition(sys.argv[2], 0, 0)])
+assert consumer.poll(30).error()
+"""
+
+
+def test_the_client_itself_can_abort_at_a_bad_checksum(faulty):
+    """It parses on from a wrong place, and there is no cure. When this fails, mend the docs."""
+
+    def status_with(record_count):
+        [partition] = new_topic(sender)
+        sender.send(partition.topic, numbered(record_count))
+        corrupt_batch(faulty.kafka, partition, 0)
+        command = [sys.executable, "-c", PLAIN_CONSUMER, faulty.servers, partition.topic]
+        return subprocess.run(command, capture_output=True).returncode
+
+    with closing(connect(BrokerSettings(servers=faulty.servers))) as sender:
+        assert -signal.SIGABRT in map(status_with, range(2, 12))

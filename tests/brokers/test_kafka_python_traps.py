@@ -7,7 +7,7 @@ show in behaviour, such as a commit that was sent twice, are tested with the oth
 import socket
 import struct
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -60,9 +60,15 @@ def read_by_the_client(data):
     return Fetcher.PartitionRecords(0, partition, MemoryRecords(data), isolation_level=1).take()
 
 
+def fetch_result_of(data):
+    response = SimpleNamespace(
+        records=data, aborted_transactions=None, last_stable_offset=1, high_watermark=100
+    )
+    return read_committed(response, 0, with_headers=True)[0]
+
+
 def read_by_us(data):
-    answer = SimpleNamespace(records=data, aborted_transactions=None, last_stable_offset=1)
-    return read_committed(answer, 0, with_headers=True)[0].fetched
+    return fetch_result_of(data).fetched
 
 
 def test_an_empty_control_batch():
@@ -194,19 +200,16 @@ def test_a_damaged_batch_is_an_error_and_never_read_past_its_end(data):
     encoded = bytearray(encode_records(numbered(3, headers=[("name", b"value")]), now=0)[0])
     encoded[data.draw(st.integers(0, len(encoded) - 1))] = data.draw(st.integers(0, 255))
     encoded = bytes(encoded[: data.draw(st.integers(0, len(encoded)))])
-    try:
-        records = decode_records(
-            encoded, 0, 0, has_own_times=True, from_offset=0, with_headers=True
-        )
-    except ValueError:
-        return
+    records = []
+    with suppress(ValueError):
+        decode_records(records, encoded, 0, 0, has_own_times=True, from_offset=0, with_headers=True)
     assert all(part in encoded for record in records for part in record[2:4] if part)
 
 
 def test_a_batch_that_fails_its_checksum_is_not_read():
     data = batch_of(numbered(1))
-    with pytest.raises(CorruptRecordError):
-        read_by_us(data[:-2] + struct.pack("B", data[-2] ^ 1) + data[-1:])
+    result = fetch_result_of(data[:-2] + struct.pack("B", data[-2] ^ 1) + data[-1:])
+    assert result.fetched == ([], 0, False) and "checksum" in result.damage.cause
 
 
 def test_records_from_before_kafka_0_11_are_read():

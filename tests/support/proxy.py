@@ -25,6 +25,7 @@ class Proxy:
         self._flowing.set()
         self._trap = None
         self._stray = None
+        self._damage = None
         _spawn(self._accept)
 
     def cut(self):
@@ -50,6 +51,11 @@ class Proxy:
     def hold_end_txn(self):
         """Keep the next EndTxn and break its link. Deliver it in that id's next transaction."""
         self._trap = (self._hold, sprung := threading.Event())
+        return sprung
+
+    def damage_replies(self, content, times):
+        """Flip a bit of this content in the next replies that hold it."""
+        self._damage = (content, times, sprung := threading.Event())
         return sprung
 
     def close(self):
@@ -105,8 +111,18 @@ class Proxy:
                 self._flowing.wait()
                 if action := link.before_reply.pop(struct.unpack_from(">i", reply, 4)[0], None):
                     action()
-                link.client.sendall(reply)
+                link.client.sendall(self._damaged(reply))
         self._end(link)
+
+    def _damaged(self, reply):
+        with self._lock:
+            if self._damage is None or self._damage[0] not in reply:
+                return reply
+            content, times, sprung = self._damage
+            self._damage = (content, times - 1, sprung) if times > 1 else None
+            if self._damage is None:
+                sprung.set()
+        return reply.replace(content, bytes([content[0] ^ 1]) + content[1:])
 
     def _drop_reply(self, link, request, request_id, sprung):
         link.before_reply[request_id] = lambda: (sprung.set(), _hang_up(link.client))

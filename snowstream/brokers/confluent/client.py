@@ -1,6 +1,5 @@
 """confluent-kafka's settings."""
 
-import logging
 import time
 from contextlib import closing
 from functools import partial
@@ -13,7 +12,9 @@ from snowstream.brokers.confluent.admin import ConfluentAdmin
 from snowstream.brokers.confluent.consumer import ConfluentConsumer
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.groups import GroupView
+from snowstream.brokers.confluent.logs import ClientLog
 from snowstream.brokers.confluent.member import ConfluentMember
+from snowstream.brokers.confluent.probe import ConfluentProbe
 from snowstream.brokers.confluent.producer import ConfluentProducer
 from snowstream.brokers.interface import DEADLINE
 from snowstream.brokers.kafka.client import (
@@ -121,9 +122,10 @@ class ConfluentClient:
             return ConfluentProducer(config, health, view.metadata())
 
     def consumer(self, health: Health, *, headers: bool) -> ConfluentConsumer:
-        # It must name a group, though it neither joins it nor keeps offsets there.
-        config = self._config(health, READER_DEFAULTS) | CONSUMER_FIXED | {"group.id": "snowstream"}
-        return ConfluentConsumer(Consumer(config), health, headers=headers)
+        return ConfluentConsumer(Consumer(self._reader_config(health)), health, headers=headers)
+
+    def probe(self, health: Health, *, headers: bool) -> ConfluentProbe:
+        return ConfluentProbe(self._reader_config(health), health, headers=headers)
 
     def member(self, health: Health, group: str, topic: str) -> ConfluentMember:
         session_ms = int(self._settings.session_timeout * 1000)
@@ -139,17 +141,21 @@ class ConfluentClient:
     def fault_of(self, error: BaseException) -> Fault:
         return fault_of(error)
 
+    def _reader_config(self, health: Health) -> dict[str, Any]:
+        # It must name a group, though it neither joins it nor keeps offsets there.
+        return self._config(health, READER_DEFAULTS) | CONSUMER_FIXED | {"group.id": "snowstream"}
+
     def _group(self, health: Health, group: str) -> GroupView:
         return GroupView(self._config(health) | CONSUMER_FIXED, group)
 
     def _config(self, health: Health, defaults: dict[str, int] | None = None) -> dict[str, Any]:
-        def note(error: KafkaError) -> None:
+        def on_error(error: KafkaError) -> None:
             if error.code() != KafkaError._ALL_BROKERS_DOWN:  # The error before it says why.
                 health.record_fault(fault_of(error))
 
         config: dict[str, Any] = DEFAULTS | (defaults or {}) | self._connection
         config |= self._credentials.options
-        config |= {"allow.auto.create.topics": False, "error_cb": note, "logger": _silent_logger()}
+        config |= {"allow.auto.create.topics": False, "error_cb": on_error, "logger": ClientLog()}
         if self._settings.security.token_provider:
             config["oauth_cb"] = self._token
         return config
@@ -157,8 +163,3 @@ class ConfluentClient:
     def _token(self, _: str) -> tuple[str, float]:
         token, lifetime = self._credentials.token()
         return token, time.time() + lifetime
-
-
-def _silent_logger() -> logging.Logger:
-    """Without one, librdkafka writes each retry to stderr. Failures come as errors anyway."""
-    return logging.Logger("librdkafka", logging.CRITICAL + 1)

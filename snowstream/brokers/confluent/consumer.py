@@ -2,12 +2,18 @@
 
 from collections.abc import Collection, Mapping
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.messages import sort_messages
 from snowstream.brokers.interface import Fetched, Partition, Record
-from snowstream.brokers.kafka.client import FetchResult
+from snowstream.brokers.kafka.client import (
+    BAD_CHECKSUM,
+    BAD_COMPRESSION,
+    BAD_HEADER,
+    Damage,
+    FetchResult,
+)
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.kafka.health import Health
 
@@ -16,7 +22,13 @@ MAX_FETCH_RECORDS = 1000
 
 # After these the client falls silent, or repeats itself. It mends other faults by itself.
 _LASTING = (Code.OFFSET_OUT_OF_RANGE, Code.TOPIC_AUTHORIZATION_FAILED)
-_DAMAGE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
+
+_DAMAGE: dict[int, str] = {
+    KafkaError._BAD_MSG: BAD_CHECKSUM,
+    KafkaError._BAD_COMPRESSION: BAD_COMPRESSION,
+    KafkaError._NOT_IMPLEMENTED: BAD_HEADER,  # An unknown format or codec.
+    KafkaError.INVALID_MSG: BAD_HEADER,  # The broker itself cannot find the batch's end.
+}
 
 
 class ConfluentConsumer:
@@ -42,10 +54,16 @@ class ConfluentConsumer:
             return {}
         messages = [first, *self._consumer.consume(MAX_FETCH_RECORDS, 0)]
         records, events = sort_messages(messages, self._with_headers)
-        results = {
-            Partition(*source): FetchResult(self._advance(Partition(*source), run))
-            for source, run in records.items()
-        }
+        damaged: dict[Partition, Damage] = {}
+        if any(map(_damage_of, events)):
+            messages, damaged = _cut_at_damage(messages)
+            records, events = sort_messages(messages, self._with_headers)
+        results = {}
+        for source, fetched in records.items():
+            partition = Partition(*source)
+            results[partition] = self._advance(partition, fetched, damaged.pop(partition, None))
+        for partition, damage in damaged.items():
+            results[partition] = self._advance(partition, [], damage)
         for event in events:
             self._apply(event, results)
         return results
@@ -53,12 +71,21 @@ class ConfluentConsumer:
     def close(self) -> None:
         self._consumer.close()
 
-    def _advance(self, partition: Partition, records: list[Record]) -> Fetched:
+    def _advance(
+        self, partition: Partition, records: list[Record], damage: Damage | None
+    ) -> FetchResult:
         """While records keep coming the client reports no end, so the last fetch's is used."""
         [place] = self._consumer.position([TopicPartition(*partition)])  # It is past markers.
-        position = self._positions[partition] = max(records[-1].offset + 1, place.offset)
         _, end = self._consumer.get_watermark_offsets(place, cached=True)
-        return Fetched(records, position, at_end=0 <= end <= position)
+        if records and 0 <= end <= records[-1].offset:  # No checksum covers a base offset.
+            first = next(n for n, record in enumerate(records) if record.offset >= end)
+            records, damage = records[:first], Damage(BAD_HEADER, records[first].offset)
+        position = records[-1].offset + 1 if records else self._positions[partition]
+        if damage is None:  # Or the client's position may be past the damaged batch.
+            position = max(position, place.offset)
+        self._positions[partition] = position
+        at_end = damage is None and 0 <= end <= position
+        return FetchResult(Fetched(records, position, at_end), damage=damage)
 
     def _apply(self, event: Message, results: dict[Partition, FetchResult]) -> None:
         error, fault = event.error(), fault_of(event.error())
@@ -69,8 +96,6 @@ class ConfluentConsumer:
             for partition in self._positions
             if partition.topic == event.topic() and event.partition() in (partition.number, None)
         ]
-        if error is not None and error.code() in _DAMAGE:
-            raise KafkaException(error)  # The client would go on past the batch.
         if not event.topic():
             self._health.record_fault(fault)
         for partition in partitions:
@@ -82,7 +107,29 @@ class ConfluentConsumer:
                 results[partition] = result._replace(fault=fault)
 
     def _reach_end(self, partition: Partition, result: FetchResult, end: int) -> FetchResult:
-        if end < self._positions[partition]:  # Records have come since.
+        if result.damage or end < self._positions[partition]:  # Records have come since.
             return result
         self._positions[partition] = end
         return result._replace(fetched=Fetched(result.fetched.records, end, at_end=True))
+
+
+def _damage_of(message: Message) -> Damage | None:
+    error = message.error()
+    if error is None or error.code() not in _DAMAGE or not message.topic():
+        return None
+    base_offset = None if error.code() == KafkaError.INVALID_MSG else message.offset()
+    return Damage(_DAMAGE[error.code()], base_offset)
+
+
+def _cut_at_damage(messages: list[Message]) -> tuple[list[Message], dict[Partition, Damage]]:
+    """The client goes on past a damaged batch. Drop what it brings from there on."""
+    kept: list[Message] = []
+    damaged: dict[Partition, Damage] = {}
+    for message in messages:
+        partition = Partition(message.topic() or "", message.partition() or 0)
+        if partition not in damaged:
+            if damage := _damage_of(message):
+                damaged[partition] = damage
+            else:
+                kept.append(message)
+    return kept, damaged

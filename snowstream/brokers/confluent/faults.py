@@ -2,7 +2,8 @@
 
 from confluent_kafka import KafkaError, KafkaException
 
-from snowstream.brokers.kafka.failures import Code, Fault
+from snowstream.brokers.kafka.failures import Code, Fault, bug_of
+from snowstream.errors import SnowstreamError
 
 _OWN_CODES: dict[int, int] = {
     KafkaError._AUTO_OFFSET_RESET: Code.OFFSET_OUT_OF_RANGE,
@@ -14,6 +15,10 @@ _OWN_CODES: dict[int, int] = {
     KafkaError.UNKNOWN_TOPIC_ID: Code.UNKNOWN_TOPIC_OR_PARTITION,
 }
 
+# Besides KafkaException, an outage can raise these: a full queue, an error's text that was cut
+# inside a character, a token provider's failure, and a callback's failure without its cause.
+_OUTAGES = (OSError, BufferError, UnicodeDecodeError, SnowstreamError, SystemError)
+
 
 def fault_of(cause: object) -> Fault:
     # When fenced, `flush` raises a SystemError around the true one.
@@ -21,6 +26,11 @@ def fault_of(cause: object) -> Fault:
         cause = cause.__cause__
     if isinstance(cause, KafkaException):
         cause = cause.args[0]
+    # RuntimeError is for an admin response that lacks some of what was asked for.
+    elif isinstance(cause, BaseException) and not (
+        isinstance(cause, _OUTAGES) or type(cause) is RuntimeError
+    ):
+        return bug_of(cause)
     if not isinstance(cause, KafkaError):
         return Fault(Code.OTHER, str(cause) or type(cause).__name__)
     code, text = cause.code(), cause.str()

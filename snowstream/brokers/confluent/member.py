@@ -17,6 +17,7 @@ class ConfluentMember:
     ) -> None:
         self._consumer, self._health, self._session_timeout = consumer, health, session_timeout
         self._assigned: set[int] = set()
+        self._member_at = time.monotonic()
         consumer.subscribe(
             [topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=self._on_revoke
         )
@@ -27,8 +28,10 @@ class ConfluentMember:
                 if error.fatal():
                     raise KafkaException(error)
                 self._health.record_fault(fault_of(error))
-        # The client times its session itself, and reports the partitions as lost.
-        return Assignment(frozenset(self._assigned), time.monotonic() + self._session_timeout)
+        # The client times its session itself. It then drops its member id and its partitions.
+        if self._consumer.memberid():
+            self._member_at = time.monotonic()
+        return Assignment(frozenset(self._assigned), self._member_at + self._session_timeout)
 
     def close(self) -> None:
         self._consumer.close()

@@ -8,6 +8,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from snowstream.brokers.confluent.faults import fault_of
+from snowstream.brokers.confluent.logs import ClientLog
 from snowstream.brokers.confluent.messages import produce_all
 from snowstream.brokers.interface import DEADLINE, Partition
 from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES, TopicRecords
@@ -21,7 +22,7 @@ MAX_PENDING_BYTES = 32 << 20
 CALL_TIMEOUT = 0.1
 
 
-class _CoordinatorLog:
+class _CoordinatorLog(ClientLog):
     """A logger that notices a lost transaction coordinator, after which requests are re-sent.
 
     librdkafka reports this nowhere but in its log.
@@ -30,9 +31,10 @@ class _CoordinatorLog:
     def __init__(self) -> None:
         self.has_failed = False
 
-    def log(self, _level: int, _format: str, facility: str, _name: str, line: str) -> None:
+    def log(self, level: int, _format: str, facility: str, _name: str, line: str) -> None:
         if facility in ("FAIL", "REQTMOUT") and "TxnCoordinator" in line:
             self.has_failed = True
+        super().log(level, _format, facility, _name, line)
 
 
 class ConfluentProducer:

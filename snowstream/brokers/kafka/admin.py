@@ -12,6 +12,7 @@ from snowstream.brokers.kafka.client import Admin
 from snowstream.brokers.kafka.cluster import Cluster, Handle
 from snowstream.brokers.kafka.diagnosis import diagnose
 from snowstream.brokers.kafka.failures import REMEDIES, Code
+from snowstream.errors import SnowstreamError
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class KafkaAdmin:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._handle = Handle(cluster.client.admin)
+        self._handle = Handle(cluster, cluster.client.admin)
         self._lock = threading.Lock()
         self._is_released = False
         try:
@@ -48,7 +49,7 @@ class KafkaAdmin:
             if self._is_released:
                 raise BrokerError(f"Cannot {action}: the connection has been closed.")
             if self._handle.is_closed:
-                self._handle = Handle(self._cluster.client.admin)
+                self._handle = Handle(self._cluster, self._cluster.client.admin)
             handle = self._handle
         missing_at = time.monotonic() + propagation_time
         answer = self._cluster.call(
@@ -69,7 +70,7 @@ class KafkaAdmin:
         diagnose_at = time.monotonic() + USUAL_CONNECTING_TIME
         while not (ping.done() or health.last_fault or time.monotonic() > diagnose_at):
             is_done_within(ping, POLL_INTERVAL)
-        if not ping.done() or ping.exception():
+        if not ping.done() or isinstance(ping.exception(), SnowstreamError):
             diagnose(self._cluster.settings, self._cluster.credentials)
         ping.result()
 
@@ -82,6 +83,8 @@ class KafkaAdmin:
                 answer = operation()
             except Exception as error:
                 fault = self._cluster.client.fault_of(error)
+                if fault.code == Code.BUG:
+                    raise
                 is_missing = fault.code == Code.UNKNOWN_TOPIC_OR_PARTITION
                 if fault.code in REMEDIES or (is_missing and time.monotonic() > missing_at):
                     return error

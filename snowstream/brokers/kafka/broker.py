@@ -109,7 +109,9 @@ class KafkaBroker:
             self._cluster.call(sender, f"write to {topic}", lambda producer: producer.send(write))
 
     def reader(self, *, headers: bool = False) -> KafkaReader:
-        self._children.add(reader := KafkaReader(self._cluster, self.topics, headers=headers))
+        self._children.add(
+            reader := KafkaReader(self._cluster, self.topics, self.end_offsets, headers=headers)
+        )
         return reader
 
     def writer(self, transactional_id: str, group: str | None = None) -> KafkaWriter:
@@ -153,6 +155,8 @@ class KafkaBroker:
         if self._sender and target != self._sender_target:
             self._sender.close()
         if self._sender is None or self._sender.is_closed:
-            self._sender = Handle(lambda health: self._cluster.client.producer(health, None, None))
+            self._sender = Handle(
+                self._cluster, lambda health: self._cluster.client.producer(health, None, None)
+            )
             self._sender_target = target
         return self._sender, target[1]

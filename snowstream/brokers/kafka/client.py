@@ -73,12 +73,29 @@ class Producer(Closable, Protocol):
         """Return whether the request that ended the transaction was sent more than once."""
 
 
+# Why a batch cannot be read, in the same words for both clients.
+BAD_CHECKSUM = "its checksum is wrong"
+BAD_COMPRESSION = "it cannot be decompressed"
+BAD_HEADER = "its header is invalid"
+MALFORMED_RECORDS = "its records are malformed"
+
+
+class Damage(NamedTuple):
+    """Why a fetched batch could not be read. The damage may have happened in transit."""
+
+    cause: str
+    base_offset: int | None = None
+    """What the batch's header says, which may be wrong. None if the client does not tell."""
+
+
 class FetchResult(NamedTuple):
     """What a consumer has fetched from one partition."""
 
     fetched: Fetched
     fault: Fault | None = None
     """Why nothing more will come from this partition."""
+    damage: Damage | None = None
+    """What is wrong with the batch after these records. Stop the partition before fetching on."""
 
 
 class Consumer(Closable, Protocol):
@@ -108,7 +125,7 @@ class Member(Closable, Protocol):
 
 
 class Client(Protocol):
-    """A client library: it makes the four kinds of client instance, and translates its errors."""
+    """A client library: it makes client instances, and translates its errors."""
 
     def admin(self, health: Health) -> Admin: ...
 
@@ -117,6 +134,9 @@ class Client(Protocol):
     ) -> Producer: ...
 
     def consumer(self, health: Health, *, headers: bool) -> Consumer: ...
+
+    def probe(self, health: Health, *, headers: bool) -> Consumer:
+        """A consumer for one fetch from one partition. It reports every kind of damage."""
 
     def member(self, health: Health, group: str, topic: str) -> Member: ...
 

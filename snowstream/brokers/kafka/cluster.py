@@ -1,5 +1,7 @@
 """Calls on a client, each under a deadline, and their failures in the user's terms."""
 
+import logging
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,6 +16,8 @@ from snowstream.brokers.kafka.security import Credentials
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.errors import SnowstreamError
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 C = TypeVar("C", bound=Closable)
 
@@ -21,19 +25,27 @@ C = TypeVar("C", bound=Closable)
 class Handle(Generic[C]):
     """One instance of a client, which opens and closes in the background since either can hang."""
 
-    def __init__(self, open_with: Callable[[Health], C]) -> None:
+    def __init__(self, cluster: "Cluster", open_with: Callable[[Health], C]) -> None:
+        self._cluster = cluster
         self.health = health = Health()
         self.opened = in_background(lambda: open_with(health))
         self._closed: Future[None] | None = None
+        self._lock = threading.RLock()  # Several threads, and a finalizer, may close it at once.
 
     @property
     def is_closed(self) -> bool:
-        return self._closed is not None
+        return self.health.is_closed
 
     def close(self) -> Future[None]:
-        if self._closed is None:
-            self._closed = in_background(lambda: self.opened.result().close())
-        return self._closed
+        with self._lock:
+            if self._closed is None:
+                self.health.is_closed = True
+                self._closed = in_background(self._close_once_open)
+            return self._closed
+
+    def _close_once_open(self) -> None:
+        if self.opened.exception() is None:
+            self._cluster.close_instance(self.opened.result())
 
 
 class Cluster:
@@ -54,7 +66,17 @@ class Cluster:
             handle.close()
             raise
 
-    def failure(self, cause: Fault | BaseException, action: str) -> SnowstreamError:
+    def close_instance(self, instance: Closable) -> None:
+        """Closing races with the instance's own threads, so an odd exception proves no bug."""
+        try:
+            instance.close()
+        except Exception as error:
+            if (fault := self.client.fault_of(error)).code == Code.BUG:
+                text = self.credentials.scrub(fault.text)
+                log.warning("Cannot close a client:\n%s", text, extra={"repeats_as": "close"})
+
+    def failure(self, cause: Fault | BaseException, action: str) -> Exception:
+        """The exception to raise. Do not chain the client's own: its text is not scrubbed."""
         if isinstance(cause, SnowstreamError):
             return cause
         code, text = cause if isinstance(cause, Fault) else self.client.fault_of(cause)
@@ -65,25 +87,27 @@ class Cluster:
 
     def _wait(self, future: Future[T], health: Health, action: str, since: float) -> T:
         while not is_done_within(future, POLL_INTERVAL):
-            if health.refusal:
-                raise self.failure(health.refusal, action)
+            if health.fatal:
+                raise self.failure(health.fatal, action)
             if min(health.seconds_without_progress, time.monotonic() - since) > DEADLINE:
-                raise self._no_answer(health, action)
+                raise self.no_answer(health, action)
         error = future.exception()
         if error is None:
+            if health.fatal and health.has_bug:
+                raise self.failure(health.fatal, action)
             return future.result()
-        if (
-            health.last_fault
-            and not health.refusal
-            and self.client.fault_of(error).code == Code.OTHER
-        ):
-            raise self._no_answer(health, action)
-        # The client's own error is not chained: a traceback would print its text unscrubbed.
-        raise self.failure(health.refusal or error, action)
+        fault = self.client.fault_of(error)
+        if fault.code == Code.BUG:
+            if health.is_closed:  # By another thread, in the middle of this call.
+                raise BrokerError(f"Cannot {action}: the connection has been closed.")
+            health.record_fault(fault)
+        if health.last_fault and not health.fatal and fault.code == Code.OTHER:
+            raise self.no_answer(health, action)
+        raise self.failure(health.fatal or error, action)
 
-    def _no_answer(self, health: Health, action: str) -> BrokerError:
-        trouble = health.last_fault
-        cause = f" ({self.credentials.scrub(trouble.text)})" if trouble else ""
+    def no_answer(self, health: Health, action: str) -> BrokerError:
+        fault = health.last_fault
+        cause = f" ({self.credentials.scrub(fault.text)})" if fault else ""
         return BrokerError(
             f"Cannot {action} on {self.settings.location}: it does not answer{cause}. Check that "
             "it runs, and that broker.servers and the addresses that it advertises can be reached."

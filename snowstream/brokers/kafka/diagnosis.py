@@ -33,6 +33,9 @@ def diagnose(settings: BrokerSettings, credentials: Credentials) -> None:
         for server in settings.servers.split(",")
     ]
     problems = [problem for check in checks if (problem := check.exception())]
+    for problem in problems:
+        if not isinstance(problem, BrokerError | Refused):
+            raise problem
     if len(problems) == len(checks):
         raise max(problems, key=lambda problem: isinstance(problem, Refused))
 

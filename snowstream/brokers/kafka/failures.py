@@ -1,10 +1,10 @@
 """Kafka's error codes, and what each means for the user."""
 
+import traceback
 from enum import IntEnum
 from typing import NamedTuple
 
 from snowstream.brokers.interface import BrokerError, Fenced, OffsetGone, Refused
-from snowstream.errors import SnowstreamError
 
 
 class Code(IntEnum):
@@ -13,7 +13,10 @@ class Code(IntEnum):
     OTHER = -1
     BAD_OPTION = -2
     """Not one of Kafka's: the client refuses its own settings."""
+    BUG = -3
+    """Nor is this: an exception that no outage explains. The fault's text is its traceback."""
     OFFSET_OUT_OF_RANGE = 1
+    CORRUPT_MESSAGE = 2
     UNKNOWN_TOPIC_OR_PARTITION = 3
     MESSAGE_TOO_LARGE = 10
     INVALID_TOPIC = 17
@@ -44,6 +47,17 @@ class Fault(NamedTuple):
 
     code: int
     text: str
+
+
+class ProgrammingError(Exception):
+    """A bug in a client or in its use. It is no `SnowstreamError`, so it crashes the process.
+
+    It stands in for the original exception, whose traceback it quotes without the secrets.
+    """
+
+
+def bug_of(error: BaseException) -> Fault:
+    return Fault(Code.BUG, "".join(traceback.format_exception(error)).rstrip())
 
 
 def _no_acl(resource: str) -> str:
@@ -82,8 +96,10 @@ REMEDIES: dict[int, str] = {
 }
 
 
-def explain(fault: Fault, attempt: str) -> SnowstreamError:
+def explain(fault: Fault, attempt: str) -> Exception:
     """`attempt` is a sentence without its end, such as "Cannot read a/0 on Kafka at b:9092"."""
+    if fault.code == Code.BUG:
+        return ProgrammingError(f"{attempt}, because of a programming error.\n\n{fault.text}")
     text = f"{attempt}: {fault.text.rstrip('. ')}."
     if fault.code in REMEDIES:
         return Refused(f"{text} {REMEDIES[fault.code]}")

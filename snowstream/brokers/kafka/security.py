@@ -6,6 +6,8 @@ import ssl
 from collections import deque
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import ClassVar
+from weakref import ref
 
 from snowstream.brokers.interface import BrokerError, Refused
 from snowstream.brokers.settings import BrokerSettings, SecuritySettings
@@ -13,9 +15,14 @@ from snowstream.brokers.settings import BrokerSettings, SecuritySettings
 # Each connection asks for a token. Only recent ones can still turn up in an error.
 MAX_REMEMBERED_TOKENS = 64
 
+# A shorter secret is hidden only as a whole word, or an option such as "all" would garble the text.
+MIN_DISTINCT_SECRET_LENGTH = 8
+
 
 class Credentials:
     """The secrets of one connection, and the means to remove them from a text."""
+
+    _in_use: ClassVar[set["ref[Credentials]"]] = set()
 
     def __init__(self, settings: BrokerSettings) -> None:
         security = settings.security
@@ -28,6 +35,7 @@ class Credentials:
         self.key_password = _read_secret("key_password_file", security.key_password_file)
         self.tls = _load_tls(security, self.key_password) if security.uses_tls else None
         self._tokens: deque[str] = deque(maxlen=MAX_REMEMBERED_TOKENS)
+        self._in_use.add(ref(self, self._in_use.discard))
         self._provider_name = security.token_provider
         if security.token_provider:
             self._provider = _load_provider(security.token_provider)
@@ -51,8 +59,23 @@ class Credentials:
         known = [self.password, self.key_password, *self._tokens, *self.options.values()]
         # An option of a digit or two is no secret, and hiding it would garble addresses.
         secrets = {str(v) for v in known if v and (isinstance(v, str) or len(str(v)) > 3)}
+        # A traceback may quote one as a string or as bytes, with escapes.
+        secrets |= {repr(s)[1:-1] for s in secrets} | {
+            repr(s.encode(errors="replace"))[2:-1] for s in secrets
+        }
         for secret in sorted(secrets, key=len, reverse=True):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+            if len(secret) >= MIN_DISTINCT_SECRET_LENGTH:
+                text = text.replace(secret, "***")
+            else:
+                text = re.sub(rf"(?:(?<!\w)|(?<=\\x00)){re.escape(secret)}(?!\w)", "***", text)
+        return text
+
+    @classmethod
+    def scrub_all(cls, text: str) -> str:
+        """For a text from a log that all connections of the process share."""
+        for reference in list(cls._in_use):
+            if credentials := reference():
+                text = credentials.scrub(text)
         return text
 
     def refuse_options(self, reserved: Collection[str]) -> None:

@@ -24,7 +24,7 @@ class KafkaWriter:
         self._max_batch_bytes = cache(max_batch_bytes)
         self.is_spent = False
         self._handle = Handle(
-            lambda health: cluster.client.producer(health, transactional_id, group)
+            cluster, lambda health: cluster.client.producer(health, transactional_id, group)
         )
         # Or a writer that is merely dropped would leave its client's thread running.
         weakref.finalize(self, self._handle.close).atexit = False

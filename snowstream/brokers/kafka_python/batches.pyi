@@ -4,6 +4,7 @@ def encode_records(records: list[Outgoing], now: int) -> tuple[bytes, int, int]:
     """What follows a batch's header, then its first timestamp and its largest."""
 
 def decode_records(
+    records: list[Record],
     encoded: bytes | memoryview,
     base_offset: int,
     base_timestamp: int,
@@ -11,5 +12,8 @@ def decode_records(
     has_own_times: bool,
     from_offset: int,
     with_headers: bool,
-) -> list[Record]:
-    """The records in what follows a batch's header, uncompressed. Damage is a ValueError."""
+) -> None:
+    """Append the records in what follows a batch's header, uncompressed.
+
+    A malformed record is a ValueError, and those before it have been appended.
+    """

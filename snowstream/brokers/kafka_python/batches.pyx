@@ -113,6 +113,7 @@ cdef tuple take_headers(Cursor* cursor):
 
 
 def decode_records(
+    list records,
     const unsigned char[::1] encoded,
     int64_t base_offset,
     int64_t base_timestamp,
@@ -121,9 +122,8 @@ def decode_records(
     int64_t from_offset,
     bint with_headers,
 ):
-    cdef list records = []
     if not encoded.shape[0]:
-        return records
+        return
     cdef Cursor batch = Cursor(&encoded[0], &encoded[0] + encoded.shape[0]), body
     cdef int64_t time_delta, offset
     while batch.at < batch.end:
@@ -137,4 +137,3 @@ def decode_records(
             headers = take_headers(&body) if with_headers else ()
             timestamp = base_timestamp + (time_delta if has_own_times else 0)
             records.append(new_record(offset, timestamp, key, value, headers))
-    return records

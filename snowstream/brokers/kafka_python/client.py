@@ -1,11 +1,10 @@
 """kafka-python's settings and errors."""
 
 import difflib
-import logging
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaConfigurationError, KafkaError
+from kafka.errors import KafkaConfigurationError
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from snowstream.brokers.interface import DEADLINE, Refused
@@ -14,12 +13,14 @@ from snowstream.brokers.kafka.client import (
     MAX_RECONNECT_BACKOFF_MS,
     TRANSACTION_RETRY_BACKOFF_MS,
 )
-from snowstream.brokers.kafka.failures import Code, Fault
+from snowstream.brokers.kafka.failures import Fault
 from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.kafka.security import Credentials
 from snowstream.brokers.kafka_python.admin import KafkaPythonAdmin
 from snowstream.brokers.kafka_python.consumer import KafkaPythonConsumer
+from snowstream.brokers.kafka_python.faults import fault_of
 from snowstream.brokers.kafka_python.internals import open_client
+from snowstream.brokers.kafka_python.logs import capture_log
 from snowstream.brokers.kafka_python.member import KafkaPythonMember, OwnersAssignor
 from snowstream.brokers.kafka_python.producer import KafkaPythonProducer
 from snowstream.brokers.settings import BrokerSettings
@@ -80,8 +81,7 @@ class KafkaPythonClient:
             nearest = difflib.get_close_matches(key, KNOWN, n=1)
             hint = f"Did you mean {nearest[0]}?" if nearest else "Leave it out."
             raise Refused(f"broker.options has {key}, which kafka-python does not know. {hint}")
-        # It logs each retry as an error and, for debugging, whole requests with their passwords.
-        logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
+        capture_log()
         self._settings, self._options = settings, credentials.options
         self._connection: dict[str, object] = {
             "bootstrap_servers": settings.servers,
@@ -119,6 +119,9 @@ class KafkaPythonClient:
     def consumer(self, health: Health, *, headers: bool) -> KafkaPythonConsumer:
         return KafkaPythonConsumer(self._open(KafkaConsumer, health), headers=headers)
 
+    def probe(self, health: Health, *, headers: bool) -> KafkaPythonConsumer:
+        return self.consumer(health, headers=headers)
+
     def member(self, health: Health, group: str, topic: str) -> KafkaPythonMember:
         session_ms = int(self._settings.session_timeout * 1000)
         consumer = self._open(
@@ -132,19 +135,14 @@ class KafkaPythonClient:
         return KafkaPythonMember(consumer, assignor, topic)
 
     def fault_of(self, error: BaseException) -> Fault:
-        while error.args and isinstance(error.args[-1], KafkaError):
-            error = error.args[-1]
-        if isinstance(error, KafkaConfigurationError):
-            return Fault(Code.BAD_OPTION, str(error))
-        code = getattr(error, "errno", None) if isinstance(error, KafkaError) else None
-        return Fault(code or Code.OTHER, str(error) or type(error).__name__)
+        return fault_of(error)
 
     def _open(self, kind: Any, health: Health, **own: Any) -> Any:
         config = DEFAULTS | self._connection | own | self._options | FIXED
         config = {key: value for key, value in config.items() if key in kind.DEFAULT_CONFIG}
         try:
-            return open_client(
-                kind, config, lambda error: health.record_fault(self.fault_of(error))
-            )
+            return open_client(kind, config, lambda error: health.record_fault(fault_of(error)))
         except (TypeError, ValueError) as error:
+            if not self._options:  # Only those can be wrong.
+                raise
             raise KafkaConfigurationError(str(error)) from None

@@ -13,7 +13,7 @@ from kafka.errors import (
 )
 
 from snowstream.brokers.interface import DEADLINE, Fetched, Partition
-from snowstream.brokers.kafka.client import FetchResult
+from snowstream.brokers.kafka.client import BAD_HEADER, Damage, FetchResult
 from snowstream.brokers.kafka.failures import Code, Fault
 from snowstream.brokers.kafka_python.committed import read_committed
 from snowstream.brokers.kafka_python.internals import RawFetcher, metadata_of
@@ -97,7 +97,11 @@ class KafkaPythonConsumer:
 
     def _take(self, source: TopicPartition, offset: int, response: Any) -> tuple[int, int]:
         partition = Partition(*source)
-        result, epoch = read_committed(response, offset, with_headers=self._with_headers)
+        if response.error_code == Code.CORRUPT_MESSAGE:
+            nothing = Fetched([], offset, at_end=False)
+            result, epoch = FetchResult(nothing, damage=Damage(BAD_HEADER)), -1
+        else:
+            result, epoch = read_committed(response, offset, with_headers=self._with_headers)
         if earlier := self._results.get(partition):  # Two responses came since the last fetch.
             result.fetched.records[:0] = earlier.fetched.records
         self._results[partition] = result

@@ -9,7 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaConnectionError, SaslAuthenticationFailedError, for_code
+from kafka.errors import (
+    CorruptRecordError,
+    KafkaConnectionError,
+    SaslAuthenticationFailedError,
+    for_code,
+)
 from kafka.net.compat import KafkaNetClient
 from kafka.producer.producer_batch import ProducerBatch
 from kafka.producer.transaction_manager import EndTxnHandler
@@ -18,6 +23,7 @@ from kafka.record.memory_records import MemoryRecordsBuilder
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.kafka_python.batches import encode_records
+from snowstream.brokers.kafka_python.logs import report_bugs_of_this_thread
 
 # A new client asks for metadata several times in a row, and by default waits 100 ms before each.
 METADATA_BACKOFF_MS = 20
@@ -25,7 +31,9 @@ METADATA_BACKOFF_MS = 20
 TOPIC_RESOURCE = 2
 
 
-def open_client(kind: Any, config: Mapping[str, Any], on_error: Callable[[Exception], None]) -> Any:
+def open_client(
+    kind: Any, config: Mapping[str, Any], on_error: Callable[[BaseException], None]
+) -> Any:
     """A client that creates no topic, reports failed connections, and leaks no thread."""
     networks = []
 
@@ -37,6 +45,7 @@ def open_client(kind: Any, config: Mapping[str, Any], on_error: Callable[[Except
         connect = network._manager._connect
 
         async def connect_and_report(node: Any, connection: Any, **options: Any) -> None:
+            report_bugs_of_this_thread(on_error)  # This runs on the client's I/O thread.
             connection.close_future.add_errback(on_error)
             _report_refused_login(connection, on_error)
             timer = network._net.call_at(options["timeout_at"], lambda: give_up(connection))
@@ -59,12 +68,14 @@ def open_client(kind: Any, config: Mapping[str, Any], on_error: Callable[[Except
         raise
 
 
-def _report_refused_login(connection: Any, on_error: Callable[[Exception], None]) -> None:
+def _report_refused_login(connection: Any, on_error: Callable[[BaseException], None]) -> None:
     """A broker refuses a login and hangs up. Reading both at once, the client drops the refusal."""
     authenticate = connection._sasl_authenticate
 
     async def authenticate_and_report(*arguments: Any, **options: Any) -> None:
         transport = connection.transport
+        if transport is None:
+            raise KafkaConnectionError("the connection was closed before the login")
         receive = transport._sock_recv
 
         def receive_before_the_end() -> tuple[bytes, Exception | None]:
@@ -182,7 +193,13 @@ class RawFetcher:
 
         def check_and_take(fetch: Any) -> None:
             partition = fetch.topic_partition
-            if check(fetch) is not None:
+            # The client would raise for a batch that the broker or its own parser cannot frame.
+            response, records = fetch.partition_data, fetch.partition_data.records
+            is_corrupt = response.error_code == CorruptRecordError.errno
+            response.records, response.error_code = b"", 0 if is_corrupt else response.error_code
+            is_current = check(fetch) is not None
+            response.records, response.error_code = records, CorruptRecordError.errno * is_corrupt
+            if is_current:
                 offset, epoch = take(partition, fetch.fetched_offset, fetch.partition_data)
                 if offset > fetch.fetched_offset:
                     position = OffsetAndMetadata(offset, "", epoch)
