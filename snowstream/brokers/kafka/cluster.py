@@ -99,7 +99,7 @@ class Cluster:
         fault = self.client.fault_of(error)
         if fault.code == Code.BUG:
             if health.is_closed:  # By another thread, in the middle of this call.
-                raise BrokerError(f"Cannot {action}: the connection has been closed.")
+                raise self.failure(Fault(Code.OTHER, "the connection has been closed"), action)
             health.record_fault(fault)
         if health.last_fault and not health.fatal and fault.code == Code.OTHER:
             raise self.no_answer(health, action)
