@@ -9,5 +9,6 @@ class Outcome(NamedTuple):
     """The label's."""
 
 class RecentOutcomes:
+    def rename(self, names: dict[str, str]) -> None: ...
     def in_order(self) -> list[Outcome]:
         """Oldest first."""

@@ -32,6 +32,10 @@ cdef class RecentOutcomes:
         self.next_place = place + 1 if place + 1 < MAX_RECENT_OUTCOMES else 0
         return 0
 
+    def rename(self, dict names):
+        self.actual = [names.get(label, label) for label in self.actual]
+        self.predicted = [names.get(label, label) for label in self.predicted]
+
     def in_order(self):
         cdef Numbers* numbers = <Numbers*>self.numbers.data
         outcomes = []

@@ -4,7 +4,7 @@ from collections import Counter
 
 from snowstream.learner.table cimport NO_LABEL
 
-from snowstream.model.tally import CONFIDENCE_BINS, Tally
+from snowstream.model.tally import CONFIDENCE_BINS, OTHER_LABELS, Tally
 
 assert CONFIDENCE_BINS == BINS
 
@@ -57,6 +57,24 @@ cdef class Scoreboard:
             self.milestones = self.milestones[1::2]
             self.stride *= 2
         return 0
+
+    def relabel(self, mapping):
+        cdef dict row
+        cdef dict names = {old: new or OTHER_LABELS for old, new in mapping.items() if old != new}
+        rename_counts(self.right_by_label, names)
+        for row in self.confusions.values():
+            rename_counts(row, names)
+        rows = [(new, self.confusions.pop(old, {})) for old, new in names.items()]
+        for new, row in rows:
+            for predicted, count in row.items():
+                add_count(self.confusions.setdefault(new, {}), predicted, count)
+        for new in names.values():
+            # A mistake between two labels that are now one stays a mistake, but is no confusion.
+            if count := self.confusions.get(new, {}).pop(new, 0):
+                add_count(self.confusions[new], None, count)
+        # The ring is bounded as it is, and an eviction must not cost a pass over it.
+        if renamed := {old: new for old, new in mapping.items() if new not in (None, old)}:
+            self.recent.rename(renamed)
 
     def timeline(self):
         is_between = self.scored % self.stride != 0
@@ -112,6 +130,17 @@ cdef class Scoreboard:
 
 cdef inline int bin_of(double confidence) noexcept:
     return <int>(confidence * BINS) if 0 <= confidence < 1 else BINS - 1
+
+
+cdef inline int add_count(dict counts, object key, object count) except -1:
+    counts[key] = counts.get(key, 0) + count
+    return 0
+
+
+cdef int rename_counts(dict counts, dict names) except -1:
+    for new, count in [(new, counts.pop(old)) for old, new in names.items() if old in counts]:
+        add_count(counts, new, count)
+    return 0
 
 
 cdef counter(keys, values):

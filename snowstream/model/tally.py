@@ -8,6 +8,9 @@ from typing import Any, TypedDict
 CONFIDENCE_BINS = 100
 CALIBRATION_BINS = 10
 
+# Stands for all the labels that have no entry of their own.
+OTHER_LABELS = "(other)"
+
 LATE_LABEL_OUTCOMES = ("joined", "early", "duplicate", "corrected", "orphan")
 
 

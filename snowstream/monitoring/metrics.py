@@ -11,12 +11,11 @@ from prometheus_client.registry import Collector
 
 from snowstream.errors import REJECT_KINDS
 from snowstream.messages.display import printable
-from snowstream.model.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, coarsen
+from snowstream.model.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, OTHER_LABELS, coarsen
 from snowstream.monitoring.views import ServiceView, ShardView
 
 # The labels that a model met first get series of their own. The rest are counted together.
 MAX_LABEL_SERIES = 100
-OTHER_LABELS = "(other)"
 
 Samples = Iterable[tuple[tuple[str, ...], float | None]]
 
