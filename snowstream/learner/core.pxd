@@ -1,5 +1,6 @@
 from libc.stdint cimport uint64_t
 
+from snowstream.learner.ages cimport LabelAges
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.example cimport Example
 from snowstream.learner.vote cimport Guess, Prediction, Vote
@@ -7,12 +8,14 @@ from snowstream.learner.vote cimport Guess, Prediction, Vote
 
 cdef class Core:
     cdef readonly object settings
-    cdef readonly list labels  # Append-only.
+    cdef readonly list labels  # Only `relabel` does other than append to it.
+    cdef readonly size_t labels_learned  # Those that have had an example.
     cdef readonly list learner_names
     cdef public bint is_first_round
     cdef public bint updates_cloud_confidences
     cdef Cloud cloud
     cdef Vote vote
+    cdef LabelAges ages
 
     # `predict` fills the first. `learn` has its own, so that it never changes what a caller holds.
     cdef Prediction _prediction, _own_prediction

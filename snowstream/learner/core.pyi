@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from snowstream.learner.example import Example
@@ -13,6 +13,7 @@ class FieldGate(NamedTuple):
 class Core:
     settings: NetworkSettings
     labels: list[str]
+    labels_learned: int  # Those that have had an example, or links from a SNoW network file.
     learner_names: list[str]
     learned: int
     link_count: int
@@ -30,6 +31,28 @@ class Core:
 
     def learn(self, example: Example, label: str, weight: float = 1) -> int:
         """Returns the label's index. The true label takes part even if it is no candidate."""
+
+    def relabel(self, mapping: Mapping[str, str | None]) -> list[int]:
+        """Renames, merges and drops (None) labels. Returns each old index's new one, or -1.
+
+        The entries apply at once, not in a chain, and unknown labels are passed over. A label of
+        the closed list that is mapped away starts afresh, at the end. Earlier predictions are void.
+
+        If the settings list labels, load the network under those with the new names, and then call
+        this. It raises UsageError, and changes nothing, if such a list lacks a new name.
+        """
+
+    def stale_labels(self) -> list[str]:
+        """Those that may be dropped to make room: seen once or twice, and long ago.
+
+        There are none with a closed list, or for a thousand examples after any label was dropped.
+        """
+
+    def count_refused(self) -> None:
+        """Ages the labels by an example whose label found no room.
+
+        Otherwise a network that holds nothing but junk would learn nothing, and so never age.
+        """
 
     def known_feature_count(self, example: Example) -> int:
         """How many of the example's features the network has."""

@@ -9,7 +9,9 @@ from hashlib import blake2b
 
 from snowstream.learner import vote
 from snowstream.learner.archive import dump_table, hash_rows, load_table
+from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
+from snowstream.learner.relabel import relabel
 from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LABELS
 from snowstream.learner.snow_vote import SnowVote
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
@@ -29,6 +31,7 @@ cdef class Core:
         self.is_first_round = self.updates_cloud_confidences = True
         self.cloud = Cloud(settings)
         self.vote = (LearnedVote if settings.vote == "learned" else SnowVote)(self.cloud.labels)
+        self.ages = LabelAges(self.cloud.labels)
         self.labels = self.cloud.labels.names
         self.learner_names = [*[x.name for x in settings.learners], *DENSE_LEARNER_NAMES]
         self._prediction = Prediction(len(self.learner_names))
@@ -91,7 +94,22 @@ cdef class Core:
         if cloud.grow(example) or not has_competed:
             self._score(example, lesson.truth, self._own_prediction)
         cloud.learn(example, &lesson)
+        self.ages.clock.now += 1
+        self.labels_learned += self.ages.mark(lesson.truth)
         return lesson.truth
+
+    def relabel(self, mapping):
+        indexes = relabel(self.cloud, self.ages, mapping)
+        self._scored = None
+        add_listed_labels(self)
+        self.labels_learned = sum(self.ages.are_learned())
+        return indexes
+
+    def stale_labels(self):
+        return self.ages.stale()
+
+    def count_refused(self):
+        self.ages.clock.now += 1
 
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1:
         self._scored = None
@@ -143,7 +161,8 @@ cdef class Core:
     def load(settings, state):
         try:
             version, body = unwrap(state)
-            return load_sections(settings, (read_version1 if version == 1 else read_sections)(body))
+            sections = (read_version1 if version == 1 else read_sections)(body)
+            return load_sections(settings, sections, version)
         except ValueError as error:
             raise ValueError(f"The stored network cannot be used: {error}.") from None
 
@@ -166,13 +185,13 @@ cdef object outline(Cloud cloud):
 
 def dump_sections(Core core):
     yield "outline", [outline(core.cloud).encode()]
-    for name, array in all_arrays(core).items():
+    for name, array in (all_arrays(core) | core.ages.arrays()).items():
         yield name, [array.dump()]
     for name, table in core.cloud.tables().items():
         yield name, dump_table(table)
 
 
-cdef Core load_sections(settings, sections):
+cdef Core load_sections(settings, sections, version):
     stored = Outline.decode(sections.take_one("outline"))
     vector_bytes = 12 * len(stored.labels) * sum([vector[2] for vector in stored.vectors])
     if len(stored.vectors) > MAX_VECTOR_FIELDS or vector_bytes > sections.size():
@@ -186,17 +205,37 @@ cdef Core load_sections(settings, sections):
         array.load(sections.take_one(name))
     for name, table in core.cloud.tables().items():
         load_table(table, sections.take(name))
+    load_ages(core, sections, version)
     if sections:
         raise ValueError(f"these settings have no use for its section {min(sections)!r}")
     apply_limits(core)
     return core
 
 
+cdef int load_ages(Core core, sections, version) except -1:
+    """Version 1 has none, so its labels' ages start now. That is why no digest covers them."""
+    if version == 1:
+        core.ages.mark_counted()
+        # It may have come from a SNoW network file, whose nodes need not count their examples.
+        if all([learner.rule in TEXTBOOK_RULES for learner in core.settings.learners]):
+            core.ages.mark_linked(core.cloud.table)
+    else:
+        for name, array in core.ages.arrays().items():
+            array.load(sections.take_one(name))
+    core.labels_learned = sum(core.ages.are_learned())
+    return 0
+
+
 cdef int apply_limits(Core core) except -1:
     """The limits in the settings may differ from those under which the network was stored."""
+    add_listed_labels(core)
+    return core.cloud.enforce_limits()
+
+
+cdef int add_listed_labels(Core core) except -1:
     for label in core.settings.labels:
         if label not in core.cloud.labels.indexes:
             if len(core.labels) == MAX_LABELS:
                 raise ValueError(f"with those of network.labels it has over {MAX_LABELS} labels")
             core.cloud.add_label(label)
-    return core.cloud.enforce_limits()
+    return 0

@@ -118,6 +118,8 @@ def set_node(Core core, node):
     core.cloud.labels.total[0] += node.positives - core.cloud.labels.positives[index]
     core.cloud.labels.positives[index] = node.positives
     core.cloud.labels.competed[index] = node.positives + node.negatives
+    if node.positives:
+        core.labels_learned += core.ages.mark(index)
     # The number of mistakes that gives this confidence.
     cdef double product = 101 * 102 / max(node.cloud_confidence, MIN_CONFIDENCE)
     (<Learner>core.cloud.learners[node.learner]).mistakes[index] = sqrt(product + 0.25) - 101.5
@@ -134,6 +136,7 @@ def set_link(Core core, link):
     cdef size_t cell = find_cell(core.cloud.table.words, address, label, core.cloud.table.width)
     if not cell:
         cell = core.cloud.table.add_cell(&address, label)
+    core.labels_learned += core.ages.mark(label)
     cdef uint32_t* counts = <uint32_t*>core.cloud.table.words + cell
     cdef Row* row = row_at(core.cloud.table.words, address)
     if learner.count_word == core.cloud.features.count_word:

@@ -163,9 +163,16 @@ cdef class NearestMean(DenseLearner):
             return 0
         for i in range(self.width):
             total[i] += x[i]
-        cdef float length = sqrtf(dot(total, total, self.width))
-        self.scales[truth] = COSINE_SCALE / length if length > 1e-6 else 0
+        self.rescale(truth)
         return 0
+
+    def finish_merge(self, size_t label):
+        self.rescale(label)
+
+    cdef void rescale(self, size_t label) noexcept:
+        cdef float* total = self.totals + label * self.width
+        cdef float length = sqrtf(dot(total, total, self.width))
+        self.scales[label] = COSINE_SCALE / length if length > 1e-6 else 0
 
 
 cdef class VectorField:

@@ -38,6 +38,9 @@ cdef class Voter:
         """All that it has learned outside a table, by name."""
         return {"vote_weight": self._vote_weight, "mistakes": self._mistakes}
 
+    def finish_merge(self, size_t label):
+        """Works out what follows from its arrays, once several nodes were merged into this one."""
+
     cdef int fit_labels(self) except -1:
         """Makes nodes for the labels that have come since the last call."""
         cdef size_t k, size = self.labels.padded_count
