@@ -4,7 +4,8 @@
 REJECT_KINDS = (
     *("empty", "bad_json", "bad_msgpack", "bad_utf8", "schema_registry", "not_a_map"),
     *("bad_key", "duplicate_key", "bad_value", "bad_vector"),
-    *("bad_id", "bad_label", "bad_candidates", "bad_strengths", "missing_id", "missing_label"),
+    *("bad_id", "bad_label", "bad_candidates", "bad_strengths", "bad_weight"),
+    *("missing_id", "missing_label"),
     *("too_large", "too_deep", "too_many_values", "too_many_fields", "too_many_features"),
     *("path_too_long", "max_labels", "unknown_label"),
 )

@@ -23,7 +23,7 @@ cdef class Calls:
     cdef readonly object _lock
     cdef Head head
     cdef object read_fields
-    cdef dict label_texts
+    cdef dict label_texts, label_map
     cdef Prediction prediction
     cdef Guess guess
     cdef uint64_t predicted_revision
@@ -32,6 +32,7 @@ cdef class Calls:
         self._fold, self._lock, self.head = fold, RLock(), fold.head
         self.head.min_confidence = min_confidence
         self.read_fields = fold.reader.read_fields
+        self.label_map = fold.settings.labels.map
         self.label_texts, self.prediction = {}, None
 
     def predict_one(self, x):
@@ -53,14 +54,16 @@ cdef class Calls:
         cdef Message message
         with self._lock:
             message = self.read_fields(x)
-            if label is None:
+            label = self.label_map.get(label, label)
+            if label is None or message.is_excluded:
                 return
-            self.head.check_label(label)
+            if self.head.admit(label) is not None:
+                self.prediction = None
             self.predict(message)
             self.prediction = None
             self.head.count(&self.guess)
             self.head.score(&self.guess, label, self.head.scoreboard.last_time)
-            self.head.learn(message, label, 1, NULL)
+            self.head.learn(message, label, message.weight, NULL)
 
     cdef Prediction predict(self, Message message):
         """A prediction is made once for the calls that follow each other with the same fields."""

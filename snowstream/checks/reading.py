@@ -131,9 +131,9 @@ def read_labels(records: list[Record], settings: ModelSettings) -> LabelsSample:
     found = LabelsSample(len(records))
     for record in records:
         try:
-            _, label = reader.read(record.value or b"", record.key)
-            core.check_label(label)
-            found.count_label(label)
+            if (label := reader.read(record.value or b"", record.key).label) is not None:
+                core.check_label(label)
+                found.count_label(label)
         except Rejected as error:
             found.count_reject(error)
     return found

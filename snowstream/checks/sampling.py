@@ -50,7 +50,7 @@ def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
     label_reader = LabelReader(fold.settings.labels)
     for record in sample(pipeline.broker, names.labels):
         with suppress(Rejected):
-            labels.append(label_reader.read(record.value or b"", record.key)[1])
+            labels += filter(None, [label_reader.read(record.value or b"", record.key).label])
     if known < MIN_SHARED * features:
         model_fields = [gate.path for gate in fold.core.field_gates()]
         raise UsageError(

@@ -67,6 +67,7 @@ def train(
         run = FilePass(model.fold, file, BadRows(file).add, show)
         run.train(rounds)
         show("Saving", None)
+        model.fold.pending.forget_labelled()  # No correction can reach a saved model.
         write_output(out, model.encode())
     summary = Summary.of([model], find_leaks(run.sample.values, config.input), run.cautions())
     report_summary(report, f"Training on {_title(file)}", _METHODS[True], summary)

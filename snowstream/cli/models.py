@@ -89,6 +89,12 @@ def replay(
         bool, typer.Option("--allow-gaps", help="Where input is gone, learn from what is left.")
     ] = False,
     skip: Skips = None,
+    exclude_from_now: Annotated[
+        bool,
+        typer.Option(
+            "--exclude-from-now", help="With --from: keep what a new `where` has taught so far."
+        ),
+    ] = False,
     report: ReportFile = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -101,7 +107,9 @@ def replay(
     check_report(report, config, config_file, source)
     with closing(connect(config.broker)) as broker, progress_bar() as show:
         pipeline = Pipeline.prepare(config, broker)
-        request = Replay(pipeline, into, since, until, source, allow_gaps, offset_ranges(skip))
+        request = Replay(
+            pipeline, into, since, until, source, allow_gaps, offset_ranges(skip), exclude_from_now
+        )
         models = request.run(stop_on_signals(), show)
     report_replay(report, models)
     first, last = _stretch(models)

@@ -96,11 +96,13 @@ class FilePass:
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input.for_files()
         # A table's columns take their letter case from these paths. The fold does not see them.
-        paths = [*settings.only, *(gate.path for gate in self._gates)]
+        watched = [path for match in self._fold.settings.learning.matches for path in match.where]
+        paths = [*settings.only, *watched, *(gate.path for gate in self._gates)]
         settings = settings.model_copy(update={"only": paths})
         for rows in read_file(self._file, settings):
             yield rows
             self._show(doing, rows.fraction_read)
+        self._fold.end_file()
 
     def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
         self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
@@ -109,6 +111,7 @@ class FilePass:
         if rows.bad:
             self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
         rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
+        rejected += [(each.offset, f"not learned. {each.reason}") for each in answers.unlearned]
         for line, reason in sorted(rows.bad + rejected):
             self._on_bad_row(line, reason)
         return answers
@@ -120,6 +123,7 @@ class FilePass:
         for number, values in enumerate(spool.chunks(), 1):
             again.apply(RowFeed(values, range(len(values)), ""))
             self._show(doing, number / spool.chunk_count)
+        again.end_file()
         again.core.is_first_round = True
 
 

@@ -47,6 +47,8 @@ class Manifest(_Notice):
     first_published_at: float = 0
     """Of this shard's first snapshot under this fold version."""
     excluded: list[Period]
+    excluded_matches: list[str] = []
+    """The digest of each, since its values may name a person."""
 
 
 class _Request(_Notice):

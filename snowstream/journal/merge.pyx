@@ -13,9 +13,11 @@ from snowstream.brokers.records cimport (
 from snowstream.messages.buffers cimport prefetch_content
 from snowstream.model.feed cimport Feed, Source
 
-# A record dated further than this after its entry was written has a wrong date. If it counted,
-# stream time would leap, and every waiting example would expire.
+# A record dated further than this after its entry was written has a wrong date, and takes its
+# partition's previous one.
 cdef int64_t MAX_CLOCK_SKEW_MS = 3_600_000
+# By how much a producer's clock may be ahead and still end waits.
+cdef int64_t USUAL_CLOCK_SKEW_MS = 60_000
 
 cdef int64_t EXHAUSTED = INT64_MAX
 
@@ -99,11 +101,13 @@ cdef class EntryFeed(Feed):
     def __init__(self, list slices, written_at, dict partition_times, skip=0, until=None):
         self.names = [str(each.partition) for each in slices]
         self.sources = [
-            Source(f"{each.partition}/", holds_labels=each.holds_labels) for each in slices
+            Source(f"{each.partition}/", each.partition.topic, holds_labels=each.holds_labels)
+            for each in slices
         ]
         previous_times = [partition_times.get(name, 0) for name in self.names]
         self.merge = Merge([each.records for each in slices], previous_times, written_at)
         self.partition_times, self.skip = partition_times, skip
+        self.now = written_at + USUAL_CLOCK_SKEW_MS
         self.until = INT64_MAX if until is None else until
 
     cdef bint advance(self) except -1:

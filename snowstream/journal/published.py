@@ -71,6 +71,7 @@ def publish(pipeline: Pipeline, snapshot: BinaryIO, replacing: Upgrades | None =
         published_at=now,
         first_published_at=previous.first_published_at if previous else now,
         excluded=header.settings.learning.periods,
+        excluded_matches=[match.digest for match in header.settings.learning.matches],
     )
     control.announce(manifest)
     if now - manifest.first_published_at >= KEEP_EARLIER_VERSIONS_SECONDS:

@@ -35,6 +35,9 @@ cpdef enum:
     # Squares and sums of strengths must stay far from overflow.
     MAX_STRENGTH = 1_000_000_000
 
+    # One example may count as this many.
+    MAX_WEIGHT = 1_000_000
+
     # A token is stored as its feature's name. A longer one is shortened, not rejected.
     MAX_TOKEN_BYTES = 128
 

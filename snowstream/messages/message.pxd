@@ -17,7 +17,9 @@ cdef enum:
 @cython.final
 cdef class Message(Example):
     cdef readonly str label
-    cdef readonly bint has_id, is_json, is_bare_label
+    cdef readonly bint has_id, is_json, is_bare_label, is_excluded, has_weight
+    cdef readonly double weight
+    cdef uint64_t id_hash
     cdef uint32_t id_start, id_length  # In `text`.
 
     cdef size_t text_used, text_capacity, vectors_used, vector_capacity

@@ -16,5 +16,8 @@ class Message(Example):
     has_id: bool
     is_json: bool
     is_bare_label: bool
+    is_excluded: bool
+    has_weight: bool
+    weight: float
     def feature_names(self) -> dict[str, list[str]]: ...
     def contents(self) -> list[FieldContents]: ...

@@ -68,7 +68,8 @@ cdef class Message(Example):
         last_revision += 1
         self.revision = last_revision
         self.field_count = self.feature_count = self.text_used = self.vectors_used = 0
-        self.has_id = self.is_bare_label = False
+        self.has_id = self.is_bare_label = self.is_excluded = self.has_weight = False
+        self.weight = 1
         self.label = self.candidates = None
 
     cdef int finish(self) except -1:

@@ -1,5 +1,6 @@
 cimport cython
 
+from snowstream.messages.kept cimport KeptWriter
 from snowstream.messages.message cimport Message
 from snowstream.messages.tape cimport Tape
 from snowstream.messages.walker cimport Walker
@@ -11,10 +12,18 @@ cdef class MessageReader:
     cdef Walker walker
     cdef Message message
     cdef bint id_is_key, label_is_key
+    cdef KeptWriter kept_writer
+    cdef dict label_map, key_conditions
+    # Each is a set of conditions, all of which must be met.
+    cdef set label_when
+    cdef list exclusions
     cdef object pack
     cdef bytes last_packed  # What read_fields read last, while `message` still holds it.
 
     cpdef Message read(self, bytes value, bytes key=*)
+    cpdef bytes kept(self)
+    cpdef Message read_kept(self, bytes kept)
+    cdef Message _read_tape(self, bytes key)
     cdef int _parse(self, bytes value) except -1
     cdef int _read_reserved(self, bytes key) except -1
 
@@ -24,4 +33,4 @@ cdef class LabelReader:
     cdef MessageReader reader
     cdef object settings
 
-    cpdef tuple read(self, bytes value, bytes key=*)
+    cpdef Message read(self, bytes value, bytes key=*)

@@ -5,16 +5,18 @@ from libc.string cimport strncmp
 
 from snowstream.messages.features cimport add_fields, add_strengths
 from snowstream.messages.json_parser cimport parse_json
+from snowstream.messages.kept cimport parse_kept
 from snowstream.messages.limits cimport MAX_MESSAGE_BYTES
 from snowstream.messages.msgpack_parser cimport parse_msgpack
-from snowstream.messages.reserved cimport read_candidates, read_label, set_id
-from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, PathRules
+from snowstream.messages.reserved cimport read_candidates, read_label, set_id, set_weight
+from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, WEIGHT, PathRules
 from snowstream.messages.tape cimport STRING, Node
 from snowstream.messages.utf8 cimport is_space, is_utf8
 
 from threading import RLock
 
 from snowstream.errors import Rejected
+from snowstream.messages.ids import plain_id
 from snowstream.messages.python_values import FieldPacker
 from snowstream.messages.settings import RECORD_KEY, InputSettings
 
@@ -26,10 +28,16 @@ globals()["Message"] = Message
 cdef class MessageReader:
     """Reads examples. Every call returns the same Message, filled anew."""
 
-    def __cinit__(self, settings):
-        conditions = {path: _texts(values) for path, values in settings.label_when.items()}
-        self.tape = Tape()
-        self.message = Message()
+    def __cinit__(self, settings, label_map=None, exclusions=()):
+        """`exclusions` are the `where` of each entry of learning.exclude."""
+        conditions = {}
+        self.label_when, *self.exclusions = [
+            {_add_condition(conditions, (group, path), values) for path, values in where.items()}
+            for group, where in enumerate([settings.label_when, *exclusions])
+        ]
+        self.key_conditions = conditions.pop(RECORD_KEY, {})
+        self.label_map = label_map or {}
+        self.tape, self.message, self.kept_writer = Tape(), Message(), KeptWriter()
         self.walker = Walker(PathRules(settings, conditions), self.message)
         self.id_is_key = settings.id == RECORD_KEY
         self.label_is_key = settings.label == RECORD_KEY
@@ -39,6 +47,20 @@ cdef class MessageReader:
         self.last_packed = None
         self.message.clear()
         self._parse(value)
+        return self._read_tape(key)
+
+    cpdef bytes kept(self):
+        """What the model reads of the message that was read last, for `read_kept`."""
+        return self.kept_writer.write(self.tape, self.walker, self.message)
+
+    cpdef Message read_kept(self, bytes kept):
+        self.last_packed = None
+        self.message.clear()
+        self.tape.start(kept)
+        parse_kept(self.tape)
+        return self._read_tape(None)
+
+    cdef Message _read_tape(self, bytes key):
         self.walker.walk(self.tape.nodes)
         self._read_reserved(key)
         if self.walker.strengths.count:
@@ -90,28 +112,35 @@ cdef class MessageReader:
             set_id(message, nodes[<int>ID])
         if not self.tape.is_ascii:
             self.tape.compose_accents()  # After the id, which is echoed as it came.
-        cdef Py_ssize_t condition_count = len(self.walker.rules.conditions)
-        if nodes[<int>LABEL] and len(self.walker.conditions_met) == condition_count:
-            message.label = read_label(nodes[<int>LABEL])
+        cdef set met = self.walker.conditions_met
+        if nodes[<int>LABEL] != NULL and (not self.label_when or self.label_when <= met):
+            label = read_label(nodes[<int>LABEL])
+            message.label = self.label_map.get(label, label) if self.label_map else label
             message.is_bare_label = message.has_id and not self.walker.has_more
+        if nodes[<int>WEIGHT]:
+            set_weight(message, nodes[<int>WEIGHT])
         if nodes[<int>CANDIDATES]:
-            message.candidates = read_candidates(nodes[<int>CANDIDATES])
+            message.candidates = read_candidates(nodes[<int>CANDIDATES], self.label_map)
+        if key and self.key_conditions:
+            met.update(self.key_conditions.get(plain_id(key), ()))
+        for exclusion in self.exclusions:
+            message.is_excluded |= exclusion <= met
         return 0
 
 
 @cython.final
 cdef class LabelReader:
-    """Reads the messages of a labels topic, of which only the id and the label matter."""
+    """Reads the messages of a labels topic: an id, a label and perhaps a weight."""
 
-    def __cinit__(self, settings):
+    def __cinit__(self, settings, exclusions=()):
         self.settings = settings
-        paths = {"id": settings.id, "label": settings.label}
-        in_value = [path for path in paths.values() if path != RECORD_KEY]
-        self.reader = MessageReader(
-            InputSettings(**paths, candidates=None, strengths=None, only=in_value)
-        )
+        paths = {"id": settings.id, "label": settings.label, "weight": settings.weight}
+        in_value = [path for path in paths.values() if path not in (RECORD_KEY, None)]
+        reading = InputSettings(**paths, candidates=None, strengths=None, only=in_value)
+        self.reader = MessageReader(reading, settings.map, exclusions)
 
-    cpdef tuple read(self, bytes value, bytes key=None):
+    cpdef Message read(self, bytes value, bytes key=None):
+        """Its label is None where labels.map says so."""
         cdef Message message = self.reader.read(value, key)
         if not message.has_id:
             raise Rejected(
@@ -119,13 +148,13 @@ cdef class LabelReader:
                 f"a late label needs its example's id at {self.settings.id!r}. "
                 "Send it, or point labels.id at its path.",
             )
-        if message.label is None:
+        if not self.reader.walker.reserved[<int>LABEL]:
             raise Rejected(
                 "missing_label",
                 f"there is no label at {self.settings.label!r}. "
                 "Send it, or point labels.label at its path.",
             )
-        return message.id, message.label
+        return message
 
 
 cdef MessageReader label_reader = MessageReader(InputSettings())
@@ -138,9 +167,12 @@ def label_text(label):
         return (<Message>label_reader.read_fields({"label": label})).label
 
 
-cdef set _texts(values):
-    values = values if isinstance(values, list) else [values]
-    return {(value if isinstance(value, str) else label_text(value)).encode() for value in values}
+cdef tuple _add_condition(dict conditions, tuple condition, values):
+    by_text = conditions.setdefault(condition[1], {})
+    for value in values if isinstance(values, list) else [values]:
+        text = value if isinstance(value, str) else label_text(value)
+        by_text.setdefault(text.encode(), []).append(condition)
+    return condition
 
 
 cdef object _not_a_map(bytes value):

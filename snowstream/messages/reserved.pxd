@@ -2,5 +2,6 @@ from snowstream.messages.message cimport Message
 from snowstream.messages.tape cimport Node
 
 cdef int set_id(Message message, const Node* node) except -1
+cdef int set_weight(Message message, const Node* node) except -1
 cdef str read_label(const Node* node)
-cdef list read_candidates(const Node* node)
+cdef list read_candidates(const Node* node, dict label_map)

@@ -1,14 +1,18 @@
-"""The values of the id, the label and the candidates, as text."""
+"""The values of the id, the label, the weight and the candidates."""
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.math cimport isinf
+from libc.math cimport NAN, isinf, isnan
 from libc.string cimport memcmp
 
 from snowstream.learner.hashing cimport hash_path
-from snowstream.messages.limits cimport MAX_CANDIDATES, MAX_ID_BYTES, MAX_LABEL_BYTES
+from snowstream.messages.ids cimport hash_id
+from snowstream.messages.limits cimport MAX_CANDIDATES, MAX_ID_BYTES, MAX_LABEL_BYTES, MAX_WEIGHT
 from snowstream.messages.tape cimport (
-    BINARY, LIST, NUMBER_TEXT_BYTES, REAL, Span, describe, is_container, is_missing, scalar_text
+    BINARY, LIST, NUMBER_TEXT_BYTES, REAL, STRING, Span, describe, is_container, is_missing,
+    is_number, scalar_text,
 )
+
+from contextlib import suppress
 
 from snowstream.errors import Rejected
 
@@ -32,7 +36,23 @@ cdef int set_id(Message message, const Node* node) except -1:
         raise Rejected("bad_id", f"the id has over {<int>MAX_ID_BYTES:,} bytes. Shorten it.")
     message.id_start = message.add_text(text.start, text.length)
     message.id_length = text.length
-    message.has_id = True
+    message.id_hash, message.has_id = hash_id(text.start, text.length), True
+    return 0
+
+
+cdef int set_weight(Message message, const Node* node) except -1:
+    cdef double weight = node.number if is_number(node) else NAN
+    if node.kind == STRING:
+        with suppress(ValueError):
+            weight = float(node.text[:node.length])
+    if not 0 <= weight <= MAX_WEIGHT:
+        raise Rejected(
+            "bad_weight",
+            f"the weight is {describe(node) if isnan(weight) else weight}, but must be a number "
+            f"from 0 to {<int>MAX_WEIGHT:,}. Mend it, or check the path of `weight`.",
+        )
+    # As a waiting example keeps it, so that a late label teaches the same.
+    message.weight, message.has_weight = <float>weight, True
     return 0
 
 
@@ -64,7 +84,7 @@ cdef inline Span _without_outer_spaces(Span text) noexcept nogil:
     return text
 
 
-cdef list read_candidates(const Node* node):
+cdef list read_candidates(const Node* node, dict label_map):
     """Distinct labels, or None where the list names none."""
     if node.kind != LIST:
         raise Rejected(
@@ -80,6 +100,8 @@ cdef list read_candidates(const Node* node):
     cdef const Node* item = node + 1
     while item < node + node.size:
         if not is_missing(item):
-            labels[read_label(item)] = None
+            label = read_label(item)
+            labels[label_map.get(label, label)] = None
         item += item.size
+    labels.pop(None, None)
     return list(labels) if labels else None

@@ -8,6 +8,7 @@ cdef enum Role:
     LABEL
     CANDIDATES
     STRENGTHS
+    WEIGHT
     ROLE_COUNT
 
 
@@ -25,7 +26,7 @@ cdef struct Rule:
     Role role
     Reading reading  # BY_TYPE leaves it as the path above has it.
     bint is_listed  # In input.only.
-    int condition  # Its place in input.label_when, or -1.
+    int condition  # Its place in PathRules.conditions, or -1.
 
 
 @cython.final
@@ -33,7 +34,7 @@ cdef class PathRules:
     cdef Rule* slots
     cdef size_t mask
     cdef bint keeps_all
-    cdef list conditions  # For each, the set of texts that meet it.
+    cdef list conditions  # For each path that has any: by a value's text, those that it meets.
 
     cdef Rule* _add(self, str path) except NULL
 

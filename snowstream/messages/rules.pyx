@@ -7,7 +7,9 @@ from snowstream.learner.hashing cimport hash_path
 
 from snowstream.messages.settings import RECORD_KEY
 
-_ROLES = {"id": ID, "label": LABEL, "candidates": CANDIDATES, "strengths": STRENGTHS}
+_ROLES = {
+    "id": ID, "label": LABEL, "candidates": CANDIDATES, "strengths": STRENGTHS, "weight": WEIGHT
+}
 _READINGS = {
     "text": AS_TEXT,
     "category": AS_CATEGORY,
@@ -22,7 +24,7 @@ cdef class PathRules:
     """A hash table from a path's key to what the input settings say about that path."""
 
     def __cinit__(self, settings, dict conditions):
-        """`conditions` has, for each path of `label_when`, the set of its values as UTF-8."""
+        """`conditions` has, by path and then by a value as UTF-8, the conditions that it meets."""
         reserved = {path: role for role, path in settings.reserved.items() if path != RECORD_KEY}
         paths = [*reserved, *settings.only, *settings.fields, *conditions]
         rule_count = sum([path.count(".") + 1 for path in paths])

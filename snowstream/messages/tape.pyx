@@ -40,15 +40,8 @@ cdef class Tape:
 
     cdef int compose_accents(self) except -1:
         """Makes "é" the same whether it was written as one character or as two."""
-        cdef Node* node
-        cdef bytes text
         self.composed = []
-        for node in self.nodes[:self.node_count]:
-            if node.kind == STRING and _may_compose(<const unsigned char*>node.text, node.length):
-                text = composed(node.text[:node.length].decode()).encode()
-                self.composed.append(text)
-                node.text, node.length = text, len(text)
-        return 0
+        return _compose(self.nodes, self.composed)
 
     cdef int reject_count(self) except -1:
         raise Rejected(
@@ -61,6 +54,21 @@ cdef class Tape:
             "too_deep",
             f"maps and lists are nested more than {<int>MAX_DEPTH} deep. Flatten the message.",
         )
+
+
+cdef int _compose(Node* node, list composed_texts) except -1:
+    """Keys stay as they are, since their paths have been taken by then."""
+    cdef Node* item = node + 1
+    cdef bytes text
+    while item < node + node.size:
+        item += node.kind == MAP
+        _compose(item, composed_texts)
+        item += item.size
+    if node.kind == STRING and _may_compose(<const unsigned char*>node.text, node.length):
+        text = composed(node.text[:node.length].decode()).encode()
+        composed_texts.append(text)
+        node.text, node.length = text, len(text)
+    return 0
 
 
 cdef bint _may_compose(const unsigned char* text, size_t length) noexcept nogil:

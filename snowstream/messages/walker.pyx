@@ -197,9 +197,12 @@ cdef class Walker:
         return _append(&self.strengths, leaf)
 
     cdef int _test_condition(self, int condition, const Node* value) except -1:
-        if not (is_container(value) or value.kind == NULL_VALUE):
-            if _text(value) in self.rules.conditions[condition]:
-                self.conditions_met.add(condition)
+        """A list meets what any of its items does."""
+        cdef const Node* item = value + (value.kind == LIST)
+        while item < value + value.size:
+            if not (is_container(item) or item.kind == NULL_VALUE):
+                self.conditions_met.update(self.rules.conditions[condition].get(_text(item), ()))
+            item += item.size
         return 0
 
     cdef str _quoted_path(self, size_t length):

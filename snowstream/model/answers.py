@@ -29,6 +29,8 @@ class Answers:
     keys: list[bytes | None] = field(default_factory=list)
     """The key of each prediction's input."""
     rejections: list[Rejection] = field(default_factory=list)
+    unlearned: list[Rejection] = field(default_factory=list)
+    """Examples that were predicted, and whose labels could not be learned."""
 
 
 class FoldFailed(SnowstreamError):

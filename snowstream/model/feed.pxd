@@ -1,13 +1,15 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 
 cdef class Source:
     cdef bytes prefix
     cdef int64_t salt
+    cdef uint32_t topic  # A hash of its name; never 0.
     cdef bint holds_labels, is_file
 
 
 cdef class Feed:
+    cdef int64_t now  # When the records were read, at the latest.
     # The record in hand.
     cdef Source source
     cdef int64_t offset, time

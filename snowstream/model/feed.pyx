@@ -10,10 +10,11 @@ from snowstream.messages.buffers cimport prefetch_content
 cdef class Source:
     """A partition or a file, as predictions and rejects name it."""
 
-    def __init__(self, str prefix, *, bint holds_labels=False, bint is_file=False):
+    def __init__(self, str prefix, str topic="", *, bint holds_labels=False, bint is_file=False):
         self.prefix = prefix.encode(errors="replace")
         # An example's identity is this plus its offset, the same in every model.
         self.salt = <int64_t>zlib.crc32(self.prefix) << 30
+        self.topic = zlib.crc32(topic.encode()) or 1
         self.holds_labels, self.is_file = holds_labels, is_file
 
 
@@ -29,7 +30,7 @@ cdef class Feed:
 
 
 cdef class RowFeed(Feed):
-    """A file's rows. They have no time, and their lines stand for offsets."""
+    """A file's rows, whose lines stand for offsets; with keys, a topic's. They have no time."""
 
     cdef list values, keys
     cdef object lines
@@ -37,7 +38,7 @@ cdef class RowFeed(Feed):
 
     def __init__(self, list values, lines, str source, list keys=None):
         self.values, self.keys, self.lines = values, keys, iter(lines)
-        self.source = Source(source, is_file=True)
+        self.source = Source(source, is_file=keys is None)
 
     cdef bint advance(self) except -1:
         if self.index == len(self.values):

@@ -4,6 +4,7 @@ from snowstream.learner.core import Core
 from snowstream.messages.message import Message
 from snowstream.messages.reader import MessageReader
 from snowstream.model.answers import Answers
+from snowstream.model.expired import ExpiredIds
 from snowstream.model.feed import Feed
 from snowstream.model.head import Head
 from snowstream.model.pending import Pending
@@ -19,11 +20,13 @@ class Fold:
     scoreboard: Scoreboard
     reader: MessageReader
     pending: Pending
+    expired: ExpiredIds
     first_time: int
     stream_time: int
     partition_times: dict[str, int]
     def __init__(self, settings: ModelSettings, core: Core | None = None) -> None: ...
     def apply(self, feed: Feed, answers: Answers | None = None) -> None: ...
+    def end_file(self) -> None: ...
     def is_late_label(self, message: Message) -> bool: ...
     def dump(self) -> dict[str, Any]: ...
     def restore(self, state: dict[str, Any]) -> None: ...

@@ -1,20 +1,17 @@
 """The fold: what each record does to a model. It reads no clock, and no batch's size shows."""
 
-from libc.stdint cimport int64_t
-from libc.string cimport memset
-
 from snowstream.errors import Rejected
 from snowstream.model.answers import FoldFailed, Rejection
-from snowstream.model.pending import Held, Pending
-from snowstream.times import to_millis
 
 from snowstream.learner.core cimport Core
-from snowstream.learner.vote cimport MAX_SEATS, Guess, Prediction
+from snowstream.learner.vote cimport Guess, Prediction
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
 from snowstream.model.feed cimport Feed
 from snowstream.model.head cimport Head
+from snowstream.model.joining cimport Joiner
+from snowstream.model.matching cimport NOTHING, Match
 from snowstream.model.scoreboard cimport Scoreboard
 
 # A prediction goes out under its input's key, and must fit the broker's limit with it.
@@ -29,66 +26,67 @@ cdef class Fold:
     waits in `pending`. The same records in the same order always give the same state.
     """
 
-    cdef readonly object settings, pending
+    cdef readonly object settings, pending, expired
     cdef readonly Head head
     cdef readonly Core core
     cdef readonly Scoreboard scoreboard
     cdef readonly MessageReader reader
-    cdef readonly int64_t first_time, stream_time
     cdef readonly dict partition_times  # Of the last record of each. The journal's merge keeps it.
     cdef LabelReader label_reader
-    cdef list excluded_periods
-    cdef bint may_hold_any
+    cdef Joiner joiner
+    cdef bint file_has_labels  # Its rows carry their labels, so a row with none will get none.
 
     # Of the present call to `apply`.
     cdef Feed feed
+    cdef object answers
     cdef PredictionWriter writer
-    cdef list predictions, keys, rejections
+    cdef list predictions, keys
 
     def __init__(self, settings, Core core=None):
         self.settings = settings
         self.head = Head(Core(settings.network) if core is None else core)
         self.core, self.scoreboard = self.head.core, self.head.scoreboard
-        self.reader = MessageReader(settings.input)
-        self.label_reader = LabelReader(settings.labels)
-        self.pending = Pending(settings.labels, self.scoreboard)
-        self.excluded_periods = [
-            (to_millis(period.since), to_millis(period.until))
-            for period in settings.learning.periods
-        ]
+        exclusions = [match.where for match in settings.learning.matches]
+        self.reader = MessageReader(settings.input, settings.labels.map, exclusions)
+        self.label_reader = LabelReader(settings.labels, exclusions)
+        self.joiner = Joiner(self.head, settings)
+        self.pending, self.expired = self.joiner.pending, self.joiner.expired
         self.partition_times = {}
+
+    @property
+    def first_time(self):
+        return self.joiner.times.first
+
+    @property
+    def stream_time(self):
+        return self.joiner.times.latest
 
     def apply(self, Feed feed not None, answers=None):
         """Take each of the feed's records."""
-        self.feed = feed
+        self.feed, self.answers = feed, answers
         if answers is not None:
-            self.writer, self.rejections = answers.writer, answers.rejections
-            self.predictions, self.keys = answers.predictions, answers.keys
-        self.may_hold_any = len(self.pending) > 0
+            self.writer, self.predictions = answers.writer, answers.predictions
+            self.keys = answers.keys
         try:
             while feed.advance():
-                self.move_time(feed.time)
+                self.joiner.meet(feed)
                 self.take(feed.key, feed.value)
+                self.joiner.keep_bounds()
         except MemoryError:
             raise  # It is not this record's doing.
         except Exception as error:
             raise FoldFailed(feed.place(), error) from None
         finally:
-            self.feed = self.writer = self.predictions = self.keys = self.rejections = None
+            self.feed = self.answers = self.writer = self.predictions = self.keys = None
 
-    cpdef bint is_late_label(self, Message message) except -1:
+    def end_file(self):
+        """No more labels will come, so the rows that wait get `labels.default`."""
+        if self.joiner.default_label is not None:
+            self.joiner.end_all_waits()
+
+    def is_late_label(self, Message message not None):
         """Whether a message of an examples topic only labels an earlier one, and gets no answer."""
-        if message.label is None or not message.has_id:
-            return False
-        return message.is_bare_label or (self.may_hold_any and self.pending.has_example(message.id))
-
-    cdef int move_time(self, int64_t time) except -1:
-        if time > self.stream_time:
-            self.first_time = self.first_time or time
-            self.stream_time = time
-            if self.may_hold_any:
-                self.pending.expire(time, self.first_time)
-        return 0
+        return message.is_bare_label or self.joiner.match_version(message).finding != NOTHING
 
     cdef int take(self, bytes key, bytes value) except -1:
         """A rejection comes before any change."""
@@ -102,49 +100,73 @@ cdef class Fold:
             if value is None:
                 self.take_tombstone(key)
             elif self.feed.source.holds_labels:
-                id_, label = self.label_reader.read(value, key)
-                self.take_late_label(id_, label)
+                self.joiner.take_bare_label(self.label_reader.read(value, key))
             else:
                 self.take_message(self.reader.read(value, key))
         except Rejected as error:
             self.scoreboard.rejected[error.kind] += 1
-            if self.rejections is not None:
-                place, offset = self.feed.place(), self.feed.offset
-                self.rejections.append(
-                    Rejection(place, offset, error.kind, str(error), key, value or b"")
-                )
+            if self.answers is not None:
+                self.answers.rejections.append(self.rejection(error))
         return 0
+
+    cdef object rejection(self, error):
+        cdef Feed feed = self.feed
+        value = feed.value or b""
+        return Rejection(feed.place(), feed.offset, error.kind, str(error), feed.key, value)
 
     cdef int take_tombstone(self, bytes key) except -1:
         self.scoreboard.events["tombstones"] += 1
         if key is not None and not self.feed.source.holds_labels:
-            self.pending.drop_key(key)
+            self.joiner.drop_key(key)
         return 0
 
     cdef int take_message(self, Message message) except -1:
-        if self.is_late_label(message):
-            return self.take_late_label(message.id, message.label)
-        if message.label is None or self.is_excluded():
-            return self.take_example(message, None)
-        self.head.check_label(message.label)
-        return self.take_example(message, message.label)
+        if message.is_bare_label:
+            return self.joiner.take_bare_label(message)
+        cdef Match match = self.joiner.match_version(message)
+        if match.finding == NOTHING:
+            return self.take_example(message)
+        return self.joiner.take_late_label(message, match)
 
-    cdef int take_example(self, Message message, str label) except -1:
+    cdef int take_example(self, Message message) except -1:
+        """Whatever may change the network comes first, so that the prediction is learned from."""
+        cdef bint is_labelled = message.label is not None, is_held = message.has_id
+        if is_labelled and self.joiner.is_file and not self.file_has_labels:
+            self.file_has_labels = True
+            self.end_file()
+        if is_held:
+            is_held = self.joiner.clear_id(message)
+        cdef str early = self.joiner.take_early_label(message) if is_held else None
+        cdef str label = self.own_label(message) if is_labelled else early
+        if not is_labelled and label is None and (not message.has_id or self.file_has_labels):
+            label = None if message.is_excluded else self.joiner.take_default()
+
         cdef Guess guess
         cdef Prediction prediction = self.head.predict(message, &guess)
-        self.head.count(&guess)
-        self.answer(message, prediction)
-        if message.has_id and (label is None or self.may_hold_any):
-            label = self.hold(message.id, prediction, label)
+        self.answer(message, prediction, &guess)
         if label is not None:
-            self.score(self.identity(), &guess, label)
-            self.head.learn(message, label, 1, NULL)
+            self.joiner.score(self.joiner.identity, &guess, label)
+            self.head.learn(message, label, message.weight, NULL)
+        if is_held and message.is_excluded:
+            self.joiner.matcher.remember(message.id_hash, None, True)
+        elif is_held:
+            key, content = self.feed.key, self.reader.kept()
+            self.joiner.hold_example(message, key, content, label, early is not None, &guess)
         return 0
 
-    cdef inline int64_t identity(self) noexcept:
-        return self.feed.source.salt + self.feed.offset
+    cdef str own_label(self, Message message):
+        """None if it is not to be learned, which never costs the message its prediction."""
+        if self.joiner.is_excluded(message):
+            return None
+        if (error := self.joiner.refusal_of(message.label)) is None:
+            return message.label
+        self.scoreboard.events["unlearnable"] += 1
+        if self.answers is not None:
+            self.answers.unlearned.append(self.rejection(error))
+        return None
 
-    cdef int answer(self, Message message, Prediction prediction) except -1:
+    cdef int answer(self, Message message, Prediction prediction, const Guess* guess) except -1:
+        self.head.count(guess)
         if self.writer is not None:
             value = self.writer.write(
                 message,
@@ -158,102 +180,15 @@ cdef class Fold:
             self.keys.append(self.feed.key)
         return 0
 
-    cdef str hold(self, str id_, Prediction prediction, str label):
-        """Keep the example for labels to come. Returns the label to learn now, if there is one."""
-        cdef str early = self.pending.take_early_label(id_) if self.may_hold_any else None
-        if early is not None and not self.can_learn(early):
-            self.scoreboard.late_labels["orphan"] += 1
-            early = None
-        if early is None and (label is not None or self.pending.has_example(id_)):
-            return label
-        held = Held(
-            self.feed.key,
-            self.feed.value,
-            self.identity(),
-            prediction.best,
-            prediction.confidence,
-            prediction.learner_picks(),
-            label or early,
-        )
-        self.may_hold_any = True
-        if early is None:
-            self.pending.hold_waiting(id_, held, self.stream_time)
-        else:
-            self.scoreboard.late_labels["early"] += 1
-            self.pending.hold_joined(id_, held, self.stream_time)
-        return held.label
-
-    cdef int take_late_label(self, str id_, str label) except -1:
-        if self.is_excluded():
-            return 0
-        self.head.check_label(label)
-        if (held := self.pending.take_waiting(id_)) is not None:
-            outcome = self.join(id_, held, label)
-        elif (held := self.pending.joined_example(id_)) is not None:
-            outcome = "duplicate" if held.label == label else self.join(id_, held, label)
-        else:
-            outcome = self.keep_early(id_, label)
-        if outcome is not None:
-            self.scoreboard.late_labels[outcome] += 1
-        return 0
-
-    cdef str join(self, str id_, held, str label):
-        cdef Message message
-        cdef Guess guess
-        try:
-            message = self.reader.read(held.value, held.key)
-        except Rejected:  # It was held under the settings of the model that this one came from.
-            return "orphan"
-        if held.label is None:
-            memset(&guess, 0xFF, sizeof(guess))
-            guess.labels[0], guess.confidence = held.predicted & 0xFFFF, held.confidence
-            for seat, pick in enumerate(held.learner_picks[:MAX_SEATS]):
-                guess.picks[seat] = pick & 0xFFFF
-            self.score(held.identity, &guess, label)
-        self.head.learn(message, label, 1, NULL)
-        self.pending.hold_joined(id_, held._replace(label=label), self.stream_time)
-        return "joined" if held.label is None else "corrected"
-
-    cdef str keep_early(self, str id_, str label):
-        """The first label under an id gets its outcome later. Only the last one is learned."""
-        earlier = self.pending.early_label(id_)
-        self.may_hold_any = True
-        self.pending.hold_early_label(id_, label, self.stream_time)
-        if earlier is None:
-            return None
-        return "duplicate" if earlier == label else "corrected"
-
-    cdef bint is_excluded(self) except -1:
-        for since, until in self.excluded_periods:
-            if since <= self.feed.time < until:
-                self.scoreboard.events["excluded"] += 1
-                return True
-        return False
-
-    cdef bint can_learn(self, str label) except -1:
-        try:
-            self.head.check_label(label)
-        except Rejected:
-            return False
-        return True
-
-    cdef int score(self, int64_t identity, const Guess* guess, str label) except -1:
-        cdef int64_t time = self.feed.time
-        self.head.score(guess, label, time)
-        if not self.feed.source.is_file:
-            predicted = self.head.label_of(guess)
-            self.scoreboard.recent.add(identity, label, predicted, guess.confidence, time)
-        return 0
-
     def dump(self):
+        """All but the network, `pending` and `expired`, which are dumped apart."""
         return {
-            "first_time": self.first_time,
-            "stream_time": self.stream_time,
+            "times": self.joiner.times.dump(),
             "partition_times": self.partition_times,
             "scoreboard": self.scoreboard.dump(),
         }
 
     def restore(self, state):
-        self.first_time, self.stream_time = state["first_time"], state["stream_time"]
+        self.joiner.times.restore(state["times"])
         self.partition_times = state["partition_times"]
         self.scoreboard.restore(state["scoreboard"])

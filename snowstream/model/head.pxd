@@ -11,6 +11,7 @@ from snowstream.model.scoreboard cimport Scoreboard
 cdef class Head:
     cdef readonly Core core
     cdef readonly Scoreboard scoreboard
+    cdef Prediction nothing
     cdef public bint is_learning
     cdef public double min_confidence
 
@@ -18,6 +19,6 @@ cdef class Head:
     cdef str label_of(self, const Guess* guess)
     cdef bint is_withheld(self, const Guess* guess) noexcept
     cdef void count(self, const Guess* guess) noexcept
-    cdef int check_label(self, str label) except -1
+    cdef list admit(self, str label)
     cdef int score(self, const Guess* guess, str label, int64_t time) except -1
     cdef int learn(self, Example example, str label, double weight, const Guess* served) except -1

@@ -6,10 +6,20 @@ present rules. The network's own state has its migrations in the package `learne
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
+import msgpack
+
+from snowstream.errors import Rejected
+from snowstream.messages.ids import id_hash
+from snowstream.messages.reader import MessageReader
 from snowstream.model import versions
+from snowstream.model.pending import Kind, stored_guess
+from snowstream.model.settings import ModelSettings
+from snowstream.model.stored_item import StoredItem
 from snowstream.snapshots.format import FORMAT_VERSION
 
 
@@ -17,6 +27,7 @@ from snowstream.snapshots.format import FORMAT_VERSION
 class FoldState:
     """A snapshot's sections other than the network, unpacked."""
 
+    settings: ModelSettings
     fold: dict[str, Any]
     pending: Iterator[Any]
     """An iterator, since a second copy of the waiting examples may not fit in memory."""
@@ -40,7 +51,32 @@ def _header_from_1(header: dict[str, Any]) -> None:
 
 def _state_from_1(state: FoldState) -> None:
     fold = state.fold
-    fold["first_time"], fold["stream_time"], fold["partition_times"] = fold.pop("times")
+    first, latest, fold["partition_times"] = fold["times"]
+    fold["times"] = (first, latest, latest, latest)
+    state.pending = _items_from_1(list(state.pending), MessageReader(state.settings.input))
+
+
+def _items_from_1(items: list[Any], reader: MessageReader) -> Iterator[StoredItem]:
+    """Version 1 held whole messages, in one queue of each kind and not in one order of time."""
+    items.sort(key=itemgetter(2))
+    items.reverse()
+    while items:
+        queue, id_, since, packed = items.pop()
+        hashed = id_hash(id_.encode())
+        item = StoredItem((Kind.WAITING, Kind.EARLY, Kind.JOINED)[queue], since, hashed, hashed)
+        if item.kind == Kind.EARLY:
+            yield item._replace(label=msgpack.unpackb(packed), weight=-1)
+            continue
+        key, value, identity, best, confidence, picks, label = msgpack.unpackb(packed)
+        with suppress(Rejected):  # It was held under other settings, and could never have joined.
+            reader.read(value, key)
+            yield item._replace(
+                key=hashed if key is None else id_hash(key),
+                identity=identity,
+                guess=stored_guess(best, confidence, picks),
+                label=label,
+                content=reader.kept(),
+            )
 
 
 # By the version that each step starts from: of the snapshot file, and of the fold.

@@ -56,7 +56,8 @@ class Model:
         sections: dict[str, snapshot_format.Section] = {
             "network": fold.core.dump(),
             "fold": [msgpack.packb(fold.dump())],
-            "pending": fold.pending.dump(),
+            "pending": map(msgpack.Packer().pack, fold.pending.dump()),
+            "expired": fold.expired.dump(),
         }
         header = Header(
             fold_version=versions.FOLD_VERSION,
@@ -84,13 +85,15 @@ class Model:
         try:
             core = Core.load(header.settings.network, memoryview(sections.pop("network")))
             state = FoldState(
+                header.settings,
                 msgpack.unpackb(sections.pop("fold"), strict_map_key=False, use_list=False),
                 _drained(sections.pop("pending")),
             )
             migrate_state(state, header.fold_version)
             fold = Fold(header.settings, core)
             fold.restore(state.fold)
-            fold.pending.restore(state.pending)
+            fold.pending.restore(state.pending, len(core.labels))
+            fold.expired.restore(sections.pop("expired", b""))
         except _NONSENSE as error:
             raise Damaged(name, f"its state makes no sense ({error})") from None
         upgrades = header.upgrades_when_loaded

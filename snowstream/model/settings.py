@@ -1,5 +1,7 @@
 """A model's settings: the part of the configuration that decides what it learns."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, NamedTuple, Self
@@ -44,6 +46,10 @@ class Match(Section):
 
     where: dict[FieldPath, Scalar | list[Scalar]] = Field(min_length=1)
     """Each of these paths must hold its value, or one of them. `$key` is the record's key."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.where, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _kind_of_exclusion(value: object) -> str:
@@ -91,6 +97,13 @@ class ModelSettings(Section):
     labels: LabelSettings = LabelSettings()
     learning: LearningSettings = LearningSettings()
     network: NetworkSettings = NetworkSettings()
+
+    @model_validator(mode="after")
+    def _check_default_label(self) -> Self:
+        default, closed = self.labels.default, self.network.labels
+        if default is not None and closed and default not in closed:
+            raise ValueError(f"labels.default is {default!r}, which network.labels does not list")
+        return self
 
     @staticmethod
     def from_stored(stored: dict[str, Any]) -> "ModelSettings":

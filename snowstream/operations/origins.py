@@ -1,12 +1,14 @@
 """Where a replay starts: from which network, and at which place in the journal."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from snowstream.brokers.interface import Partition
 from snowstream.checks.sampling import check_model_fits
 from snowstream.config import Config
-from snowstream.errors import UsageError
+from snowstream.errors import Rejected, UsageError
 from snowstream.journal.entry import Entry, Span
 from snowstream.journal.lookup import Located, first_entry_where
 from snowstream.journal.pipeline import Pipeline
@@ -16,18 +18,25 @@ from snowstream.learner.core import Core
 from snowstream.model.fold import Fold
 from snowstream.model.header import Lineage
 from snowstream.model.model import Model
+from snowstream.model.pending import Kind
 from snowstream.model.saved import load_shard
+from snowstream.model.stored_item import StoredItem
 from snowstream.times import format_millis, to_millis
 
 log = logging.getLogger(__name__)
 
 
-def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool) -> Model:
+def load_origin(
+    pipeline: Pipeline, source: Path, shard: int, *, has_since: bool, excludes_from_now: bool
+) -> Model:
     """The saved network under the present settings. One of this pipeline keeps its place."""
     saved = load_shard(source, shard)
+    if not excludes_from_now:
+        _check_has_same_matches(saved, pipeline.config, source)
     fold = _refitted(saved, pipeline.config, source)
     lineage = Lineage(origin=saved.fold.core.digest())
     if saved.position.pipeline != pipeline.id:
+        _apply_label_map(fold)
         check_model_fits(pipeline, fold, source)
         return Model(fold, lineage=lineage)
     if saved.position.shard != shard:
@@ -39,11 +48,40 @@ def load_origin(pipeline: Pipeline, source: Path, shard: int, *, has_since: bool
         )
     _check_is_before_exclusions(saved, pipeline.config, source)
     fold.restore(saved.fold.dump())
-    fold.pending.restore(saved.fold.pending.items())
+    fold.pending.restore(_items_reread(saved.fold, fold), len(fold.core.labels))
+    fold.expired.restore(b"".join(saved.fold.expired.dump()))
+    _apply_label_map(fold)
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.skipped = saved.lineage.skipped
     lineage.first_entry = saved.position.next_entry
     return Model(fold, lineage=lineage, position=saved.position)
+
+
+def _apply_label_map(fold: Fold) -> None:
+    if not fold.settings.labels.map.keys().isdisjoint(fold.core.labels):
+        fold.pending.renumber_guesses(fold.head.relabel(fold.settings.labels.map))
+
+
+def _items_reread(old: Fold, new: Fold) -> Iterator[StoredItem]:
+    """What waits, less what the new settings ignore, exclude, refuse or map to no label."""
+    for item in map(StoredItem._make, old.pending.dump()):
+        label = item.label and new.settings.labels.map.get(item.label, item.label)
+        if item.label and not label:
+            continue
+        with suppress(Rejected):
+            if item.kind == Kind.EARLY:
+                yield item._replace(label=label)
+            elif not new.reader.read_kept(item.content).is_excluded:
+                yield item._replace(label=label, content=new.reader.kept())
+
+
+def _check_has_same_matches(saved: Model, config: Config, source: Path) -> None:
+    if any(match not in saved.settings.learning.matches for match in config.learning.matches):
+        raise UsageError(
+            f"{source} was not made under each `where` of learning.exclude, so it may have learned "
+            "from those messages, and that cannot be taken out of its weights. To erase them, "
+            "replay without --from. To leave out only later ones, add --exclude-from-now."
+        )
 
 
 def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:

@@ -47,6 +47,7 @@ class Replay:
     source: Path | None = None
     allow_gaps: bool = False
     skip: Sequence[OffsetRange] = ()
+    excludes_from_now: bool = False
 
     def run(self, stop: threading.Event, show: Callable[[str, float], None]) -> list[Model]:
         """`show` is told what is being done, and how much of it is."""
@@ -108,12 +109,25 @@ class Replay:
                     "not. If they are bad, add that period to `learning.exclude` and replay again.",
                     *(format_millis(to_millis(edge)) for edge in (period.since, period.until)),
                 )
+        given = {match.digest for match in self.pipeline.config.learning.matches}
+        if manifests and (forgotten := set(manifests[0].excluded_matches) - given):
+            log.warning(
+                "The live model has %d `where` in learning.exclude that this config lacks, so the "
+                "new model learns from those messages. To keep them out, add it and replay again.",
+                len(forgotten),
+            )
 
     def _starting_model(self, shard: int, settings: ModelSettings) -> Model:
         if self._progress.snapshots(shard):
             return load_shard(self._progress.path, shard)
         if self.source:
-            model = load_origin(self.pipeline, self.source, shard, has_since=bool(self.since))
+            model = load_origin(
+                self.pipeline,
+                self.source,
+                shard,
+                has_since=bool(self.since),
+                excludes_from_now=self.excludes_from_now,
+            )
         else:
             model = Model(Fold(settings))
         model.name = self.into

@@ -7,6 +7,7 @@ from snowstream.brokers.records import stored_size
 from snowstream.config import Config
 from snowstream.errors import Rejected
 from snowstream.files.rows import Rows
+from snowstream.messages.ids import plain_id
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
@@ -34,7 +35,7 @@ class Sender:
 
     def _record(self, value: bytes) -> Outgoing:
         id_ = self._reader.read(value).id
-        record = Outgoing(None if id_ is None else id_.encode(), value)
+        record = Outgoing(None if id_ is None else plain_id(id_.encode()), value)
         if stored_size(record) > self._max_bytes:
             raise Rejected(
                 "too_large",
@@ -48,5 +49,7 @@ def file_settings(config: Config, topic: str) -> InputSettings:
     settings = config.input
     if topic in config.topic_names.labels:
         labels = config.labels
-        settings = InputSettings(id=labels.id, label=labels.label, candidates=None, strengths=None)
+        settings = InputSettings(
+            id=labels.id, label=labels.label, weight=labels.weight, candidates=None, strengths=None
+        )
     return settings.for_files()

@@ -63,6 +63,8 @@ class SnapshotSchedule:
         self._task: _Task | None = None
         self._publisher: threading.Thread | None = None
         self._saved_at = self._may_publish_at = self._clock.monotonic()
+        self._bug: Exception | None = None
+        """The publisher met it, and the service's own thread raises it."""
         self._saved_mark: int | None = None
         self.newest: Snapshot | None = None
         self.replacing: Upgrades | None = None
@@ -78,6 +80,8 @@ class SnapshotSchedule:
 
     def run_if_due(self, model: Model, *, should_publish: bool) -> None:
         """Call it only between entries, when the state is committed."""
+        if self._bug:
+            raise self._bug
         if self._task:
             self._poll(wait=0)
             return
@@ -210,9 +214,8 @@ class SnapshotSchedule:
         except (SnowstreamError, OSError) as error:
             self.publish_failures += 1
             log.warning("Cannot publish %s: %s", snapshot.path, error, extra=repeating("publish"))
-        except Exception:
-            self.publish_failures += 1
-            log.exception("Cannot publish %s.", snapshot.path, extra=repeating("publish"))
+        except Exception as error:
+            self._bug = error
         now = self._clock.monotonic()
         backoff = max(PUBLICATION_BACKOFF_FACTOR * (now - began), MIN_PUBLICATION_BACKOFF_SECONDS)
         self._may_publish_at = now + backoff

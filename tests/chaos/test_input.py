@@ -1,14 +1,18 @@
 """What Kafka itself does to topics: transactions that abort or stay open, and compaction."""
 
+import json
 from contextlib import closing
 
 import pytest
 
+from snowstream.brokers.interface import Partition
 from tests.chaos import checker
 from tests.chaos.fleet import PATIENCE, side_by_side
 from tests.chaos.load import Load
 from tests.conftest import KAFKA_CLIENTS
+from tests.service.rig import tickets
 from tests.support.admin import KafkaAdmin, wait_until
+from tests.support.corruption import claim_gzip, corrupt_batch
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -87,3 +91,20 @@ def test_compaction_of_the_models_and_of_the_input(cluster, new_fleet):
         assert fleet.operator.result("replay", "--into", "v2", "--allow-gaps")["learned"] > 0
 
     side_by_side(scenario, KAFKA_CLIENTS)
+
+
+@pytest.mark.parametrize("client", KAFKA_CLIENTS)
+def test_a_corrupt_batch_stops_the_service_until_it_is_skipped(cluster, new_fleet, client):
+    fleet = new_fleet(cluster, client, partitions=1, metrics={"port": None})
+    operator, examples = fleet.operator, Partition(f"{fleet.name}-examples", 0)
+    for part in range(3):
+        operator.run(
+            "send", "-", stdin="".join(f"{json.dumps(t)}\n" for t in tickets(20, 20 * part))
+        )
+    lost = corrupt_batch(cluster, examples, 30, damage=claim_gzip)
+    offsets = f"{examples}/{lost[0]}-{lost[-1]}"
+    assert f"--skip {offsets}" in operator.run("run", "--until-idle", status=1).stderr
+    assert len(operator.tail()) == lost[0]
+    result = operator.result("run", "--until-idle", "--skip", offsets)
+    assert result["examples"] == len(operator.tail()) == 60 - len(lost)
+    assert operator.result("replay", "--into", "again")["digest"] == result["digest"]

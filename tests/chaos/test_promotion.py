@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from snowstream.service.shard import YIELD_TO_PROMOTED_SECONDS
+from snowstream.service.states import YIELD_TO_PROMOTED_SECONDS
 from tests.chaos.fleet import side_by_side
 from tests.chaos.load import SLOW_TICK
 

@@ -8,6 +8,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
+from tests.service.stream import contents_of
 from tests.support.commands import Workspace
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -49,3 +50,16 @@ def test_undo(tmp_path):
     untouched = workspace.result("train", "good.jsonl", "--out", "good")["digest"]
     assert workspace.result("inspect", "state/snapshots/mended")["digest"] == untouched
     assert workspace.result("status")["serving"] == "mended"
+
+
+def test_erasing(tmp_path):
+    follow("erasing.md", tmp_path)
+    workspace = Workspace(tmp_path)
+    lines = (tmp_path / "tickets.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "others.jsonl").write_text("".join(lines[:2000]))
+    untouched = workspace.result("train", "others.jsonl", "--out", "others")["digest"]
+    assert workspace.result("inspect", "state/snapshots/clean")["digest"] == untouched
+    assert workspace.result("status")["models"] == ["clean"]
+    snapshots = list((tmp_path / "state" / "snapshots").rglob("*.snapshot"))
+    assert {path.parent.name for path in snapshots} == {"clean"}
+    assert not any(b"zebediah" in contents_of(path.read_bytes()).lower() for path in snapshots)

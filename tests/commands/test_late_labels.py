@@ -36,7 +36,7 @@ def script(messages):
         records += [(time, "labels", label) for time, label in labels]
         outcomes.update([fate, *["joined"] * (len(labels) == 2)])
     del outcomes["never"]
-    records.append((START + 2 * HOUR, "examples", {"text": "Stream time has passed the wait."}))
+    records += [(START + 2 * HOUR, "examples", {"text": "Stream time has passed the wait."})] * 2
     return sorted(records, key=lambda record: record[0]), outcomes
 
 
@@ -70,7 +70,7 @@ def check_outcomes_through_kills(folder, settings, messages):
         assert live["scored"] == outcomes["joined"] + outcomes["early"]
         assert live["learned"] == live["scored"] + outcomes["corrected"]
         sources = [prediction["source"] for prediction in workspace.tail()]
-        assert len(sources) == len(set(sources)) == len(messages) + 1
+        assert len(sources) == len(set(sources)) == len(messages) + 2
         assert workspace.result("replay", "--into", "copy")["digest"] == live["digest"]
     return live
 

@@ -114,14 +114,15 @@ def test_metrics_count_what_this_process_served_and_sigterm_leaves_a_snapshot(wo
 
 def test_strange_and_countless_labels_leave_the_metrics_readable_and_bounded(workspace):
     strange = ['"quoted"\n\\', "\x1b[2J", "nul\0", "(other)", "é" * 50]
-    labels = [*strange, *map(str, range(100_000))]
+    labels = [*strange * 3, *map(str, range(100_000))]
     replica = workspace.start(network__max_labels=150).wait_for_role("serving")
     send_raw(workspace, *(json.dumps({"label": each, "a": 1}).encode() for each in labels))
-    wait_until(lambda: replica.metric("rejected_total") == len(labels) - 150, timeout=120)
+    wait_until(lambda: replica.metric("examples_total") == len(labels), timeout=120)
     assert len(replica.samples("label_scored_total")) == MAX_LABEL_SERIES
-    assert replica.metric("label_scored_total") == replica.metric("known_labels") == 150
+    assert replica.metric("label_scored_total") == replica.metric("learned_total")
+    assert replica.metric("known_labels") <= 150 < replica.metric("learned_total")
     assert "\x1b" not in replica.get("/metrics")[1] + workspace.run("tail", "--until-idle").stdout
-    assert replica.log.count("Rejected") <= 5
+    assert len(replica.log.splitlines()) < 20
 
 
 @pytest.mark.parametrize("client", ["kafka-python", "confluent"])

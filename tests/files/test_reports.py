@@ -45,7 +45,7 @@ def test_a_report_of_one_example_can_be_drawn(cli):
     file = write_rows("a.jsonl", tickets(1))
     cli("train", file, "--out", "model", "--report", "train.html")
     cli("test", "model", file, "--report", "test.html")
-    assert [Page(name).texts["dd"][0] for name in ("train.html", "test.html")] == ["0.0%", "100.0%"]
+    assert [Page(name).texts["dd"][0] for name in ("train.html", "test.html")] == ["0.0%", "0.0%"]
 
 
 def test_cutoffs_and_windows_add_up_over_shards():

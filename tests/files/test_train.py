@@ -53,7 +53,8 @@ def test_bad_rows_are_counted_and_named_once_and_change_nothing(cli):
     options = "--out", "model", "--rounds", 2, "--set", "network.labels=[a, b]", "--json"
     done = cli("train", "bad.csv", *options)
     assert [done.err.count(f"bad.csv, line {line}:") for line in (3, 4, 5)] == [0, 1, 1]
-    assert json.loads(done.out)["rejected"] == cli.json("inspect", "model")["rejected"] == 2
+    assert json.loads(done.out)["rejected"] == cli.json("inspect", "model")["rejected"] == 1
+    assert "line 5: not learned" in done.err
     assert (
         json.loads(done.out)["digest"]
         == json.loads(cli("train", "good.csv", *options).out)["digest"]

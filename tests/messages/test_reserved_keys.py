@@ -135,7 +135,8 @@ def test_a_reader_forgets_the_message_before():
 def test_a_labels_topic_gives_an_id_and_a_label_and_nothing_else_matters():
     reader = LabelReader(LabelSettings(id="$key", label="outcome.queue"))
     value = b'{"outcome":{"queue":2.0},"label":[],"candidates":3,"strengths":4}'
-    assert reader.read(value, b"t-1") == ("t-1", "2")
+    message = reader.read(value, b"t-1")
+    assert (message.id, message.label) == ("t-1", "2")
 
 
 @pytest.mark.parametrize(

@@ -46,4 +46,4 @@ def test_the_fold_is_pinned_whatever_the_batches():
             fold_records(fold, "examples", records[start : start + size], 10**6, answers)
         predictions = hashlib.sha256(b"".join(answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (2, "3078121fd5acf5ce06edc86f1a42e286", "d05c51169118a7d4")
+        assert pinned == (2, "94db4cb65633374b9ab1f317ed0bddfa", "ba07e89ca256b071")

@@ -2,66 +2,16 @@ import json
 
 import pytest
 
-from snowstream.brokers.interface import NO_TIMESTAMP, Outgoing, Record
-from snowstream.config import Config
-from snowstream.messages.writer import PredictionWriter
-from snowstream.model.answers import Answers
-from snowstream.model.fold import Fold
-from snowstream.model.model import Model
-from tests.service.rig import HOUR, START, digest_of_training, fold_records, tickets, without_label
+from snowstream.brokers.interface import NO_TIMESTAMP, Outgoing
+from tests.service.rig import HOUR, START, tickets, without_label
+from tests.service.stream import SECOND, A, B, C, Stream, learned
 
 YEAR_2100 = 4_102_444_800_000
-SECOND = 1000
-
-
-class Stream:
-    """Folds one record at a time, and goes through a snapshot after each."""
-
-    def __init__(self, folder, **settings):
-        self._path, config = folder / "model", Config.model_validate(settings)
-        self.fold, self.time = Fold(config.model_settings), START
-        self.answers = Answers(PredictionWriter(config.output, "main"))
-
-    def put(self, message, *, topic="examples", key=None, timestamp=None):
-        self.time += 1
-        value = None if message is None else json.dumps(message).encode()
-        record = Record(self.time - START, timestamp or self.time, key, value)
-        fold_records(self.fold, topic, [record], self.time, self.answers)
-        Model(self.fold).save(self._path)
-        self.fold = Model.load(self._path).fold
-
-    def label(self, id_, label):
-        self.put({"id": id_, "label": label}, topic="labels")
-
-    def pass_time(self, millis):
-        self.time += millis
-        self.put({"text": "a message with no id"})
-
-    @property
-    def outcomes(self):
-        return dict(self.fold.scoreboard.late_labels)
-
-    @property
-    def waiting(self):
-        return self.fold.pending.counts()["waiting"]
-
-    @property
-    def digest(self):
-        return self.fold.core.digest()
 
 
 @pytest.fixture
-def stream(tmp_path):
-    return Stream(tmp_path, labels={"wait": "10s"})
-
-
-A, B, C = (
-    without_label(ticket) | {"id": id_} for ticket, id_ in zip(tickets(3), "abc", strict=True)
-)
-
-
-def learned(*pairs):
-    return digest_of_training([message | {"label": label} for message, label in pairs])
+def stream():
+    return Stream(labels={"wait": "10s"})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +19,8 @@ def learned(*pairs):
     [
         ("labels", {"id": "a", "label": "x", "by": "someone"}),
         ("examples", {"id": "a", "label": "x"}),
-        ("examples", {"id": "a", "label": "x", "text": "closed, and filed under x"}),
+        ("examples", {"id": "a", "label": "x", "note": "closed, and filed under x"}),
+        ("examples", A | {"label": "x", "text": f"{A['text']} Closed, and filed under x."}),
     ],
 )
 def test_a_late_label_teaches_the_first_version_and_gives_no_prediction(stream, topic, message):
@@ -81,6 +32,7 @@ def test_a_late_label_teaches_the_first_version_and_gives_no_prediction(stream, 
 
 
 def test_a_label_is_scored_against_the_prediction_made_then(stream):
+    stream.put(C | {"label": "z"})
     stream.put(B | {"label": "y"})
     stream.put(A)
     for _ in range(5):
@@ -94,7 +46,7 @@ def test_a_label_is_scored_against_the_prediction_made_then(stream):
 
 def test_a_second_version_is_predicted_but_the_first_keeps_waiting(stream):
     stream.put(A)
-    stream.put(B | {"id": "a"})
+    stream.put(A | {"status": "passed on to x"})
     stream.label("a", "x")
     assert len(stream.answers.predictions) == 2
     assert stream.digest == learned((A, "x"))
@@ -155,23 +107,25 @@ def test_a_wrong_date_expires_nothing(stream, timestamp, comes_first):
     assert stream.waiting == 0
 
 
-def test_joined_examples_give_way_first_and_then_the_oldest(tmp_path):
-    stream = Stream(tmp_path, labels={"max_pending": 3})
+def test_joined_examples_give_way_first_and_the_newest_last():
+    stream = Stream(labels={"max_pending": 3})
     stream.label("early", "x")
     stream.put(A)
     stream.put(B)
     stream.label("b", "x")
     stream.put(C)
     assert stream.fold.pending.counts() == {"waiting": 2, "early": 1, "joined": 0}
-    stream.put(A | {"id": "d"})
-    assert stream.outcomes == {"joined": 1, "orphan": 1}
-    stream.put(A | {"id": "e"})
-    assert stream.fold.scoreboard.events["dropped"] == 1
-    assert [id_ for id_ in "acde" if stream.fold.pending.has_example(id_)] == list("cde")
+    for id_ in "de":
+        stream.put(A | {"id": id_})
+    assert len(stream.fold.pending) == 3
+    assert stream.outcomes.get("orphan", 0) + stream.events["dropped"] == 2
+    for id_ in "de":
+        stream.label(id_, "x")
+    assert stream.outcomes["joined"] == 3
 
 
-def test_waiting_examples_are_bounded_in_bytes_too(tmp_path):
-    stream = Stream(tmp_path, labels={"max_pending_bytes": 25_000})
+def test_waiting_examples_are_bounded_in_bytes_too():
+    stream = Stream(labels={"max_pending_bytes": 25_000})
     for id_ in "abcde":
         stream.put({"id": id_, "text": "word " * 2000})
     assert (stream.waiting, stream.fold.scoreboard.events["dropped"]) == (2, 3)
@@ -187,13 +141,13 @@ def test_a_tombstone_drops_what_waits_under_its_key(stream):
     stream.put(None, key=b"c")
     stream.put(None, key=b"\xff")
     assert stream.waiting == 1
-    assert stream.fold.scoreboard.events["tombstones"] == 3
+    assert stream.events["tombstones"] == 3
     assert (len(stream.answers.predictions), stream.answers.rejections) == (4, [])
 
 
-def test_label_when_waits_for_the_closed_ticket(tmp_path):
+def test_label_when_waits_for_the_closed_ticket():
     settings = {"input": {"label_when": {"status": "closed"}}}
-    stream, opened = Stream(tmp_path, **settings), A | {"status": "open"}
+    stream, opened = Stream(**settings), A | {"status": "open"}
     stream.put(opened | {"label": "a guess"})
     stream.put(A | {"status": "pending", "label": "another guess"})
     stream.put(A | {"status": "closed", "label": "x"})
@@ -201,8 +155,8 @@ def test_label_when_waits_for_the_closed_ticket(tmp_path):
     assert len(stream.answers.predictions) == 2
 
 
-def test_max_labels_holds_by_every_route(tmp_path):
-    stream = Stream(tmp_path, network={"max_labels": 1})
+def test_max_labels_holds_by_every_route():
+    stream = Stream(network={"max_labels": 1})
     stream.label("b", "came early")
     stream.put(A | {"label": "x"})
     stream.put(A | {"id": "d", "label": "inline"})
@@ -212,7 +166,8 @@ def test_max_labels_holds_by_every_route(tmp_path):
     stream.label("c", "x")
     stream.label("c", "a correction")
     assert stream.fold.core.labels == ["x"]
-    assert [each.kind for each in stream.answers.rejections] == ["max_labels"] * 3
+    assert [each.kind for each in stream.answers.rejections] == ["max_labels"] * 2
+    assert [each.kind for each in stream.answers.unlearned] == ["max_labels"]
     assert stream.outcomes == {"orphan": 1, "joined": 1}
 
 

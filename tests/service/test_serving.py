@@ -18,23 +18,23 @@ TICKETS = tickets(300)
 
 
 def test_each_example_gets_one_prediction_under_its_key_and_in_its_encoding(any_rig):
-    rig, first, second = any_rig, *TICKETS[:2]
-    rig.send([first, Outgoing(b"key", msgpack.packb(second))])
-    assert rig.serve()["digest"] == digest_of_training(TICKETS[:2])
-    as_json, as_msgpack = rig.records(rig.names.predictions)
+    rig, sent = any_rig, [TICKETS[n] | {"label": label} for n, label in enumerate("xyz")]
+    rig.send([*sent[:2], Outgoing(b"key", msgpack.packb(sent[2]))])
+    assert rig.serve()["digest"] == digest_of_training(sent)
+    as_json, _, as_msgpack = rig.records(rig.names.predictions)
     assert (as_json.key, json.loads(as_json.value)["prediction"]) == (b"t-0", None)
     assert as_msgpack.key == b"key"
     assert msgpack.unpackb(as_msgpack.value) == {
-        "id": "t-1",
-        "prediction": first["label"],
+        "id": "t-2",
+        "prediction": (best := msgpack.unpackb(as_msgpack.value)["top"][0]["label"]),
         "confidence": ANY,
-        "top": [{"label": first["label"], "confidence": ANY}],
-        "actual": second["label"],
+        "top": [{"label": label, "confidence": ANY} for label in sorted("xy", reverse=best == "y")],
+        "actual": "z",
         "model": "main",
-        "model_step": 1,
-        "source": f"{rig.examples}/1",
+        "model_step": 2,
+        "source": f"{rig.examples}/2",
     }
-    assert rig.broker.group_offsets(rig.config().name, [rig.examples]) == {rig.examples: 2}
+    assert rig.broker.group_offsets(rig.config().name, [rig.examples]) == {rig.examples: 3}
 
 
 def test_a_backlog_gets_batches_that_grow_and_a_lone_message_one_of_its_own(rig, monkeypatch):

@@ -6,21 +6,20 @@ from snowstream.brokers.embedded.reader import EmbeddedReader
 from snowstream.brokers.interface import CorruptBatch, Fetched
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal.skipping import OffsetRange
-from snowstream.model.pending import Pending
-from tests.service.rig import digest_of_training, tickets, without_label
+from tests.service.rig import digest_of_training, tickets
 
 TICKETS = tickets(30)
-POISONED = [*TICKETS[:10], without_label(TICKETS[10]), *TICKETS[11:]]
+POISONED = [*TICKETS[:10], TICKETS[10] | {"text": "a secre\u0301t"}, *TICKETS[11:]]
 WITHOUT_POISON = digest_of_training(TICKETS[:10] + TICKETS[11:])
 
 
 def poison(monkeypatch):
-    """The one example that has to wait for its label fails."""
+    """The one example with a combining accent fails."""
 
-    def fail(_pending, id_, *_):
-        raise KeyError(f"a secret of {id_}")
+    def fail(text):
+        raise KeyError(text)
 
-    monkeypatch.setattr(Pending, "hold_waiting", fail)
+    monkeypatch.setattr("snowstream.messages.tape.composed", fail)
 
 
 def corrupt(monkeypatch, partition, start, end):
@@ -46,7 +45,7 @@ def test_a_record_that_fails_in_the_fold_stops_the_owner_until_it_is_skipped(rig
     rig.send(POISONED)
     with pytest.raises(SnowstreamError, match=f"(?s)in fail.*{rig.examples}/10 .*KeyError") as stop:
         rig.serve()
-    assert "secret of t-10" not in str(stop.value)
+    assert "a secre" not in str(stop.value)
     assert rig.predictions() == []
 
     assert rig.serve(skip=advised_skip(stop))["digest"] == WITHOUT_POISON

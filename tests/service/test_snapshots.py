@@ -57,7 +57,7 @@ def test_nonsense_under_a_right_checksum_is_refused_or_harmless(snapshot):
     stream, chance, refused = io.BytesIO(snapshot), random.Random(0), 0
     _, header = snapshot_format.read_header(stream, "it")
     sections = snapshot_format.read_sections(stream, json.loads(header)["sections"], "it")
-    parts = [header, *sections.values()]
+    parts = [header, *filter(None, sections.values())]
     for _ in range(1500):
         changed, index = list(parts), chance.randrange(len(parts))
         position = chance.randrange(len(parts[index]))

@@ -1,0 +1,54 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from snowstream.learner.vote cimport Guess
+from snowstream.messages.message cimport Message
+from snowstream.model.expired cimport ExpiredIds
+from snowstream.model.feed cimport Feed
+from snowstream.model.head cimport Head
+from snowstream.model.matching cimport Match, Matcher
+from snowstream.model.pending cimport Item, Kind, Pending, Slot
+from snowstream.model.scoreboard cimport Scoreboard
+from snowstream.model.stream_time cimport StreamTime
+
+
+@cython.final
+cdef class Joiner:
+    cdef Head head
+    cdef Scoreboard scoreboard
+    cdef Pending pending
+    cdef ExpiredIds expired
+    cdef Matcher matcher
+    cdef StreamTime times
+    cdef str default_label
+    cdef list excluded_periods
+
+    # Of the record in hand.
+    cdef uint32_t topic
+    cdef int64_t identity
+    cdef bint is_file
+
+    cdef int meet(self, Feed feed) except -1
+    cdef int end_all_waits(self) except -1
+    cdef int drop_key(self, bytes key) except -1
+    cdef Match match_version(self, Message message) except *
+    cdef int take_bare_label(self, Message message) except -1
+    cdef int take_late_label(self, Message message, Match match) except -1
+    cdef str join(self, Slot slot, str label, double weight)
+    cdef str hold_early_label(self, uint64_t id, str label, double weight)
+    cdef bint clear_id(self, Message message) except -1
+    cdef str take_early_label(self, Message message)
+    cdef int hold_example(
+        self, Message message, bytes key, bytes content, str label, bint was_early, Guess* guess
+    ) except -1
+    cdef Item new_item(self, Kind kind, uint64_t id, double weight) noexcept
+    cdef str take_default(self)
+    cdef int teach_waiting(self, Slot slot, Message example, str label, double weight) except -1
+    cdef int end_wait(self, Slot slot) except -1
+    cdef int keep_bounds(self) except -1
+    cdef Message example_to_trace(self, Slot slot)
+    cdef int give_up(self, Slot slot, Message example, str event) except -1
+    cdef bint is_excluded(self, Message message) except -1
+    cdef bint is_in_excluded_period(self) except -1
+    cdef object refusal_of(self, str label)
+    cdef int score(self, int64_t identity, const Guess* guess, str label) except -1

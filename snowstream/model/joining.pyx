@@ -1,0 +1,244 @@
+"""Brings examples and their labels together, and decides which labels are learned."""
+
+cimport cython
+
+from snowstream.messages.ids cimport hash_id
+from snowstream.model.matching cimport EXCLUDED, GONE, HELD, NOTHING
+from snowstream.model.pending cimport EARLY, JOINED, LABELLED, WAITING
+
+from snowstream.errors import Rejected
+from snowstream.times import to_millis
+
+
+@cython.final
+cdef class Joiner:
+    """Holds examples for their labels and labels for their examples, for `labels.wait`.
+
+    Each late label ends as one outcome: joined, early, duplicate, corrected or orphan.
+    """
+
+    def __init__(self, Head head, settings):
+        self.head, self.scoreboard = head, head.scoreboard
+        self.pending = Pending(settings.labels, len(head.core.learner_names))
+        self.expired = ExpiredIds()
+        self.matcher = Matcher(self.pending, self.expired, settings)
+        self.times = StreamTime(settings.labels.wait)
+        self.default_label = settings.labels.default
+        self.excluded_periods = [
+            (to_millis(period.since), to_millis(period.until))
+            for period in settings.learning.periods
+        ]
+
+    cdef int meet(self, Feed feed) except -1:
+        """Moves on to the feed's record, and ends the waits that are over by then."""
+        self.topic, self.is_file = feed.source.topic, feed.source.is_file
+        self.identity = feed.source.salt + feed.offset
+        self.times.advance(feed.time, feed.now)
+        cdef Slot slot = self.pending.newest()
+        if slot:
+            self.pending.items[slot].since = self.times.confirmed(self.pending.items[slot].since)
+        while slot := self.pending.oldest:
+            if not self.times.has_ended(self.pending.items[slot].since):
+                break
+            self.end_wait(slot)
+        return 0
+
+    cdef int end_all_waits(self) except -1:
+        cdef Slot slot
+        for slot in self.pending.slots():
+            if self.pending.items[slot].kind == WAITING:
+                self.end_wait(slot)
+        return 0
+
+    cdef int drop_key(self, bytes key) except -1:
+        cdef uint64_t hashed = hash_id(key, len(key))
+        cdef Slot slot
+        while slot := self.pending.waiting_under_key(hashed):
+            self.pending.remove(slot)
+        return 0
+
+    cdef Match match_version(self, Message message) except *:
+        if message.has_id and message.label is not None:
+            return self.matcher.for_labelled_version(message, self.topic)
+        return Match(NOTHING, 0)
+
+    cdef int take_bare_label(self, Message message) except -1:
+        cdef Match match = self.matcher.for_bare_label(message.id_hash, self.topic)
+        return self.take_late_label(message, match)
+
+    cdef int take_late_label(self, Message message, Match match) except -1:
+        cdef str label = message.label
+        cdef double weight = message.weight if message.has_weight else -1
+        if match.finding == HELD and label is not None:
+            self.pending.items[match.slot].takes_no_default = True
+        if match.finding == EXCLUDED or label is None:
+            self.scoreboard.events["excluded"] += 1
+            return 0
+        if self.is_excluded(message):
+            return 0
+        if (error := self.refusal_of(label)) is not None:
+            raise error
+        if match.finding == NOTHING:
+            outcome = self.hold_early_label(message.id_hash, label, weight)
+        elif match.finding == GONE or self.times.is_overdue(self.pending.items[match.slot].since):
+            outcome = "orphan"
+        else:
+            outcome = self.join(match.slot, label, weight)
+        if outcome is not None:
+            self.scoreboard.late_labels[outcome] += 1
+        return 0
+
+    cdef str join(self, Slot slot, str label, double weight):
+        """A negative weight is none: the example's own then counts."""
+        cdef Item item = self.pending.items[slot]
+        if self.pending.labels[slot] == label:
+            return "duplicate"
+        cdef Message example = self.matcher.example_in(slot)
+        if example is None:
+            return "orphan"
+        weight = item.weight if weight < 0 else weight
+        if item.kind != WAITING:
+            self.head.learn(example, label, weight, NULL)
+            self.pending.labels[slot] = label
+            return "corrected"
+        self.teach_waiting(slot, example, label, weight)
+        cdef bytes content = self.pending.contents[slot]
+        self.pending.remove(slot)
+        item.kind, item.since = JOINED, self.times.start_of_wait()
+        self.pending.put(item, content, label, NULL)
+        return "joined"
+
+    cdef str hold_early_label(self, uint64_t id, str label, double weight):
+        """The first label under an id gets its outcome later. Only the last one is learned."""
+        cdef Slot slot = self.matcher.early_label(id)
+        if not slot:
+            self.pending.put(self.new_item(EARLY, id, weight), b"", label, NULL)
+            return None
+        earlier, self.pending.labels[slot] = self.pending.labels[slot], label
+        self.pending.items[slot].weight = weight
+        return "duplicate" if earlier == label else "corrected"
+
+    cdef bint clear_id(self, Message message) except -1:
+        """Makes way for a new example under this id. False if it is a version of the held one."""
+        cdef Slot slot = self.matcher.in_topic(message.id_hash, self.topic)
+        if not slot:
+            return True
+        if self.pending.items[slot].kind != LABELLED and message.label is None:
+            if not (message.is_excluded or self.matcher.is_another(slot, message)):
+                return False
+        self.pending.items[slot].takes_no_default |= message.is_excluded
+        self.end_wait(slot)
+        return True
+
+    cdef str take_early_label(self, Message message):
+        cdef Slot slot = self.matcher.early_label(message.id_hash)
+        if not slot:
+            return None
+        cdef str label = self.pending.labels[slot]
+        cdef Item early = self.pending.items[slot]
+        self.pending.remove(slot)
+        if message.is_excluded:
+            self.scoreboard.events["excluded"] += 1
+            return None
+        if self.times.is_overdue(early.since) or self.refusal_of(label) is not None:
+            self.scoreboard.late_labels["orphan"] += 1
+            return None
+        self.scoreboard.late_labels["early"] += 1
+        if early.weight >= 0:
+            message.weight, message.has_weight = early.weight, True
+        return label
+
+    cdef int hold_example(
+        self, Message message, bytes key, bytes content, str label, bint was_early, Guess* guess
+    ) except -1:
+        cdef Kind kind = WAITING if label is None else JOINED if was_early else LABELLED
+        cdef Item item = self.new_item(kind, message.id_hash, message.weight)
+        if kind == WAITING and key is not None:
+            item.key = hash_id(key, len(key))
+        item.takes_no_default = message.label is not None
+        self.pending.put(item, content, label, guess)
+        return 0
+
+    cdef Item new_item(self, Kind kind, uint64_t id, double weight) noexcept:
+        cdef Item item
+        item.kind, item.id, item.key, item.topic, item.weight = kind, id, id, self.topic, weight
+        item.since, item.identity = self.times.start_of_wait(), self.identity
+        item.takes_no_default = False
+        return item
+
+    cdef str take_default(self):
+        if self.default_label is None or self.is_in_excluded_period():
+            return None
+        if self.refusal_of(self.default_label) is not None:
+            self.scoreboard.events["unlearnable"] += 1
+            return None
+        self.scoreboard.events["defaulted"] += 1
+        return self.default_label
+
+    cdef int teach_waiting(self, Slot slot, Message example, str label, double weight) except -1:
+        cdef Guess guess
+        self.pending.read_guess(slot, &guess)
+        self.score(self.pending.items[slot].identity, &guess, label)
+        return self.head.learn(example, label, weight, &guess)
+
+    cdef int end_wait(self, Slot slot) except -1:
+        cdef Item item = self.pending.items[slot]
+        cdef Message example = self.example_to_trace(slot)
+        cdef str label = None
+        if item.kind == WAITING and example is not None and not item.takes_no_default:
+            label = self.take_default()
+        if label is not None:
+            self.teach_waiting(slot, example, label, item.weight)
+        return self.give_up(slot, example, "expired" if label is None else None)
+
+    cdef int keep_bounds(self) except -1:
+        cdef Slot slot
+        while slot := self.pending.next_to_give_way():
+            self.give_up(slot, self.example_to_trace(slot), "dropped")
+        return 0
+
+    cdef Message example_to_trace(self, Slot slot):
+        """One that carried its label leaves no trace: to send it again is to send a new example."""
+        if self.pending.items[slot].kind in (WAITING, JOINED):
+            return self.matcher.example_in(slot)
+        return None
+
+    cdef int give_up(self, Slot slot, Message example, str event) except -1:
+        cdef int kind = self.pending.items[slot].kind
+        if kind == EARLY:
+            self.scoreboard.late_labels["orphan"] += 1
+        elif kind == WAITING and event is not None:
+            self.scoreboard.events[event] += 1
+        if example is not None:
+            self.matcher.remember(self.pending.items[slot].id, example, False)
+        return self.pending.remove(slot)
+
+    cdef bint is_excluded(self, Message message) except -1:
+        if not (message.is_excluded or self.is_in_excluded_period()):
+            return False
+        self.scoreboard.events["excluded"] += 1
+        return True
+
+    cdef bint is_in_excluded_period(self) except -1:
+        for since, until in self.excluded_periods:
+            if since <= self.times.dated < until:
+                return True
+        return False
+
+    cdef object refusal_of(self, str label):
+        """Why the label cannot be learned, if it cannot. Stale labels make room for it first."""
+        try:
+            new_indexes = self.head.admit(label)
+        except Rejected as error:
+            self.head.core.count_refused()
+            return error
+        if new_indexes is not None:
+            self.pending.renumber_guesses(new_indexes)
+        return None
+
+    cdef int score(self, int64_t identity, const Guess* guess, str label) except -1:
+        self.head.score(guess, label, self.times.present)
+        if not self.is_file:
+            predicted = self.head.label_of(guess)
+            self.scoreboard.recent.add(identity, label, predicted, guess.confidence, self.times.present)
+        return 0

@@ -1,0 +1,116 @@
+"""Which held example a message is about. An id alone does not say: ids are used again."""
+
+cimport cython
+from libc.string cimport memset
+
+from snowstream.model.expired cimport TRACE_MARKS, Trace
+from snowstream.model.pending cimport EARLY, LABELLED, WAITING
+from snowstream.model.sketch cimport compare_sketch, draw_sketch, is_another, is_the_same
+
+from snowstream.errors import Rejected
+
+cdef enum:
+    # Enough to judge a message of any length by.
+    HELD_MARKS = 32
+
+
+@cython.final
+cdef class Matcher:
+    """Looks ids up among the held examples and the expired ones. An id is its topic's own."""
+
+    def __init__(self, Pending pending, ExpiredIds expired, settings):
+        self.pending, self.expired = pending, expired
+        # One of its own, so that a held example can lie beside the message in hand.
+        self.reader = MessageReader(settings.input, settings.labels.map)
+
+    cdef Match for_bare_label(self, uint64_t id, uint32_t topic) except *:
+        """If its own topic has no such id, a label means the one example that has it elsewhere."""
+        cdef Slot slot = self.in_topic(id, topic), found = 0
+        if slot:
+            return Match(HELD, slot)
+        cdef bint is_ambiguous = False
+        cdef int kind
+        slot = self.pending.next_with_id(id, 0)
+        while slot:
+            kind = self.pending.items[slot].kind
+            if kind == EARLY:
+                pass
+            elif not found or kind == WAITING != self.pending.items[found].kind:
+                found, is_ambiguous = slot, False
+            elif (kind == WAITING) == (self.pending.items[found].kind == WAITING):
+                is_ambiguous |= not self._are_one(found, slot)
+            slot = self.pending.next_with_id(id, slot)
+        if found:
+            return Match(GONE, 0) if is_ambiguous else Match(HELD, found)
+        cdef const Trace* trace = self.expired.find(id)
+        return Match(finding_of(trace) if trace else NOTHING, 0)
+
+    cdef Match for_labelled_version(self, Message message, uint32_t topic) except *:
+        """For a message with fields and a label. NOTHING means that it is an example of its own."""
+        cdef Slot slot = self.in_topic(message.id_hash, topic)
+        if slot:
+            if self.pending.items[slot].kind == LABELLED or self.is_another(slot, message):
+                return Match(NOTHING, 0)
+            return Match(HELD, slot)
+        slot = self.pending.next_with_id(message.id_hash, 0)
+        while slot:
+            if self.pending.items[slot].kind not in (EARLY, LABELLED):
+                if is_the_same(self._likeness(slot, message)):
+                    return Match(HELD, slot)
+            slot = self.pending.next_with_id(message.id_hash, slot)
+        cdef const Trace* trace = self.expired.find(message.id_hash)
+        if not trace or is_another(compare_sketch(trace.marks, trace.mark_count, message)):
+            return Match(NOTHING, 0)
+        return Match(finding_of(trace), 0)
+
+    cdef Slot in_topic(self, uint64_t id, uint32_t topic) noexcept:
+        """A topic holds at most one example under an id."""
+        cdef Slot slot = self.pending.next_with_id(id, 0)
+        while slot and (
+            self.pending.items[slot].kind == EARLY
+            or self.pending.items[slot].topic not in (topic, 0)
+        ):
+            slot = self.pending.next_with_id(id, slot)
+        return slot
+
+    cdef Slot early_label(self, uint64_t id) noexcept:
+        cdef Slot slot = self.pending.next_with_id(id, 0)
+        while slot and self.pending.items[slot].kind != EARLY:
+            slot = self.pending.next_with_id(id, slot)
+        return slot
+
+    cdef bint is_another(self, Slot slot, Message message) except -1:
+        return is_another(self._likeness(slot, message))
+
+    cdef Message example_in(self, Slot slot):
+        """It is valid until the next call. None if the present settings refuse it."""
+        try:
+            return self.reader.read_kept(self.pending.contents[slot])
+        except Rejected:
+            return None
+
+    cdef int remember(self, uint64_t id, Message example, bint is_excluded) except -1:
+        cdef Trace trace
+        memset(&trace, 0, sizeof(Trace))
+        trace.id, trace.is_excluded = id, is_excluded
+        if example is not None:
+            trace.mark_count = draw_sketch(example, trace.marks, TRACE_MARKS)
+        return self.expired.put(&trace)
+
+    cdef Likeness _likeness(self, Slot slot, Message later) except *:
+        cdef uint32_t[HELD_MARKS] marks
+        return compare_sketch(marks, self._sketch(slot, marks), later)
+
+    cdef bint _are_one(self, Slot slot, Slot other) except -1:
+        cdef uint32_t[HELD_MARKS] marks
+        cdef size_t count = self._sketch(slot, marks)
+        cdef Message later = self.example_in(other)
+        return later is not None and is_the_same(compare_sketch(marks, count, later))
+
+    cdef size_t _sketch(self, Slot slot, uint32_t* marks) except? 0:
+        cdef Message held = self.example_in(slot)
+        return 0 if held is None else draw_sketch(held, marks, HELD_MARKS)
+
+
+cdef inline Finding finding_of(const Trace* trace) noexcept:
+    return EXCLUDED if trace.is_excluded else GONE

@@ -1,0 +1,20 @@
+"""One item of `Pending`, as a snapshot holds it."""
+
+from typing import NamedTuple
+
+
+class StoredItem(NamedTuple):
+    """pending.pxd says what each field means."""
+
+    kind: int
+    since: int
+    id: int
+    key: int
+    topic: int = 0
+    identity: int = 0
+    weight: float = 1
+    is_sampled: bool = False
+    takes_no_default: bool = False
+    guess: bytes = b""
+    label: str | None = None
+    content: bytes = b""
