@@ -26,13 +26,16 @@ from snowstream.cli.common import (
 )
 from snowstream.cli.reporting import ReportFile, check_report, report_replay
 from snowstream.errors import UsageError
+from snowstream.journal.entry import IDLE_ENTRY_SECONDS
 from snowstream.journal.gaps import UnreadGap
 from snowstream.journal.pipeline import Pipeline
 from snowstream.messages.display import printable
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.operations import models as operations
+from snowstream.operations import promotion
 from snowstream.operations.replay import Replay
+from snowstream.settings import format_duration
 from snowstream.times import TIME_EXAMPLE, format_millis, parse_time, to_millis
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", parser=model_name)]
@@ -54,10 +57,10 @@ def status(
     if as_json:
         print_json(found)
         return
-    console.print(f"Serving:  {printable(found['serving'] or 'none')}")
+    console.print(f"Serving:  {printable(_serving(found))}", soft_wrap=True)
     console.print(f"Promoted: {printable(found['promoted'] or 'none')}")
     console.print(f"Models:   {printable(', '.join(found['models']) or 'none')}\n")
-    table = Table("shard", "served by", "entries", "last entry", "examples", "lag", box=None)
+    table = Table("shard", "last served by", "entries", "last entry", "examples", "lag", box=None)
     for shard in found["shards"]:
         table.add_row(
             str(shard["shard"]),
@@ -70,6 +73,20 @@ def status(
     console.print(table)
     if gaps := [gap for shard in found["shards"] for gap in shard["gaps"]]:
         console.print(f"\n{UnreadGap(gaps)}", style="red")
+
+
+def _serving(found: operations.Status) -> str:
+    name, shards = found["serving"], found["shards"]
+    if name is None or found["is_answering"]:
+        return name or "none"
+    if found["is_answering"] is None:
+        return (
+            f"unknown. {name} answered last, and no input waits. An idle replica shows itself "
+            f"only every {format_duration(IDLE_ENTRY_SECONDS)}; its /readyz tells at once."
+        )
+    silent = [str(shard["shard"]) for shard in shards if shard["is_answering"] is False]
+    where = f" on shard {', '.join(silent)}" if len(silent) < len(shards) else ""
+    return f"none{where}. {name} answered last, but no replica is answering now."
 
 
 def replay(
@@ -132,18 +149,21 @@ def _stretch(models: list[Model]) -> tuple[str | None, str | None]:
 
 def promote(
     model: ModelName,
+    force: Annotated[
+        bool, typer.Option("--force", help="Do not compare it with the model that serves.")
+    ] = False,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Name the model that is to serve. To roll back, promote the old one."""
-    with existing_pipeline(configure(config_file, assignments)) as pipeline:
-        operations.promote(pipeline, model)
+    """Name the model that is to serve, unless it is clearly worse. To roll back, name the old."""
+    with existing_pipeline(configure(config_file, assignments)) as pipeline, progress_bar() as show:
+        check, reason = promotion.promote(pipeline, model, force=force, show=show)
     sentence = (
-        f"The model {model} is promoted. It takes over as soon as a replica of it "
+        f"The model {model} is promoted. {printable(reason)}\nIt serves once a replica of it "
         f"(`snowstream run --set model={model}`) is caught up. `snowstream status` shows when."
     )
-    print_result({"promoted": model}, sentence, as_json)
+    print_result({"promoted": model, "check": check, "reason": reason}, sentence, as_json)
 
 
 def delete(

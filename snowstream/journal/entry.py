@@ -16,6 +16,9 @@ from snowstream.model.versions import Upgrades
 # over, such as one more count, needs no new version.
 ENTRY_VERSION = 2
 
+# An idle owner's entries keep its transactional id, its offsets and the journal's end alive.
+IDLE_ENTRY_SECONDS = 300
+
 
 class Span(NamedTuple):
     """The offsets from `start` up to `end` of one partition."""

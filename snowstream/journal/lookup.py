@@ -33,6 +33,30 @@ def last_entry(broker: Broker, journal: Partition) -> Located | None:
     return None
 
 
+def last_entry_before_change(
+    broker: Broker, journal: Partition, last: Located, key: Callable[[Entry], object]
+) -> Located | None:
+    """An entry whose key differs from the last's, and that one with the last's key follows.
+
+    It gallops back and then bisects, so it may pass over a short run with another key.
+    """
+    first = broker.first_offsets([journal])[journal]
+    with closing(broker.reader()) as reader:
+
+        def entry_from(offset: int) -> Located:
+            return locate(journal, next(scan_with(reader, journal, offset, last.offset + 1)))
+
+        def is_same(offset: int) -> bool:
+            return key(entry_from(offset).entry) == key(last.entry)
+
+        reach = 1
+        while is_same(start := max(first, last.offset - reach)):
+            if start == first:
+                return None
+            reach *= 2
+        return entry_from(start + bisect_left(range(start, last.offset), True, key=is_same) - 1)
+
+
 def first_entry_where(
     broker: Broker, journal: Partition, last: Located, holds: Callable[[Entry], bool]
 ) -> Located:

@@ -1,6 +1,7 @@
-"""What an operator does to a pipeline's models: see them, promote one, delete one."""
+"""What an operator does to a pipeline's models: see them, catch one up, delete one."""
 
 import logging
+import math
 import shutil
 from collections.abc import Callable
 from typing import TypedDict
@@ -8,7 +9,7 @@ from typing import TypedDict
 from snowstream.errors import UsageError
 from snowstream.journal import published
 from snowstream.journal.control import read_control
-from snowstream.journal.entry import Entry
+from snowstream.journal.entry import IDLE_ENTRY_SECONDS, Entry
 from snowstream.journal.follower import follow_to
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.intake import unread_losses
@@ -20,12 +21,21 @@ from snowstream.times import format_millis
 
 log = logging.getLogger(__name__)
 
+# A live owner answers waiting input well within this long, so `status` watches for as long.
+WATCH_SECONDS = 2.0
+WATCH_POLL_SECONDS = 0.1
+
+# Beyond this, an entry is too old for a live owner, even with clocks that differ by a minute.
+SILENT_SECONDS = IDLE_ENTRY_SECONDS + 60
+
 
 class ShardStatus(TypedDict):
     """One shard's part of what `status` prints."""
 
     shard: int
     serving: str | None
+    is_answering: bool | None
+    """Whether a replica serves it now. None if the journal cannot tell, as no input waits."""
     journal_end: int
     """The number of entries so far."""
     last_entry_time: str | None
@@ -42,6 +52,8 @@ class Status(TypedDict):
     name: str
     serving: str | None
     """The model of the newest entry. It says who answered last, not that it is running."""
+    is_answering: bool | None
+    """False if any shard is not answered, and true if one is and none is known not to be."""
     promoted: str | None
     models: list[str]
     lag: int
@@ -56,10 +68,13 @@ def status(pipeline: Pipeline) -> Status:
         _last_entries(pipeline),
     )
     shards = [_shard_status(pipeline, watermarks, *pair) for pair in enumerate(entries)]
+    _watch(pipeline, shards, entries)
+    signs = {shard["is_answering"] for shard in shards} - {None}
     newest = max(filter(None, entries), key=lambda entry: entry.written_at, default=None)
     return Status(
         name=pipeline.config.name,
         serving=_server_of(newest),
+        is_answering=all(signs) if signs else None,
         promoted=control.promoted,
         models=control.models,
         lag=sum(shard["lag"] for shard in shards),
@@ -67,17 +82,13 @@ def status(pipeline: Pipeline) -> Status:
     )
 
 
-def promote(pipeline: Pipeline, name: str) -> None:
-    control = read_control(pipeline)
-    if not all(control.manifests(name, shard) for shard in range(pipeline.shards)):
-        raise no_such_model(pipeline, control, name)
-    control.promote(name)
-
-
 def delete(pipeline: Pipeline, name: str) -> None:
     control = read_control(pipeline)
     if name in map(_server_of, _last_entries(pipeline)):
-        raise UsageError(f"The model {name} serves. First promote another, and let it take over.")
+        raise UsageError(
+            f"The model {name} serves, or was the last to. First promote another, and let it "
+            "take over."
+        )
     if name == control.promoted:
         raise UsageError(f"The model {name} is promoted. First promote another.")
     manifests = control.all_manifests(name)
@@ -107,6 +118,24 @@ def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None
     return models
 
 
+def _watch(pipeline: Pipeline, shards: list[ShardStatus], entries: list[Entry | None]) -> None:
+    """Sets `is_answering`. Only a new entry proves that an owner lives."""
+    clock, watched = pipeline.clock, {}
+    for shard, entry in zip(shards, entries, strict=True):
+        age = clock.time() - entry.written_at / 1000 if entry and entry.served_by else math.inf
+        if age > SILENT_SECONDS or shard["lag"]:
+            shard["is_answering"] = False
+        if age < WATCH_SECONDS or (shard["lag"] and age <= SILENT_SECONDS):
+            watched[shard["shard"]] = shard
+    give_up_at = clock.monotonic() + WATCH_SECONDS
+    while watched and clock.monotonic() < give_up_at:
+        clock.sleep(WATCH_POLL_SECONDS)
+        for number, shard in list(watched.items()):
+            last = last_entry(pipeline.broker, pipeline.journal(number))
+            if last and last.entry.number >= shard["journal_end"]:
+                watched.pop(number)["is_answering"] = True
+
+
 def _last_entries(pipeline: Pipeline) -> list[Entry | None]:
     found = [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
     return [located.entry if located else None for located in found]
@@ -123,6 +152,7 @@ def _shard_status(
     return ShardStatus(
         shard=shard,
         serving=_server_of(entry),
+        is_answering=None,
         journal_end=entry.number + 1 if entry else 0,
         last_entry_time=format_millis(entry.written_at) if entry else None,
         lag=sum(lags.values()),

@@ -6,6 +6,7 @@ from collections import Counter
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import outgoing, stored_size
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
+from snowstream.journal.entry import IDLE_ENTRY_SECONDS
 from snowstream.journal.fencing import Fence
 from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.merge import EntryFeed
@@ -25,8 +26,6 @@ TARGET_BATCH_SECONDS = 0.3
 MIN_BATCH_LIMIT = 2_000
 assert MIN_BATCH_LIMIT <= MAX_BATCH_RECORDS
 
-# An idle owner's entries keep its transactional id, its offsets and the journal's end alive.
-IDLE_ENTRY_SECONDS = 300
 MARKER_ENTRY_SECONDS = 0.5
 
 # The entry, and its transaction's marker.

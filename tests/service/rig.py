@@ -19,7 +19,7 @@ from snowstream.journal.scanning import scan_with
 from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.model.results import result_of
-from snowstream.operations import models as operations
+from snowstream.operations.promotion import promote
 from snowstream.operations.replay import Replay
 from snowstream.service.service import Service
 
@@ -155,8 +155,8 @@ class Rig:
         replay = Replay(self.pipeline(**changes), into, since, until, source, allow_gaps, skip)
         return result_of(replay.run(threading.Event(), lambda *_: None))
 
-    def promote(self, model):
-        operations.promote(self.pipeline(), model)
+    def promote(self, model, force=False):
+        return promote(self.pipeline(), model, force=force)
 
     def records(self, topic):
         return list(read_topic(self.broker, topic).values())

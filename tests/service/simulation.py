@@ -173,7 +173,7 @@ class Simulation:
             if self.is_upgraded and step > STEPS // 3 and self.happens(0.15):
                 self.chance.choice(self.replicas).upgrade()
             if len(self.replicas) == 3 and self.happens(0.1):
-                self.rig.promote(self.chance.choice(("main", "v2")))
+                self.rig.promote(self.chance.choice(("main", "v2")), force=True)
         for replica in self.replicas:
             if self.is_upgraded and replica.release == THIS:
                 replica.upgrade()

@@ -1,0 +1,150 @@
+"""Whether a new model is clearly worse than the one that serves, on the same examples.
+
+Accuracy alone is blind to a rare label: it barely moves when a model stops catching fraud, and it
+falls when one catches much more at the price of some false alarms. So measures that weigh a rare
+label fully come first, and accuracy counts only where they do not speak for the new model.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby, pairwise
+from statistics import fmean, pvariance
+from typing import NamedTuple
+
+MIN_EXAMPLES = 50
+
+# A label with fewer examples has too noisy a score of its own, and counts only in accuracy.
+MIN_EXAMPLES_OF_LABEL = 10
+
+# Of two labels, one with less than this share is used through a threshold, so its ranking counts.
+RARE_SHARE = 0.1
+
+# A difference is clear when all of its interval lies beyond this.
+MARGIN = 0.01
+
+# Mistakes come in runs, so the noise is that between blocks of the stream, by the jackknife.
+# The interval reaches the 99.5th percentile of Student's t for so many blocks.
+BLOCKS = 20
+STANDARD_ERRORS = 2.86
+
+
+class Pair(NamedTuple):
+    """One example's label, and what each of the two models predicted."""
+
+    actual: str
+    new: str | None
+    old: str | None
+    new_confidence: float
+    old_confidence: float
+
+
+class Verdict(NamedTuple):
+    """The result of comparing the two models."""
+
+    is_worse: bool
+    has_evidence: bool
+    text: str
+
+
+class _Measured(NamedTuple):
+    """One measure of both models, and how far noise may move their difference."""
+
+    name: str
+    new: float
+    old: float
+    noise: float
+
+    @property
+    def is_worse(self) -> bool:
+        return self.old - self.new > self.noise + MARGIN
+
+    @property
+    def is_better(self) -> bool:
+        return self.new - self.old > self.noise + MARGIN
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.new:.1%} against {self.old:.1%}"
+
+
+# One model's examples, counted by their label, its prediction and its confidence.
+_Cases = Counter[tuple[str, str | None, float]]
+
+
+def judge(new: str, old: str, pairs: Sequence[Pair]) -> Verdict:
+    """`pairs` are in stream order. Only the later half counts: at first, a replay was learning."""
+    if len(pairs) < 2 * MIN_EXAMPLES:
+        text = f"It has scored {len(pairs):,} example(s) in common with {old}: too few to compare."
+        return Verdict(is_worse=False, has_evidence=False, text=text)
+    pairs = pairs[len(pairs) // 2 :]
+    counts = Counter(pair.actual for pair in pairs)
+    common = [label for label, count in counts.most_common() if count >= MIN_EXAMPLES_OF_LABEL]
+    measure = partial(_measure, *_blocks(pairs))
+    accuracy = measure("accuracy", _accuracy)
+    by_label = [measure("mean F1", partial(_mean_f1, common))] if len(common) > 1 else []
+    if len(counts) == len(common) == 2 and counts[common[1]] < RARE_SHARE * len(pairs):
+        by_label.append(measure("average precision", partial(_average_precision, common[1])))
+    is_worse = (any(x.is_worse for x in by_label) and not any(x.is_better for x in by_label)) or (
+        accuracy.is_worse and not (by_label and by_label[0].new > by_label[0].old)
+    )
+    text = (
+        f"On the last {len(pairs):,} examples that both scored, {new} is "
+        f"{'clearly' if is_worse else 'not clearly'} worse than {old}: "
+        f"{', '.join(map(str, [accuracy, *by_label]))}."
+    )
+    if len(common) == 1 and not is_worse:
+        text += " But all labels except one had too few examples to compare."
+    return Verdict(is_worse, is_worse or len(common) != 1, text)
+
+
+def _blocks(pairs: Sequence[Pair]) -> tuple[list[_Cases], list[_Cases]]:
+    """Confidences are cut to three digits of their doubt, which makes far fewer cases."""
+
+    def rounded(confidence: float) -> float:
+        return 1 - float(f"{1 - confidence:.3g}")
+
+    edges = [len(pairs) * block // BLOCKS for block in range(BLOCKS + 1)]
+    blocks = [pairs[start:end] for start, end in pairwise(edges)]
+    return (
+        [Counter((x.actual, x.new, rounded(x.new_confidence)) for x in each) for each in blocks],
+        [Counter((x.actual, x.old, rounded(x.old_confidence)) for x in each) for each in blocks],
+    )
+
+
+def _measure(
+    new: list[_Cases], old: list[_Cases], name: str, score: Callable[[_Cases], float]
+) -> _Measured:
+    all_new, all_old = sum(new, _Cases()), sum(old, _Cases())
+    without_each = [score(all_new - a) - score(all_old - b) for a, b in zip(new, old, strict=True)]
+    noise = STANDARD_ERRORS * math.sqrt((BLOCKS - 1) * pvariance(without_each))
+    return _Measured(name, score(all_new), score(all_old), noise)
+
+
+def _accuracy(cases: _Cases) -> float:
+    return sum(n for (actual, said, _), n in cases.items() if said == actual) / cases.total()
+
+
+def _mean_f1(labels: list[str], cases: _Cases) -> float:
+    right: Counter[str] = Counter()
+    involved: Counter[str | None] = Counter()
+    for (actual, said, _), count in cases.items():
+        right[actual] += count * (said == actual)
+        involved[actual] += count
+        involved[said] += count
+    return fmean(2 * right[label] / max(involved[label], 1) for label in labels)
+
+
+def _average_precision(rare: str, cases: _Cases) -> float:
+    """With two labels, the confidence in either gives the probability of the rare one."""
+    ranked = sorted(
+        (-(sure if said == rare else 0 if said is None else 1 - sure), actual == rare, count)
+        for (actual, said, sure), count in cases.items()
+    )
+    flagged, caught, area = 0, 0, 0.0
+    for _, tied in groupby(ranked, key=lambda case: case[0]):
+        before = caught
+        for _, is_rare, count in tied:
+            flagged, caught = flagged + count, caught + count * is_rare
+        area += (caught - before) * caught / flagged
+    return area / max(caught, 1)
