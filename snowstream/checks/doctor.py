@@ -4,6 +4,7 @@ from contextlib import closing
 
 from snowstream.brokers import Broker, connect
 from snowstream.checks import machine, messages, model, permissions, retention, topics
+from snowstream.checks.history import History
 from snowstream.checks.report import Report
 from snowstream.config import Config
 from snowstream.journal.pipeline import Pipeline
@@ -53,16 +54,16 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
     readable = set(present)
     if not config.broker.is_embedded:
         readable = permissions.check_permissions(report, config, broker, present)
-    settings = config.model_settings
+    history = History(config.model_settings)
     with report.check("model") as check:
         if {*names.inputs, names.journal, names.control, names.models} <= readable:
-            settings = model.check_model(check, Pipeline.find(config, broker)) or settings
+            history = model.check_model(check, Pipeline.find(config, broker)) or history
         elif names.journal not in {*present, *hidden}:
             model.check_unborn(check, config)
         else:
             check.note("The model cannot be checked until all its topics can be read.")
-    retention.check_retention(report, config, broker, present, settings.labels.wait)
+    retention.check_retention(report, config, broker, present, history.settings.labels.wait)
     with report.check("messages") as check:
         examples = [name for name in names.examples if name in readable]
         labels = [name for name in names.labels if name in readable]
-        messages.check_messages(check, settings, broker, examples, labels)
+        messages.check_messages(check, history, broker, examples, labels)

@@ -1,11 +1,18 @@
-"""What is amiss in the way that the newest input is read."""
+"""What is amiss in the way that the newest input is read, and in what becomes of its labels."""
+
+from collections import Counter
 
 from snowstream.brokers.interface import Broker
+from snowstream.checks import labels as label_checks
+from snowstream.checks.delays import Delays, Labelled, find_delays
+from snowstream.checks.history import History
+from snowstream.checks.joins import join_cautions, may_lose_labels
 from snowstream.checks.leaks import find_leaks
 from snowstream.checks.paths import absent_path_cautions, all_paths, suggest_path
 from snowstream.checks.reading import ExamplesSample, LabelsSample, read_examples, read_labels
 from snowstream.checks.report import Check
 from snowstream.checks.sampling import sample
+from snowstream.checks.spelling import spelling_cautions
 from snowstream.messages.settings import InputSettings
 from snowstream.model.settings import ModelSettings
 
@@ -13,56 +20,69 @@ from snowstream.model.settings import ModelSettings
 MIN_LABELS_TO_JUDGE = 100
 DISTINCT_LABEL_SHARE = 0.9
 
+# A stream's first few labels may well be alike.
+MIN_LABELS_ALIKE = 10
+
 
 def check_messages(
     check: Check,
-    settings: ModelSettings,
+    history: History,
     broker: Broker,
     example_topics: list[str],
     label_topics: list[str],
+    *,
+    is_current: bool = False,
 ) -> None:
-    records = sample(broker, example_topics)
-    labels = read_labels(sample(broker, label_topics), settings)
-    if labels.sampled:
-        check.report.labels = labels
-        _check_rejects(check, labels, "late labels")
-    if not records:
+    """`is_current` says that the history covers the input, so that it shows if labels are lost."""
+    settings, records = history.settings, sample(broker, example_topics)
+    late, labelled = read_labels(sample(broker, label_topics), settings)
+    if late.sampled:
+        check.report.labels = late
+        _check_rejects(check, late, "late labels")
+    found, examples, labelled_examples = read_examples(records, settings)
+    if records:
+        check.report.examples = found
+        _check_rejects(check, found, "examples")
+    else:
         check.note("There are no examples to look at. Check again once some have come.")
-        return
-    found, examples = read_examples(records, settings)
-    check.report.examples = found
-    _check_rejects(check, found, "examples")
     if found.rejected < found.sampled:
         values = [record.value or b"" for record in records]
-        _check_labels(check, settings.input, found, labels, set(all_paths(values)))
+        _check_label_paths(check, history, found, late, values)
         _check_fields(check, settings.input, found, values)
+    _check_labels(check, history, found, late)
+    needs_search = may_lose_labels(history) or not is_current
+    _check_joins(check, history, broker, example_topics, labelled + labelled_examples, needs_search)
     for leak in find_leaks(examples, settings.input):
         check.warning(leak.advice)
-    if check.is_clean:
+    if records and check.is_clean:
         check.ok(f"The newest {found.sampled:,} message(s) can all be used.")
+
+
+def check_fields(check: Check, settings: ModelSettings, broker: Broker, topics: list[str]) -> None:
+    """The part of `check_messages` that does not depend on what a model has met."""
+    records = sample(broker, topics)
+    found, _, _ = read_examples(records, settings)
+    if found.rejected < found.sampled:
+        _check_fields(check, settings.input, found, [record.value or b"" for record in records])
 
 
 def _check_rejects(check: Check, found: LabelsSample, what: str) -> None:
     say = check.problem if found.rejected == found.sampled else check.warning
     for kind, rejects in found.rejects.items():
         share = f"{rejects.count:,} of the newest {found.sampled:,} {what}"
-        say(f"{share} are rejected as {kind}. In the first, {rejects.reason}")
+        why = f"In the first, {rejects.reason}"
+        why = why if check.report.may_quote else "`snowstream doctor` says why."
+        say(f"{share} are rejected as {kind}. {why}")
 
 
-def _check_labels(
-    check: Check,
-    settings: InputSettings,
-    found: ExamplesSample,
-    late: LabelsSample,
-    paths: set[str],
+def _check_label_paths(
+    check: Check, history: History, found: ExamplesSample, late: LabelsSample, values: list[bytes]
 ) -> None:
-    if not found.labels and not late.labels:
-        when = " where input.label_when holds" if settings.label_when else ""
-        check.warning(
-            f"No message has a label at {settings.label!r}{when}, and none has come late, so "
-            "nothing is learned. Unless labels are still to come, point input.label at them. "
-            + suggest_path(settings.label, paths)
-        )
+    settings = history.settings.input
+    is_unlabelled = not found.labels and not late.labels
+    paths = set(all_paths(values)) if is_unlabelled or found.with_neither else set()
+    if is_unlabelled:
+        _say_unlabelled(check, history, found, paths)
     if found.with_neither:
         say = check.note if found.labels and not late.labels else check.warning
         say = check.problem if late.labels and not found.with_id else say
@@ -71,6 +91,24 @@ def _check_labels(
             f"{settings.id!r}, so no late label can join them. If one should, point input.id at "
             f"their id, or set it to $key. {suggest_path(settings.id, paths)}"
         )
+
+
+def _say_unlabelled(check: Check, history: History, found: ExamplesSample, paths: set[str]) -> None:
+    settings, default = history.settings.input, history.settings.labels.default
+    where = repr(settings.label) + (" where input.label_when holds" if settings.label_when else "")
+    said = f"None of the newest {found.sampled:,} message(s) has a label at {where}"
+    advice = "Unless labels are still to come, point input.label at them. "
+    advice += suggest_path(settings.label, paths)
+    if not history.learned:
+        learned = "only labels.default can be learned" if default else "nothing is learned"
+        check.warning(f"{said}, and none has come late, so {learned}. {advice}")
+    elif found.with_id:
+        check.note(f"{said}. The model has learned {history.learned:,}, and more may come late.")
+    else:
+        check.warning(f"{said}, though the model has learned {history.learned:,}. {advice}")
+
+
+def _check_labels(check: Check, history: History, found: LabelsSample, late: LabelsSample) -> None:
     for labels, key in ((found.labels, "input.label"), (late.labels, "labels.label")):
         total = sum(labels.values())
         if total >= MIN_LABELS_TO_JUDGE and len(labels) >= DISTINCT_LABEL_SHARE * total:
@@ -78,6 +116,29 @@ def _check_labels(
                 f"{total:,} labels have {len(labels):,} different values, like ids or free text. "
                 f"Point {key} at the class."
             )
+    sampled = Counter(found.labels) + Counter(late.labels)
+    seen = label_checks.all_labels(history, sampled)
+    for caution in label_checks.one_label_cautions(history, sampled):
+        (check.warning if seen.total() >= MIN_LABELS_ALIKE else check.note)(caution)
+    unlisted = label_checks.unlisted_labels(history, sampled)
+    for caution in label_checks.unlearnable_cautions(history, sampled):
+        (check.problem if unlisted and len(unlisted) == len(seen) else check.warning)(caution)
+    for caution in spelling_cautions(seen, history.settings):
+        check.warning(caution)
+
+
+def _check_joins(
+    check: Check,
+    history: History,
+    broker: Broker,
+    topics: list[str],
+    labelled: list[Labelled],
+    needs_search: bool,
+) -> None:
+    settings = history.settings
+    delays = find_delays(broker, topics, settings, labelled) if needs_search else Delays()
+    for caution in join_cautions(history, delays, may_quote=check.report.may_quote):
+        check.warning(caution)
 
 
 def _check_fields(

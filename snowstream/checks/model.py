@@ -1,6 +1,9 @@
 """Whether the configured model would load, and could go on from where it is."""
 
+from dataclasses import replace
+
 from snowstream.brokers.interface import Partition
+from snowstream.checks.history import History
 from snowstream.checks.report import Check
 from snowstream.config import Config
 from snowstream.formats import check_version
@@ -12,7 +15,6 @@ from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.published import needs_of
 from snowstream.journal.restoring import check_settings, no_such_model, restore
 from snowstream.model import versions
-from snowstream.model.settings import ModelSettings
 from snowstream.snapshots.folder import SnapshotFolder
 
 
@@ -28,8 +30,8 @@ def check_unborn(check: Check, config: Config) -> None:
         check.note(f"The pipeline {config.name} is new. `run` starts {config.model} from nothing.")
 
 
-def check_model(check: Check, pipeline: Pipeline) -> ModelSettings | None:
-    """Returns the stored settings, if the service would read messages under them."""
+def check_model(check: Check, pipeline: Pipeline) -> History | None:
+    """Returns the stored model's history, if the service would go on from it."""
     name, control = pipeline.config.model, Control(pipeline)
     stored = [_check_shard(check, pipeline, control, shard) for shard in range(pipeline.shards)]
     if not any(stored):
@@ -39,12 +41,11 @@ def check_model(check: Check, pipeline: Pipeline) -> ModelSettings | None:
     last = last_entry(pipeline.broker, pipeline.journal(0))
     if not control.may_serve(name, last.entry.serving_model if last else None):
         check.note(f"{name} is a shadow, and emits nothing, until `snowstream promote {name}`.")
-    return stored[0]
+    histories = [history for history in stored if history]
+    return sum(histories[1:], histories[0]) if histories else None
 
 
-def _check_shard(
-    check: Check, pipeline: Pipeline, control: Control, shard: int
-) -> ModelSettings | None:
+def _check_shard(check: Check, pipeline: Pipeline, control: Control, shard: int) -> History | None:
     config, journal = pipeline.config, pipeline.journal(shard)
     # Read first: what a running service does meanwhile cannot then look like a gap.
     watermarks = pipeline.watermarks()
@@ -72,7 +73,12 @@ def _check_shard(
             f"Shard {shard} has no published snapshot from which a replica with an empty disk "
             "could catch up. Keep this disk and run the service, which publishes one."
         )
-    return model.settings
+    history = History.of([model])
+    # A published snapshot may be hours old, but each entry counts what its model has learned.
+    server = last.entry.served_by if last else None
+    if server and server.fingerprint == model.fingerprint:
+        return replace(history, learned=max(history.learned, int(server.counts["learned"])))
+    return history
 
 
 def _gone(needs: dict[str, int], taken: dict[Partition, int]) -> str:

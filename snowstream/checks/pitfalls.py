@@ -39,13 +39,8 @@ def strength_cautions(reader: MessageReader, sample: list[bytes]) -> list[str]:
     ]
 
 
-def order_cautions(reader: MessageReader, sample: list[bytes]) -> list[str]:
-    """For a pass that learned as it went. The sample is in the file's order."""
-    labels = []
-    for value in sample:
-        with suppress(Rejected):
-            if (label := reader.read(value).label) is not None:
-                labels.append(label)
+def order_cautions(labels: list[str]) -> list[str]:
+    """For a pass that learned as it went. The labels are a sample, in the file's order."""
     changes = sum(label != following for label, following in pairwise(labels))
     counts = Counter(labels).values()
     if_shuffled = sum(count * (1 - count / len(labels)) for count in counts)
@@ -56,5 +51,5 @@ def order_cautions(reader: MessageReader, sample: list[bytes]) -> list[str]:
     return [
         f"The file seems to be sorted by label: in {len(labels):,} sampled rows, the label "
         f"changes {changes:,} time(s). Repeating the last label is mostly right, so the "
-        "accuracy is inflated, and the model leans to the last labels. Shuffle the rows."
+        "accuracy shown is inflated. For a true one, shuffle the rows, or test on another file."
     ]

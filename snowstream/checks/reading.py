@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from snowstream.brokers.interface import Record
+from snowstream.checks.delays import Labelled
 from snowstream.errors import Rejected
-from snowstream.learner.core import Core
 from snowstream.messages.reader import LabelReader, Message
 from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
@@ -97,17 +97,16 @@ class _Fields:
 
 def read_examples(
     records: list[Record], settings: ModelSettings
-) -> tuple[ExamplesSample, list[bytes]]:
-    """Also returns the messages that are examples, and not late labels or rejects."""
+) -> tuple[ExamplesSample, list[bytes], list[Labelled]]:
+    """Also returns the examples among them, and the records that have a label and an id."""
     fold = Fold(settings)
     fold.head.is_learning = False
     found, fields, examples = ExamplesSample(len(records)), _Fields(), []
+    labelled = []
     for record in records:
         value = record.value or b""
         try:
             message = fold.reader.read(value, record.key)
-            if message.label is not None:
-                fold.core.check_label(message.label)
         except Rejected as error:
             found.count_reject(error)
             continue
@@ -116,6 +115,8 @@ def read_examples(
         if message.label is not None:
             found.with_label += 1
             found.count_label(message.label)
+            if message.id is not None:
+                labelled.append(Labelled(message.id, record.timestamp, message.is_bare_label))
         if fold.is_late_label(message):
             found.late_labels += 1
         else:
@@ -123,17 +124,22 @@ def read_examples(
             examples.append(value)
         fold.apply(RowFeed([value], [record.offset], "", [record.key]))
     found.fields = fields.summaries()
-    return found, examples
+    return found, examples, labelled
 
 
-def read_labels(records: list[Record], settings: ModelSettings) -> LabelsSample:
-    reader, core = LabelReader(settings.labels), Core(settings.network)
-    found = LabelsSample(len(records))
+def read_labels(
+    records: list[Record], settings: ModelSettings
+) -> tuple[LabelsSample, list[Labelled]]:
+    """Also returns when each label came, and for which id."""
+    reader = LabelReader(settings.labels)
+    found, labelled = LabelsSample(len(records)), []
     for record in records:
         try:
-            if (label := reader.read(record.value or b"", record.key).label) is not None:
-                core.check_label(label)
-                found.count_label(label)
+            message = reader.read(record.value or b"", record.key)
         except Rejected as error:
             found.count_reject(error)
-    return found
+            continue
+        if message.label is not None and message.id is not None:
+            found.count_label(message.label)
+            labelled.append(Labelled(message.id, record.timestamp, is_bare=True))
+    return found, labelled

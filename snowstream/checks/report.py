@@ -30,6 +30,8 @@ class Report:
     examples: ExamplesSample | None = None
     labels: LabelsSample | None = None
     exit_status: int = 0
+    may_quote: bool = True
+    """Whether a finding may hold values from messages. The log's must not."""
 
     @contextmanager
     def check(self, name: str) -> Iterator["Check"]:

@@ -1,7 +1,6 @@
 """The newest input, as a look at how a topic's messages will be read."""
 
 from contextlib import closing, suppress
-from itertools import islice
 
 from snowstream.brokers.interface import Broker, Partition, Record
 from snowstream.errors import Rejected, UsageError
@@ -12,25 +11,36 @@ from snowstream.model.fold import Fold
 
 SAMPLE_RECORDS = 1000
 MAX_SAMPLED_PARTITIONS = 16
+# The service takes samples too, so large messages must not swell it.
+MAX_SAMPLE_BYTES = 16_000_000
 
 # A model that shares less than this of its features or labels with a topic does not fit it.
 MIN_SHARED = 0.05
 
 
-def sample(broker: Broker, topics: list[str], count: int = SAMPLE_RECORDS) -> list[Record]:
-    """About `count` of the topics' newest records, without tombstones."""
+def filled_partitions(broker: Broker, topics: list[str]) -> tuple[dict[Partition, range], bool]:
+    """The offsets of some partitions that hold records, and whether there are no others."""
     partitions = [
         Partition(name, number)
         for name, topic in broker.topics(topics).items()
         for number in range(topic.partition_count)
     ]
     first, ends = broker.first_offsets(partitions), broker.end_offsets(partitions)
-    filled = list(islice((p for p in partitions if ends[p] > first[p]), MAX_SAMPLED_PARTITIONS))
+    filled = [(p, range(first[p], ends[p])) for p in partitions if ends[p] > first[p]]
+    return dict(filled[:MAX_SAMPLED_PARTITIONS]), len(filled) <= MAX_SAMPLED_PARTITIONS
+
+
+def sample(broker: Broker, topics: list[str], count: int = SAMPLE_RECORDS) -> list[Record]:
+    """About `count` of the topics' newest records, without tombstones."""
+    filled, _ = filled_partitions(broker, topics)
     records: list[Record] = []
-    for partition in filled:
-        start = max(first[partition], ends[partition] - count // len(filled) - 1)
+    for partition, offsets in filled.items():
+        newest, room = offsets[-(count // len(filled) + 1) :], MAX_SAMPLE_BYTES // len(filled)
         with closing(broker.reader()) as reader:
-            records += scan_with(reader, partition, start, ends[partition])
+            for record in scan_with(reader, partition, newest.start, newest.stop):
+                records.append(record)
+                if (room := room - len(record.value or b"")) < 0:
+                    break
     return [record for record in records if record.value is not None]
 
 

@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 from rich.live import Live
 
+from snowstream.checks.history import History
+from snowstream.checks.labels import label_cautions
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -25,9 +27,12 @@ from snowstream.demo.tickets import generate_tickets
 from snowstream.demo.view import DemoView
 from snowstream.files.formats import read_file
 from snowstream.files.rows import Rows
+from snowstream.messages.display import printable
 from snowstream.messages.settings import InputSettings
 from snowstream.model.results import result_of
 from snowstream.monitoring.logs import stderr_console
+
+log = logging.getLogger(__name__)
 
 DEMO_TICKETS = 8000
 FRAMES = 200
@@ -66,10 +71,15 @@ def demo(
             if screen.is_terminal:
                 due = began + WATCH_SECONDS * (rows.fraction_read or 0)
                 time.sleep(min(max(0, due - time.monotonic()), 0.3))
-        result = result_of([pipeline.model])
+        result, history = result_of([pipeline.model]), History.of([pipeline.model])
+    for caution in label_cautions(history):
+        log.warning("%s", caution)
     result["rejected"] += bad_rows.count
+    how = "Each message was predicted first, and then its label was learned."
+    if not result["learned"]:
+        how = f"Nothing was learned: no message had a label to learn at {config.input.label!r}."
     sentence = (
-        "\nEach message was predicted first, and then learned from.\n"
+        f"\n{printable(how)}\n"
         "Next: `snowstream train YOUR_FILE --out model`, or `snowstream run` on a topic."
     )
     print_result(result, sentence, as_json)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from snowstream.checks.history import History
 from snowstream.checks.leaks import find_leaks
 from snowstream.cli.common import (
     AsJson,
@@ -69,7 +70,8 @@ def train(
         show("Saving", None)
         model.fold.pending.forget_labelled()  # No correction can reach a saved model.
         write_output(out, model.encode())
-    summary = Summary.of([model], find_leaks(run.sample.values, config.input), run.cautions())
+    leaks = find_leaks(run.sample.values, config.input)
+    summary = Summary.of([model], leaks, run.cautions(History.of([model])))
     report_summary(report, f"Training on {_title(file)}", _METHODS[True], summary)
     _conclude(model, summary, f"Saved the model as {out}.", as_json)
 
@@ -117,7 +119,7 @@ def test(
     if predictions:
         log.info("%s", written)
     leaks = find_leaks(run.sample.values, model.settings.input)
-    summary = Summary.of([model], leaks, run.cautions())
+    summary = Summary.of([model], leaks, run.cautions(History.of([model])))
     report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
 
@@ -134,9 +136,11 @@ def _conclude(model: Model, summary: Summary, last_words: str, as_json: bool) ->
         return
     print_summary(console, summary, was_learning=model.fold.head.is_learning)
     counts = summary.scores.tally.counts()
+    totals = summary.scores.tally.totals
+    kind = "unscored" if totals["unlearnable"] or totals["excluded"] else "unlabelled"
     unscored = {
         "bad row": counts["rejected"],
-        "unlabelled row": counts["examples"] - counts["scored"],
+        f"{kind} row": counts["examples"] - counts["scored"],
     }
     left_out = " and ".join(counted(count, noun) for noun, count in unscored.items() if count)
     if closing := f"{f'Left out {left_out}. ' if left_out else ''}{last_words}".strip():

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from snowstream.checks.history import History
+from snowstream.checks.labels import label_cautions
 from snowstream.config import Config
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.files.outputs import check_outputs, write_output
@@ -40,7 +42,8 @@ def report_replay(path: Path | None, models: Sequence[Model]) -> None:
         subtitle = (
             "Since the model's birth, each example was predicted before its label was learned."
         )
-        report_summary(path, f"Replay into {models[0].name}", subtitle, Summary.of(models))
+        summary = Summary.of(models, file_cautions=label_cautions(History.of(models)))
+        report_summary(path, f"Replay into {models[0].name}", subtitle, summary)
 
 
 def report_comparison(path: Path | None, comparison: Comparison) -> None:

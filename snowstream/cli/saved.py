@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from snowstream.checks.history import History
+from snowstream.checks.labels import label_cautions
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -52,8 +54,11 @@ def inspect(
     with progress_bar() as show:
         show("Reading", None)
         models = load_saved(path)
-        contents, summary = contents_of(models, top), Summary.of(models)
+        contents = contents_of(models, top)
+        summary = Summary.of(models, file_cautions=label_cautions(History.of(models)))
     if as_json:
+        for caution in summary.cautions():
+            log.warning("%s", caution)
         print_json(contents | summary.as_json())
     else:
         print_contents(console, contents, summary)

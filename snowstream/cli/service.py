@@ -60,7 +60,7 @@ def run(
             service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
             by = "" if config.broker.is_embedded else f", by {config.broker.client}"
             log.info("Running the pipeline %s on %s%s.", config.name, config.broker.location, by)
-            service.run(stop, until_idle=until_idle)
+            service.run(stop, until_idle=until_idle, advise=True)
         except _Overdue:
             is_overdue = True
         finally:
@@ -77,8 +77,10 @@ def _interrupt(*_: object) -> None:
 
 def _report(models: list[Model], role: Role | None, as_json: bool) -> None:
     result = {**result_of(models), "role": role}
+    scores = "was right on {accuracy:.1%} of the {scored:,} that were scored"
     sentence = (
-        "Stopped. The model has seen {examples:,} examples, and was right on {accuracy:.1%} of "
-        "the {scored:,} that were scored. {rejected:,} messages were rejected."
+        "Stopped. The model has seen {examples:,} examples, and "
+        + (scores if result["scored"] else "none of them has been scored")
+        + ". {rejected:,} messages were rejected."
     ).format_map(result)
     print_result(result, sentence if models else "Stopped.", as_json)

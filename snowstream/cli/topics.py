@@ -12,6 +12,7 @@ import typer
 
 from snowstream.brokers import Broker, connect
 from snowstream.brokers.interface import Partition, Record
+from snowstream.checks.spelling import spelling_cautions
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -69,6 +70,8 @@ def send(
             show(f"Sent {sent:,}", rows.fraction_read)
     if bad_rows.count and not sent:
         raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
+    for caution in spelling_cautions(sender.labels, config.model_settings):
+        log.warning("%s", caution)
     left_out = f" Left out {bad_rows.count:,} bad row(s)." if bad_rows.count else ""
     result = {"sent": sent, "rejected": bad_rows.count, "topic": topic}
     print_result(result, f"Sent {sent:,} message(s) to {topic}.{left_out}", as_json)

@@ -32,8 +32,8 @@ class DemoView:
     def show_scores(self, board: Scoreboard, share_done: float) -> None:
         self._timeline = [(0, 0), *(point[1:] for point in board.timeline())]
         self._share_done = share_done
-        accuracy = 1 - board.mistakes / board.scored if board.scored else 0
-        self._totals = f"{board.examples:,} messages, {accuracy:.1%} right so far"
+        right = f"{1 - board.mistakes / board.scored:.1%} right" if board.scored else "none scored"
+        self._totals = f"{board.examples:,} messages, {right} so far"
 
     def show_prediction(self, message: str, prediction: dict[str, Any]) -> None:
         self._latest.append((message, prediction))

@@ -1,17 +1,21 @@
 """Takes a file through the service's own fold, so that both arrive at the same network."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import compress
 from random import Random
 
 import msgpack
 
+from snowstream.checks.history import History
+from snowstream.checks.labels import all_labels, label_cautions
 from snowstream.checks.mismatch import mismatch_cautions
 from snowstream.checks.paths import absent_path_cautions
 from snowstream.checks.pitfalls import order_cautions, strength_cautions
-from snowstream.errors import UsageError
+from snowstream.checks.spelling import spelling_cautions
+from snowstream.errors import Rejected, UsageError
 from snowstream.files.formats import STDIN, read_file
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
@@ -84,14 +88,24 @@ class FilePass:
         if not self._fold.scoreboard.scored:
             raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
 
-    def cautions(self) -> list[str]:
+    def cautions(self, history: History) -> list[str]:
         fold, sample = self._fold, self.sample.values
         return [
             *absent_path_cautions(fold.settings.input, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),
-            *(order_cautions(fold.reader, sample) if fold.head.is_learning else ()),
+            *self._label_cautions(history),
         ]
+
+    def _label_cautions(self, history: History) -> list[str]:
+        labels = []
+        for value in self.sample.values:
+            with suppress(Rejected):
+                if (label := self._fold.reader.read(value).label) is not None:
+                    labels.append(label)
+        if self._fold.head.is_learning:
+            return [*order_cautions(labels), *label_cautions(history, Counter(labels))]
+        return spelling_cautions(all_labels(history, history.tally.label_scored), history.settings)
 
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input.for_files()

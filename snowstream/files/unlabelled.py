@@ -29,6 +29,13 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
             advice += " If those are a row's values, the header is missing: add a line of names."
     elif not board.examples:
         advice = "A row with nothing but an id and a label is no example: add its fields."
+    elif board.events["unlearnable"]:
+        return f"{name} has no label that can be learned. Check network.labels and max_labels."
+    elif None in fold.settings.labels.map.values() or fold.settings.learning.exclude:
+        advice = (
+            f"The column {settings.label!r} is empty, or labels.map or learning.exclude leaves out "
+            "all that it holds."
+        )
     elif settings.label_when:
         advice = f"No row has both a {settings.label!r} and what input.label_when asks for."
     else:

@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from snowstream.brokers.interface import BrokerError
+from snowstream.checks.history import History
+from snowstream.checks.logged import LoggedChecks
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import published
 from snowstream.journal.control import read_control
@@ -54,6 +56,9 @@ class Replay:
         check_skips(self.skip, self.pipeline.config)
         settings = self._begin_or_resume()
         self._warn_of_forgotten_exclusions()
+        # First, so that a wrong setting is seen before a long wait.
+        checks = LoggedChecks(self.pipeline)
+        checks.check_fields(self.pipeline.broker, settings)
         models = []
         for shard in range(self.pipeline.shards):
             model = self._starting_model(shard, settings)
@@ -66,6 +71,7 @@ class Replay:
         for model in models:
             self._deliver(model)
         shutil.rmtree(self._progress.path)
+        checks.check_messages(self.pipeline.broker, History.of(models))
         return models
 
     @property

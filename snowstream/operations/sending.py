@@ -1,5 +1,6 @@
 """A file's rows as records, keyed by id so that a late label finds its example's partition."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from snowstream.brokers.interface import Broker, Outgoing
@@ -11,6 +12,9 @@ from snowstream.messages.ids import plain_id
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
+# Labels are counted for the checks. A column of ids must not fill the memory.
+MAX_COUNTED_LABELS = 10_000
+
 
 class Sender:
     """Writes a file's rows to one input topic."""
@@ -19,6 +23,7 @@ class Sender:
         self._broker, self._topic = broker, topic
         self._max_bytes = broker.policy(topic).max_message_bytes
         self._reader = MessageReader(file_settings(config, topic))
+        self.labels: Counter[str] = Counter()
 
     def send(self, rows: Rows, on_bad_row: Callable[[int, str], None]) -> int:
         """Returns how many were sent."""
@@ -34,7 +39,8 @@ class Sender:
         return len(records)
 
     def _record(self, value: bytes) -> Outgoing:
-        id_ = self._reader.read(value).id
+        message = self._reader.read(value)
+        id_, label = message.id, message.label
         record = Outgoing(None if id_ is None else plain_id(id_.encode()), value)
         if stored_size(record) > self._max_bytes:
             raise Rejected(
@@ -42,6 +48,8 @@ class Sender:
                 f"it takes {stored_size(record):,} bytes, and the topic takes {self._max_bytes:,}. "
                 "Shorten it, or raise the topic's max.message.bytes",
             )
+        if label is not None and (label in self.labels or len(self.labels) < MAX_COUNTED_LABELS):
+            self.labels[label] += 1
         return record
 
 

@@ -1,8 +1,7 @@
 """What scoreboards say of a model, added up over its shards."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,8 +9,6 @@ from typing import NamedTuple
 
 from snowstream.model.scoreboard import Scoreboard
 from snowstream.model.tally import CONFIDENCE_BINS, Tally
-
-_SPACING = re.compile(r"[\s_]+|(?<=\D)-(?=\D)")
 
 
 class LabelScore(NamedTuple):
@@ -125,15 +122,3 @@ class Scores:
 
 
 Models = Mapping[str, Scores]
-
-
-def lookalike_labels(labels: Iterable[str]) -> list[list[str]]:
-    """Groups of labels that differ only by case or spacing, and are separate classes all the same.
-
-    >>> lookalike_labels(["Spam", "ham", "spam ", "not spam", "not-spam", "1", "-1", "C", "C++"])
-    [['Spam', 'spam '], ['not spam', 'not-spam']]
-    """
-    groups = defaultdict(list)
-    for label in dict.fromkeys(labels):
-        groups[_SPACING.sub("", label.casefold()).rstrip(".")].append(label)
-    return [group for group in groups.values() if len(group) > 1]

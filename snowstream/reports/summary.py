@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from snowstream.checks.leaks import Leak
+from snowstream.checks.spelling import lookalike_labels
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.model.model import Model
-from snowstream.reports.scores import Scores, lookalike_labels
+from snowstream.reports.scores import Scores
 
 MAX_LISTED_CONFUSIONS = 100
-MAX_NAMED_LOOKALIKES = 5
 MAX_NAMED_LEAKS = 10
 
 
@@ -34,23 +34,15 @@ class Summary:
     ) -> "Summary":
         scores = Scores.of([model.fold.scoreboard for model in models])
         known = [label for model in models for label in model.fold.core.labels]
-        lookalikes = lookalike_labels([*known, *scores.tally.label_scored])
+        lookalikes = lookalike_labels(
+            [*known, *scores.tally.label_scored], models[0].settings.labels.map
+        )
         return Summary(
             scores, _vote_shares(models), _gates(models), lookalikes, leaks, file_cautions
         )
 
     def cautions(self) -> list[str]:
-        cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
-        if self.lookalikes:
-            named = self.lookalikes[:MAX_NAMED_LOOKALIKES]
-            groups = "; ".join(" and ".join(map(repr, group[:4])) for group in named)
-            if more := len(self.lookalikes) - len(named):
-                groups += f"; and {more:,} more"
-            cautions.append(
-                f"These labels differ only by case or spacing, and count as separate: {groups}. "
-                "If they mean the same, spell them alike."
-            )
-        return cautions
+        return [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
 
     def as_json(self) -> dict[str, Any]:
         scores = self.scores

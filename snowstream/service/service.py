@@ -19,6 +19,7 @@ from snowstream.journal.skipping import OffsetRange, check_skips
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.monitoring.views import Role, ServiceView
+from snowstream.service.advisor import Advisor
 from snowstream.service.shard import Shard
 from snowstream.service.snapshot_schedule import SnapshotSchedule
 from snowstream.service.states import Context, Turn
@@ -78,6 +79,7 @@ class Service:
             schedule = SnapshotSchedule(pipeline, connect)
             self.shards.append(Shard(Context(number, pipeline, control, schedule, accepted, skip)))
         self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
+        self._advisor = Advisor(pipeline, connect)
         self._membership: Membership | None = None
         self._joined_at = self._viewed_at = float("-inf")
         self._entries_at_join: list[int] = []
@@ -97,13 +99,18 @@ class Service:
         models = [shard.model for shard in self.shards if shard.model and not shard.model.is_ahead]
         return models if len(models) == len(self.shards) else []
 
-    def run(self, stop: threading.Event, *, until_idle: bool = False) -> None:
+    def run(self, stop: threading.Event, *, until_idle: bool = False, advise: bool = False) -> None:
+        """With `advise`, the log says what is amiss in the messages."""
         self._stop, backoff, failed_at = stop, 0.0, float("-inf")
         while not stop.is_set():
             began = self._clock.monotonic()
             try:
                 if not self.turn() and until_idle and self.is_idle():
+                    if advise:
+                        self._advisor.finish(self.models)
                     return
+                if advise and all(shard.is_ready for shard in self.shards):
+                    self._advisor.start_if_due(self.models)
             except BrokerError as error:
                 level = logging.INFO if isinstance(error, Fenced) else logging.WARNING
                 log.log(level, "%s Recovering.", error, extra=repeating(type(error).__name__))

@@ -3,6 +3,9 @@ from contextlib import closing
 import pytest
 
 from tests.checks.site import Site
+from tests.files.conftest import cli
+
+__all__ = ["cli"]
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from contextlib import closing
 from functools import cached_property
 from itertools import islice
 
@@ -49,14 +48,17 @@ class Site:
     def admin(self):
         return admin_for(load_config().broker)
 
-    def send(self, messages, topic=EXAMPLES):
+    def send(self, messages, topic=EXAMPLES, at=None):
         self.broker.create_topic(topic, 1)
         values = [m if isinstance(m, bytes) else json.dumps(m).encode() for m in messages]
-        self.broker.send(topic, [Outgoing(None, value) for value in values])
+        self.broker.send(topic, [Outgoing(None, value, timestamp=at) for value in values])
 
-    def serve(self, *assignments):
-        with closing(Service(load_config(assignments=assignments))) as service:
+    def serve(self, *assignments, publish=True):
+        service = Service(load_config(assignments=assignments))
+        try:
             service.run(threading.Event(), until_idle=True)
+        finally:
+            service.close(publish=publish)
 
     def show(self, *assignments, flags=(), status=0):
         settings = [f"--set={assignment}" for assignment in assignments]

@@ -50,7 +50,7 @@ def test_a_ticket_published_again_with_its_outcome_is_no_leak(site):
         ({"id": 1, "team": "a"}, [], "warning", "The messages have 'id', 'team'."),
         ({"label": "a", "note": "x"}, ["input.fields.notes=ignore"], "warning", "mean 'note'?"),
         ({"label": "a", "body": "x"}, ["input.only=[text]"], "problem", "No field gives a feature"),
-        ({"label": "c", "text": "x"}, ["network.labels=[a, b]"], "problem", "as unknown_label"),
+        ({"label": "c", "text": "x"}, ["network.labels=[a, b]"], "problem", "learned: c"),
         ([1, 2], [], "problem", "1 of the newest 1 examples are rejected as not_a_map"),
     ],
 )
