@@ -76,10 +76,10 @@ def _unmatched(settings: ModelSettings, delays: Delays, may_quote: bool) -> list
 
 
 def _dropped(history: History) -> list[str]:
-    """Where no label ever comes late, nothing is lost with an example."""
+    """Nothing is lost with an example that would never have had a label."""
     tally, limits = history.tally, history.settings.labels
-    expects_labels = tally.late_labels.total() or history.pending["early"] or limits.default
-    if not (tally.totals["dropped"] and expects_labels):
+    loses_labels = tally.late_labels["orphan"] or history.pending["early"] or limits.default
+    if not (tally.totals["dropped"] and loses_labels):
         return []
     return [
         f"{tally.totals['dropped']:,} waiting examples were dropped for lack of room, so their "

@@ -67,6 +67,8 @@ class Advisor:
         self._due_at = self._now() + self._pause
         self._pause = min(2 * self._pause, MAX_PAUSE_SECONDS)
         stretch = replace(history, tally=history.tally - self._baseline)
+        # An example may be dropped long before its label comes.
+        stretch.tally.totals["dropped"] = history.tally.totals["dropped"]
         if not 0 < stretch.tally.late_labels.total() < MIN_STRETCH_LABELS:
             self._baseline = history.tally
         self._thread = threading.Thread(

@@ -69,7 +69,7 @@ def test_a_search_of_part_of_a_topic_finds_delays_and_blames_no_ids(site, monkey
 
 def test_orphans_are_counted(site, cli):
     site.send(OUTCOMES, LABELS, at=NOW - 9 * DAY)
-    site.send([{"id": "other", "text": "Time passes."}], at=NOW)
+    site.send([{"id": n, "text": "Time passes."} for n in range(200)], at=NOW)
     for said in said_by_each_command(cli)[1:]:
         assert "60 of 60 late labels were orphans" in said
 
