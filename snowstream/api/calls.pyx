@@ -28,17 +28,17 @@ cdef class Calls:
     cdef Guess guess
     cdef uint64_t predicted_revision
 
-    def _attach(self, fold, min_confidence):
+    def _attach(self, fold, rule):
         self._fold, self._lock, self.head = fold, RLock(), fold.head
-        self.head.min_confidence = min_confidence
+        self.head.rule = rule
         self.read_fields = fold.reader.read_fields
         self.label_texts, self.prediction = {}, None
 
     def predict_one(self, x):
-        """The likeliest label for a map of fields; None if there is none, or it is too unsure."""
+        """The label for a map of fields, as `output` decides it; None if there is none."""
         with self._lock:
             self.predict(self.read_fields(x))
-            return None if self.head.is_withheld(&self.guess) else self.head.label_of(&self.guess)
+            return self.head.answer(&self.guess)
 
     def predict_proba_one(self, x):
         """Each label's probability, the likeliest first. With candidates, only theirs."""

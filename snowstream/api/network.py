@@ -1,38 +1,35 @@
 """`snowstream.Network`: the service's learner, one example at a time."""
 
 import io
+import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from snowstream.api.calls import Calls
 from snowstream.config import Config
 from snowstream.config.problems import describe_problem
 from snowstream.errors import UsageError
 from snowstream.files.outputs import check_outputs, write_output
+from snowstream.messages.decision import DecisionRule
+from snowstream.messages.settings import DecisionSettings
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.saved import load_one
 from snowstream.model.settings import ModelSettings
-from snowstream.settings import Section
 
 
 class BadSettings(UsageError, ValueError):
     """A setting is unknown, or its value is out of range."""
 
 
-class _Output(Section):
-    min_confidence: float = Field(default=0.0, ge=0, le=1)
-    """Below this confidence, `predict_one` gives None."""
-
-
 class _Settings(ModelSettings):
     """The part of the config that applies in Python."""
 
-    output: _Output = _Output()
+    output: DecisionSettings = DecisionSettings()
 
 
 class Network(Calls):
@@ -67,7 +64,8 @@ class Network(Calls):
             )
         parsed = dict(_parse_settings(settings or {}, keys))
         output = parsed.pop("output")
-        self._attach(Fold(ModelSettings(**parsed)), output.min_confidence)
+        self._attach(Fold(ModelSettings(**parsed)), output.rule())
+        self._warn_of_unknown_thresholds()
 
     @property
     def labels(self) -> list[str]:
@@ -77,7 +75,8 @@ class Network(Calls):
     @property
     def settings(self) -> dict[str, Any]:
         """In full. `Network(network.settings)` is a blank network of the same kind."""
-        output = {"min_confidence": self._fold.head.min_confidence}
+        rule = self._fold.head.rule
+        output = {"min_confidence": rule.min_confidence, "thresholds": dict(rule.thresholds)}
         return self._fold.settings.model_dump(mode="json") | {"output": output}
 
     def digest(self) -> str:
@@ -92,31 +91,55 @@ class Network(Calls):
             write_output(Path(path), Model(self._fold).encode())
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, min_confidence: float = 0.0) -> Self:
+    def load(
+        cls,
+        path: str | PathLike[str],
+        *,
+        min_confidence: float = 0.0,
+        thresholds: Mapping[Any, float] | None = None,
+    ) -> Self:
         """From a saved model, a snapshot, or the newest snapshot in a model's folder."""
-        output = _parse_settings({"output": {"min_confidence": min_confidence}}).output
+        keys = {"min_confidence": min_confidence, "thresholds": thresholds or {}}
+        output = _parse_settings({"output": keys}).output
         saved = load_one(Path(path)).fold
         # Examples that wait for a label stay behind: only their pipeline can join them.
         fold = Fold(saved.settings, saved.core)
         fold.scoreboard.restore(saved.scoreboard.dump())
         network = cls.__new__(cls)
-        network._attach(fold, output.min_confidence)
+        network._attach(fold, output.rule())
+        network._warn_of_unknown_thresholds()
         return network
+
+    def _warn_of_unknown_thresholds(self) -> None:
+        """A blank network has all its labels still to learn."""
+        for caution in self._fold.head.rule.cautions(self.labels) if self.labels else ():
+            warnings.warn(caution, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
             state = b"".join(Model(self._fold).encode())
-        return _unpickle, (type(self), state, self._fold.head.min_confidence), vars(self) or None
+        rule = self._fold.head.rule
+        return (
+            _unpickle,
+            (type(self), state, rule.min_confidence, rule.thresholds),
+            vars(self) or None,
+        )
 
     def __repr__(self) -> str:
         core = self._fold.core
         return f"<Network: {len(core.labels):,} labels, {core.learned:,} examples learned>"
 
 
-def _unpickle(kind: type[Network], state: bytes, min_confidence: float) -> Network:
+def _unpickle(
+    kind: type[Network],
+    state: bytes,
+    min_confidence: float,
+    thresholds: Mapping[str, float] | None = None,
+) -> Network:
     """Stored pickles name this function, so its name and its module never change."""
     network = kind.__new__(kind)
-    network._attach(Model.decode(io.BytesIO(state), "The pickled network").fold, min_confidence)
+    fold = Model.decode(io.BytesIO(state), "The pickled network").fold
+    network._attach(fold, DecisionRule(min_confidence, thresholds))
     return network
 
 
@@ -132,7 +155,8 @@ def _parse_settings(*layers: Mapping[str, Any]) -> _Settings:
     if idle := [key for key in tree if key not in _Settings.model_fields]:
         raise BadSettings(
             f"{', '.join(idle)}: only the service uses this, so leave it out. In Python, these "
-            f"apply: {', '.join(ModelSettings.model_fields)} and output.min_confidence."
+            f"apply: {', '.join(ModelSettings.model_fields)}, output.min_confidence and "
+            "output.thresholds."
         )
     try:
         return _Settings.model_validate(tree)

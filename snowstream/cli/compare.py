@@ -57,6 +57,8 @@ def compare(
         print_json(comparison.as_json())
         return
     console.print(f"{comparison.stretch}.", soft_wrap=True)
-    print_table(console, comparison.table())
-    verdicts = [difference.verdict for difference in comparison.differences]
-    console.print("", *verdicts, sep="\n", style="bold", soft_wrap=True)
+    for table in (*map(comparison.ranking_table, comparison.rare_labels), comparison.table()):
+        print_table(console, table)
+    console.print("", *comparison.verdicts, sep="\n", style="bold", soft_wrap=True)
+    for caution in comparison.cautions:
+        console.print(f"\n{caution}", style="yellow", soft_wrap=True)

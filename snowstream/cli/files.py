@@ -63,6 +63,7 @@ def train(
     config = configure(config_file, assignments)
     check_outputs({"--out": out, "--report": report}, [file, config_file or DEFAULT_FILE])
     model = Model(Fold(config.model_settings), config.model)
+    model.fold.head.rule = config.output.rule()
     with progress_bar() as show:
         run = FilePass(model.fold, file, BadRows(file).add, show)
         run.train(rounds)
@@ -101,6 +102,7 @@ def test(
     )
     model = Model(Fold(saved.settings, saved.fold.core), saved.name)
     model.fold.head.is_learning, model.fold.core.updates_cloud_confidences = learn, False
+    model.fold.head.rule = config.output.rule()
     with progress_bar() as show:
         run = FilePass(model.fold, file, BadRows(file).add, show)
         if predictions:

@@ -26,6 +26,7 @@ from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.snow.exchange import export_targets, import_network, settings_left_behind
 from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon
 from snowstream.files.snow.network_files import format_targets
+from snowstream.messages.decision import DecisionRule
 from snowstream.messages.display import counted, printable
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
 from snowstream.model.model import Model
@@ -67,12 +68,14 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show each feature's part in one prediction."""
-    configure(config_file, assignments)
-    fold = load_one(path).fold
+    config = configure(config_file, assignments)
+    fold, rule = load_one(path).fold, DecisionRule(thresholds=config.output.thresholds)
+    for caution in rule.cautions(fold.core.labels):
+        log.warning("%s", caution)
     is_piped = message == STDIN
     value = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1) if is_piped else os.fsencode(message)
     try:
-        explanation = explanation_of(fold.core, fold.reader.read(value))
+        explanation = explanation_of(fold.core, fold.reader.read(value), rule)
     except Rejected as error:
         raise UsageError(
             f'MESSAGE: {error}\nGive one message in quotes, such as \'{{"text": "Win a prize"}}\', '

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from snowstream.learner.settings import Label
+from snowstream.messages.decision import DecisionRule
 from snowstream.messages.limits import MAX_TOP
 from snowstream.settings import Seconds, Section
 
@@ -114,7 +115,20 @@ class LabelSettings(Section):
         return self
 
 
-class OutputSettings(Section):
+class DecisionSettings(Section):
+    """Which label is the prediction. They apply in Python too."""
+
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    """Below this confidence, `prediction` is null, unless a threshold is met."""
+
+    thresholds: dict[Label, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    """`{fraud: 0.03}`: that label is the prediction from that probability up, and never below."""
+
+    def rule(self) -> DecisionRule:
+        return DecisionRule(self.min_confidence, self.thresholds)
+
+
+class OutputSettings(DecisionSettings):
     """What a prediction holds."""
 
     format: Literal["auto", "json", "msgpack"] = "auto"
@@ -122,9 +136,6 @@ class OutputSettings(Section):
 
     top: int = Field(default=3, ge=0, le=MAX_TOP)
     """How many of the likeliest labels a prediction lists."""
-
-    min_confidence: float = Field(default=0.0, ge=0, le=1)
-    """Below this confidence, `prediction` is null."""
 
 
 def _check_apart(paths: dict[str, str]) -> None:

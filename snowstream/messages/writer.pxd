@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from snowstream.learner.vote cimport Prediction
+from snowstream.messages.decision cimport DecisionRule
 from snowstream.messages.encoder cimport Encoder
 from snowstream.messages.message cimport Message
 
@@ -12,7 +13,7 @@ cdef class PredictionWriter:
     cdef str model
     cdef bint follows_input, is_json
     cdef size_t top
-    cdef double min_confidence
+    cdef DecisionRule rule
 
     cpdef bytes write(
         self,

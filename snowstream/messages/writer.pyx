@@ -3,6 +3,7 @@
 cimport cython
 from libc.string cimport memcpy
 
+from snowstream.messages.decision cimport Decision
 from snowstream.messages.limits cimport MAX_TOP
 from snowstream.messages.utf8 cimport write_decimal
 
@@ -22,7 +23,7 @@ cdef class PredictionWriter:
         self.follows_input = settings.format == "auto"
         self.is_json = settings.format == "json"
         self.top = min(settings.top, MAX_TOP)
-        self.min_confidence = settings.min_confidence
+        self.rule = settings.rule()
 
     cpdef bytes write(
         self,
@@ -34,6 +35,7 @@ cdef class PredictionWriter:
         uint64_t offset,
     ):
         cdef Encoder out = self.encoder
+        cdef Decision decision = self.rule.decide(prediction, labels)
         out.start(message.is_json if self.follows_input else self.is_json)
         out.open_map(7 + (message.label is not None))
         out.key("id")
@@ -42,12 +44,12 @@ cdef class PredictionWriter:
         else:
             out.null()
         out.key("prediction")
-        if prediction.best >= 0 and prediction.confidence >= self.min_confidence:
-            out.string(labels[prediction.best])
+        if decision.label >= 0:
+            out.string(labels[decision.label])
         else:
             out.null()
         out.key("confidence")
-        out.probability(prediction.confidence)
+        out.probability(decision.confidence)
         self._write_top(prediction, labels)
         if message.label is not None:
             out.key("actual")

@@ -241,8 +241,7 @@ cdef class Fold:
         cdef int64_t time = self.feed.time
         self.head.score(guess, label, time)
         if not self.feed.source.is_file:
-            predicted = self.head.label_of(guess)
-            self.scoreboard.recent.add(identity, label, predicted, guess.confidence, time)
+            self.head.remember(identity, label, time)
         return 0
 
     def dump(self):

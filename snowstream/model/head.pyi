@@ -1,9 +1,14 @@
+from collections import Counter
+
 from snowstream.learner.core import Core
+from snowstream.messages.decision import DecisionRule
 from snowstream.model.scoreboard import Scoreboard
 
 class Head:
     core: Core
     scoreboard: Scoreboard
     is_learning: bool
-    min_confidence: float
+    rule: DecisionRule
+    answered: Counter[str]
+    answered_right: Counter[str]
     def __init__(self, core: Core) -> None: ...

@@ -41,6 +41,13 @@ def _header_from_1(header: dict[str, Any]) -> None:
 def _state_from_1(state: FoldState) -> None:
     fold = state.fold
     fold["first_time"], fold["stream_time"], fold["partition_times"] = fold.pop("times")
+    _scoreboard_from_1(fold["scoreboard"])
+
+
+def _scoreboard_from_1(board: dict[str, Any]) -> None:
+    """It kept only the likeliest label of each guess, so no label has a ranking."""
+    board["recent"] = [(*outcome, (), ()) for outcome in board["recent"]]
+    board["predictions"], board["rankings"] = [], {"examples": 0, "histograms": {}}
 
 
 # By the version that each step starts from: of the snapshot file, and of the fold.

@@ -5,9 +5,10 @@ from snowstream.learner.arrays cimport Array
 
 cdef class RecentOutcomes:
     cdef Array numbers
-    cdef list actual, predicted
+    cdef list actual, guessed
     cdef Py_ssize_t next_place
 
     cdef int add(
-        self, int64_t identity, str actual, str predicted, double confidence, int64_t time
+        self, int64_t identity, str actual, list labels, const double* probabilities, int64_t time
     ) except -1
+    cdef object outcome_at(self, Py_ssize_t place)

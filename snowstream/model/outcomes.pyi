@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import NamedTuple
 
 class Outcome(NamedTuple):
@@ -7,8 +8,13 @@ class Outcome(NamedTuple):
     confidence: float
     time: int
     """The label's."""
+    runners_up: tuple[str, ...] = ()
+    """The next likeliest labels. Empty in what release 0.1.0 stored."""
+    probabilities: tuple[float, ...] = ()
+    """Theirs."""
 
 class RecentOutcomes:
+    def restore(self, outcomes: Iterable[Outcome]) -> None: ...
     def rename(self, names: dict[str, str]) -> None: ...
     def in_order(self) -> list[Outcome]:
         """Oldest first."""

@@ -25,6 +25,7 @@ def result_of(models: Sequence[Model]) -> dict[str, Any]:
     tally = tally_of(models)
     return {
         **tally.counts(),
+        "beats_commonest_label": tally.beats_commonest_label,
         "digest": digest_of(models) if models else None,
         "late_labels": {outcome: tally.late_labels[outcome] for outcome in LATE_LABEL_OUTCOMES},
         "pending": sum(model.fold.pending.counts()["waiting"] for model in models),

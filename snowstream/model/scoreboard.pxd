@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint16_t
 
 from snowstream.learner.vote cimport MAX_SEATS
 from snowstream.model.outcomes cimport RecentOutcomes
+from snowstream.model.rankings cimport Rankings
 
 
 cdef enum:
@@ -23,13 +24,14 @@ cdef class Scoreboard:
     cdef readonly double confidence_sum
     cdef readonly object events, rejected, late_labels
     cdef readonly RecentOutcomes recent
+    cdef readonly Rankings rankings
     cdef readonly dict confusions
-    cdef dict right_by_label
+    cdef dict right_by_label, predictions
     cdef list learner_names, milestones
     cdef int64_t stride, last_time
     cdef Bins bins
 
-    cdef void count_prediction(self, double confidence, bint is_withheld) noexcept
+    cdef int count_prediction(self, str answer, double confidence, bint is_withheld) except -1
     cdef void score_learners(self, const uint16_t* picks, size_t count, Py_ssize_t truth) noexcept
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
     cdef int pass_milestone(self) except -1

@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from snowstream.model.outcomes import RecentOutcomes
+from snowstream.model.rankings import Rankings
 from snowstream.model.tally import Tally
 
 class Scoreboard:
@@ -16,6 +17,7 @@ class Scoreboard:
     rejected: Counter[str]
     late_labels: Counter[str]
     recent: RecentOutcomes
+    rankings: Rankings
     # Mistakes only: by the true label, and then by the one predicted.
     confusions: dict[str, dict[str | None, int]]
     def __init__(self, learner_names: Iterable[str] = ()) -> None: ...
@@ -24,6 +26,7 @@ class Scoreboard:
         """Renames and merges labels, all at once. Those mapped to None count as "(other)".
 
         No total changes. Recent outcomes keep the names of the labels that are mapped to None.
+        The ranking of a merged label starts afresh.
         """
     # Time (0 for a file), examples scored so far, and mistakes so far.
     def timeline(self) -> list[tuple[int, int, int]]: ...

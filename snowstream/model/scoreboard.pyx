@@ -13,19 +13,23 @@ cdef Py_ssize_t MAX_MILESTONES = 512
 
 
 cdef class Scoreboard:
+    """One head's counts since its birth. Only `abstentions` and `predictions` depend on `output`."""
+
     def __init__(self, learner_names=()):
         self.learner_names = list(learner_names)
         self.events, self.rejected, self.late_labels = Counter(), Counter(), Counter()
-        self.right_by_label, self.confusions = {}, {}
+        self.right_by_label, self.confusions, self.predictions = {}, {}, {}
         self.milestones, self.stride = [], 1
-        self.recent = RecentOutcomes()
+        self.recent, self.rankings = RecentOutcomes(), Rankings()
 
-    cdef void count_prediction(self, double confidence, bint is_withheld) noexcept:
+    cdef int count_prediction(self, str answer, double confidence, bint is_withheld) except -1:
+        """`answer` is what was given out, and `confidence` that of the likeliest label."""
         self.examples += 1
         self.abstentions += is_withheld
         self.confidence_sum += confidence
         self.bins.predicted_by_bin[bin_of(confidence)] += 1
         self.bins.predicted_confidence_by_bin[bin_of(confidence)] += confidence
+        return add_count(self.predictions, answer, 1)
 
     cdef void score_learners(self, const uint16_t* picks, size_t count, Py_ssize_t truth) noexcept:
         """Labels go by their indexes. A learner that picked none has NO_LABEL."""
@@ -62,6 +66,8 @@ cdef class Scoreboard:
         cdef dict row
         cdef dict names = {old: new or OTHER_LABELS for old, new in mapping.items() if old != new}
         rename_counts(self.right_by_label, names)
+        rename_counts(self.predictions, names)
+        self.rankings.relabel(mapping)
         for row in self.confusions.values():
             rename_counts(row, names)
         rows = [(new, self.confusions.pop(old, {})) for old, new in names.items()]
@@ -95,6 +101,7 @@ cdef class Scoreboard:
             totals=totals + self.events,
             rejected=self.rejected.copy(),
             late_labels=self.late_labels.copy(),
+            predictions=Counter(self.predictions),
             label_scored=Counter(self.right_by_label) + label_mistakes,
             label_mistakes=label_mistakes,
             **{
@@ -112,6 +119,8 @@ cdef class Scoreboard:
             "timeline": (self.milestones, self.stride, self.last_time),
             "bins": self.bins,
             "recent": self.recent.in_order(),
+            "predictions": list(self.predictions.items()),
+            "rankings": self.rankings.dump(),
         }
 
     def restore(self, state):
@@ -124,8 +133,9 @@ cdef class Scoreboard:
         if self.stride < 1:
             raise ValueError("the timeline has no stride")
         self.bins = state["bins"]
-        for identity, actual, predicted, confidence, time in state["recent"]:
-            self.recent.add(identity, actual, predicted, confidence, time)
+        self.recent.restore(state["recent"])
+        self.predictions = dict(state["predictions"])
+        self.rankings.restore(state["rankings"])
 
 
 cdef inline int bin_of(double confidence) noexcept:

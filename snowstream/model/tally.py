@@ -27,11 +27,13 @@ class Counts(TypedDict):
 @dataclass(frozen=True)
 class Tally:
     totals: Counter[str] = field(default_factory=Counter)
-    """examples, learned, scored, mistakes, abstentions, tombstones, excluded, expired, dropped."""
+    """examples, learned, scored, mistakes, abstentions, and the scoreboard's events."""
     rejected: Counter[str] = field(default_factory=Counter)
     """By the kind of reason."""
     late_labels: Counter[str] = field(default_factory=Counter)
     """By outcome."""
+    predictions: Counter[str | None] = field(default_factory=Counter)
+    """By the label that was given out under the `output` settings; None for no prediction."""
     label_scored: Counter[str] = field(default_factory=Counter)
     label_mistakes: Counter[str] = field(default_factory=Counter)
     learner_scored: Counter[str] = field(default_factory=Counter)
@@ -57,6 +59,23 @@ class Tally:
     def accuracy(self) -> float:
         scored = self.totals["scored"]
         return (scored - self.totals["mistakes"]) / scored if scored else 0.0
+
+    @property
+    def commonest_share(self) -> float:
+        """The accuracy of always answering the commonest label."""
+        return self._commonest_count / max(self.totals["scored"], 1)
+
+    @property
+    def beats_commonest_label(self) -> bool | None:
+        """Whether it is right more often than always answering that. None before any score."""
+        right = self.totals["scored"] - self.totals["mistakes"]
+        return right > self._commonest_count if self.totals["scored"] else None
+
+    @property
+    def _commonest_count(self) -> int:
+        return max(
+            (n for label, n in self.label_scored.items() if label != OTHER_LABELS), default=0
+        )
 
     @property
     def calibration_error(self) -> float:

@@ -14,8 +14,10 @@ from snowstream.messages.display import printable
 from snowstream.model.tally import CALIBRATION_BINS, LATE_LABEL_OUTCOMES, OTHER_LABELS, coarsen
 from snowstream.monitoring.views import ServiceView, ShardView
 
-# The labels that a model met first get series of their own. The rest are counted together.
+# The labels that a model met first get series of their own, as do those that have a threshold.
+# The rest are counted together.
 MAX_LABEL_SERIES = 100
+NO_PREDICTION = "(none)"
 
 Samples = Iterable[tuple[tuple[str, ...], float | None]]
 
@@ -41,12 +43,20 @@ def _each(counts: Mapping[str, float], keys: Iterable[str]) -> Samples:
     return [((key,), counts.get(key, 0)) for key in keys]
 
 
-def _by_label(view: ShardView, counts: Counter[str]) -> Samples:
-    shown = Counter(dict.fromkeys(map(printable, view.labels[:MAX_LABEL_SERIES]), 0))
+def _by_label(view: ShardView, counts: Mapping[str, int], *fixed: str) -> Samples:
+    labels = [*view.labels[:MAX_LABEL_SERIES], *view.threshold_labels, *fixed]
+    shown = Counter(dict.fromkeys(map(printable, labels), 0))
     for label, count in counts.items():
         name = printable(label)
         shown[name if name in shown else OTHER_LABELS] += count
     return _each(shown, shown)
+
+
+def _predictions(view: ShardView) -> Samples:
+    counts: Counter[str] = Counter()
+    for label, count in view.tally.predictions.items():
+        counts[label or NO_PREDICTION] += count
+    return _by_label(view, counts, NO_PREDICTION)
 
 
 def _by_bin(counts: Counter[int]) -> Samples:
@@ -69,12 +79,19 @@ SERIES = (
     _total("examples", "Examples predicted."),
     _total("learned", "Labels learned."),
     _total("scored", "Predictions that were checked against a label."),
-    _total("mistakes", "Scored predictions whose top label was wrong."),
-    _total("abstentions", "Predictions withheld for being below output.min_confidence."),
+    _total("mistakes", "Scored predictions whose top label was wrong, or that had none."),
+    _total("abstentions", "Predictions withheld by output.min_confidence or output.thresholds."),
     _total("tombstones", "Records with no value."),
     _total("labels_excluded", "Labels that learning.exclude left out.", "excluded"),
+    _total("labels_unlearnable", "Labels beyond network.max_labels, or outside network.labels.",
+           "unlearnable"),
+    _total("labels_defaulted", "Examples whose wait ended, and that got labels.default.",
+           "defaulted"),
     _total("pending_expired", "Examples whose label did not come within labels.wait.", "expired"),
     _total("pending_dropped", "Waiting examples dropped for lack of room.", "dropped"),
+    Series("predictions", "counter", ("label",),
+           "Predictions as they were given out, by label; `(none)` where it was null.",
+           _predictions),
     Series("label_scored", "counter", ("label",), "Scored predictions, by the true label.",
            lambda view: _by_label(view, view.tally.label_scored)),
     Series("label_mistakes", "counter", ("label",), "Mistakes, by the true label.",

@@ -25,6 +25,7 @@ class ShardView:
     tally: Tally = field(default_factory=Tally)
     """Since this process caught up in this role."""
     labels: list[str] = field(default_factory=list)
+    threshold_labels: list[str] = field(default_factory=list)
     links: int = 0
     max_links: int = 0
     features: int = 0

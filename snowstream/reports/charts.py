@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from snowstream.model.tally import coarsen
+from snowstream.reports.curves import TARGET_PRECISIONS
 from snowstream.reports.drawing import (
     FULL_WIDTH,
     GREY,
@@ -15,6 +16,7 @@ from snowstream.reports.drawing import (
     add_legend,
     new_figure,
 )
+from snowstream.reports.numbers import spelled_threshold
 from snowstream.reports.scores import Models, Scores
 
 # A point of the timeline stands for enough examples that it shows more than noise.
@@ -26,6 +28,9 @@ MIN_BIN_SHARE = 0.001
 
 # The accuracy of fewer answers than this is not drawn.
 MIN_ANSWERS = 20
+
+# Thresholds that are nearer than this in recall would be written over each other.
+MIN_MARK_GAP = 0.08
 
 
 def accuracy_over_time(models: Models) -> Figure:
@@ -93,6 +98,31 @@ def cutoffs(models: Models) -> Figure:
         axes.plot(floors, [x.answered for x in steps], ":", color=f"C{index}", label=labels[1])
     axes.set(xlabel="output.min_confidence", xlim=(0, 1))
     axes.set_ylim(max(axes.get_ylim()[0], -0.02), min(axes.get_ylim()[1], 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    add_legend(figure, axes)
+    return figure
+
+
+def precision_recall(models: Models, label: str, width: float) -> Figure:
+    figure, (axes,) = new_figure(width, 3.9)
+    for index, (name, scores) in enumerate(models.items()):
+        curve = scores.curve(label)
+        recalls, precisions = [x.recall for x in curve.points], [x.precision for x in curve.points]
+        # A step's width is its gain in recall, so the area beneath is the average precision.
+        steps = [0, *recalls][: 2 * len(recalls)], [*precisions[:1], *precisions]
+        axes.plot(*steps, drawstyle="steps-pre", color=f"C{index}", label=name, clip_on=False)
+    axes.axhline(curve.chance, linestyle="--", color=GREY, linewidth=1, label="chance")
+    if len(models) == 1:
+        marked: list[float] = []
+        for point in filter(None, [curve.best_point, *map(curve.at_precision, TARGET_PRECISIONS)]):
+            if all(abs(point.recall - recall) >= MIN_MARK_GAP for recall in marked):
+                marked.append(point.recall)
+                place, text = (point.recall, point.precision), spelled_threshold(point.threshold)
+                axes.plot(*place, "o", color="C1", clip_on=False)
+                axes.annotate(text, place, (5, 5), textcoords="offset points", size=8.5)
+        axes.plot([], [], "o", color="C1", label="threshold")
+    axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(-0.01, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(figure, axes)
     return figure

@@ -2,16 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, compress
 from typing import Any
 
 from snowstream.errors import UsageError
-from snowstream.messages.display import counted
+from snowstream.messages.display import counted, short
 from snowstream.model.model import Model
 from snowstream.model.outcomes import Outcome
+from snowstream.model.rankings import Rankings
 from snowstream.model.scoreboard import Scoreboard
-from snowstream.reports.paired import Difference, paired_difference
+from snowstream.reports.curves import TARGET_PRECISIONS, Curve, curves_of, record_outcomes
+from snowstream.reports.numbers import decimal, percent
+from snowstream.reports.paired import (
+    BLOCKS,
+    Difference,
+    RankingDifference,
+    paired_difference,
+    paired_ranking_difference,
+)
+from snowstream.reports.rare import baseline_caution
 from snowstream.reports.scores import Scores
-from snowstream.reports.tables import Table, percent
+from snowstream.reports.tables import Table
 from snowstream.times import format_millis
 
 
@@ -25,6 +36,8 @@ class Comparison:
     examples: int
     since: str
     until: str
+    ranking_differences: list[RankingDifference]
+    """The same in average precision, for each rare label."""
 
     @staticmethod
     def of(outcomes: Mapping[str, Sequence[Outcome]], last: int | None = None) -> "Comparison":
@@ -35,9 +48,33 @@ class Comparison:
         for name in others:
             gains = [a - b for a, b in zip(is_right[name], is_right[baseline], strict=True)]
             differences.append(paired_difference(name, baseline, gains, len(others)))
-        scores = {name: _scores(each) for name, each in shared.items()}
+        ranked = _ranked(shared)
+        scores = {name: _scores(each, ranked[name]) for name, each in shared.items()}
+        rare, rankings = scores[baseline].rare_labels, []
+        for label in rare:
+            blocks = {name: _blocks(each, label) for name, each in ranked.items()}
+            for name in others:
+                pairs = list(zip(blocks[name], blocks[baseline], strict=True))
+                tests = len(others) * len(rare)
+                rankings.append(paired_ranking_difference(name, baseline, label, pairs, tests))
         since, until = (format_millis(shared[baseline][end].time) for end in (0, -1))
-        return Comparison(scores, differences, len(shared[baseline]), since, until)
+        return Comparison(scores, differences, len(shared[baseline]), since, until, rankings)
+
+    @property
+    def rare_labels(self) -> list[str]:
+        return next(iter(self.scores.values())).rare_labels
+
+    @property
+    def verdicts(self) -> list[str]:
+        """Those on rare labels lead."""
+        accuracy = "In accuracy, " if self.ranking_differences else ""
+        return [x.verdict for x in self.ranking_differences] + [
+            accuracy + x.verdict for x in self.differences
+        ]
+
+    @property
+    def cautions(self) -> list[str]:
+        return [x for name, each in self.scores.items() if (x := baseline_caution(each, name))]
 
     @property
     def stretch(self) -> str:
@@ -45,6 +82,18 @@ class Comparison:
             f"The {counted(self.examples, 'example')} that every model scored, labelled from "
             f"{self.since} to {self.until}"
         )
+
+    def ranking_table(self, label: str) -> Table:
+        rows = []
+        for name, scores in self.scores.items():
+            curve = scores.curve(label)
+            points = map(curve.at_precision, TARGET_PRECISIONS)
+            recalls = [percent(point and point.recall) for point in points]
+            total = f"{curve.probability_sum:,.1f}"
+            rows.append((name, decimal(curve.average_precision), *recalls, total))
+        targets = (f"recall at {target:.0%}" for target in TARGET_PRECISIONS)
+        title = f"{short(label)}, which is rare ({counted(curve.examples, 'example')})"
+        return Table(title, ("model", "avg. precision", *targets, "prob. sum"), rows)
 
     def table(self) -> Table:
         header = ("model", "accuracy", "mistakes", "calibration error", "mean recall")
@@ -68,12 +117,22 @@ class Comparison:
                 "accuracy": scores.tally.accuracy,
                 "calibration_error": scores.tally.calibration_error,
                 "mean_recall": scores.mean_recall,
+                "beats_commonest_label": scores.tally.beats_commonest_label,
+                "by_label": scores.labels_as_json(),
             }
             for name, scores in self.scores.items()
         }
         differences = [x._asdict() | {"is_significant": x.is_significant} for x in self.differences]
         stretch = {"examples": self.examples, "since": self.since, "until": self.until}
-        return stretch | {"models": models, "differences": differences}
+        rankings = [
+            x._asdict() | {"is_significant": x.is_significant} for x in self.ranking_differences
+        ]
+        return stretch | {
+            "models": models,
+            "differences": differences,
+            "rare_labels": self.rare_labels,
+            "ranking_differences": rankings,
+        }
 
 
 def recent_outcomes(shards: Sequence[Model]) -> list[Outcome]:
@@ -104,8 +163,30 @@ def _span(outcomes: Sequence[Outcome]) -> str:
     return f"{len(outcomes):,}, from {format_millis(first)} to {format_millis(last)}"
 
 
-def _scores(outcomes: Sequence[Outcome]) -> Scores:
+def _ranked(shared: Mapping[str, Sequence[Outcome]]) -> dict[str, list[Outcome]]:
+    """Leaves out the examples of which any model has lost the runners-up, as in an upgrade."""
+    is_whole = [
+        all(x.runners_up or x.predicted is None or x.confidence == 1 for x in outcomes)
+        for outcomes in zip(*shared.values(), strict=True)
+    ]
+    return {name: list(compress(each, is_whole)) for name, each in shared.items()}
+
+
+def _blocks(outcomes: Sequence[Outcome], label: str) -> list[Curve]:
+    """Each has its share of the label and of the rest, in order: labels may come in one batch."""
+    kinds = [x for x in outcomes if x.actual == label], [x for x in outcomes if x.actual != label]
+    count, curves = min(BLOCKS, len(kinds[0])), []
+    for block in range(count):
+        parts = (
+            each[len(each) * block // count : len(each) * (block + 1) // count] for each in kinds
+        )
+        curves.append(curves_of([record_outcomes(Rankings(), chain(*parts))])[label])
+    return curves
+
+
+def _scores(outcomes: Sequence[Outcome], ranked: Sequence[Outcome]) -> Scores:
     board = Scoreboard()
-    for _, actual, predicted, confidence, time in outcomes:
-        board.score(actual, predicted, confidence, time)
+    for x in outcomes:
+        board.score(x.actual, x.predicted, x.confidence, x.time)
+    record_outcomes(board.rankings, ranked)
     return Scores.of([board])

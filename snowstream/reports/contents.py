@@ -14,8 +14,10 @@ from snowstream.messages.tokens import readable_token
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.reports import tables
+from snowstream.reports.numbers import decimal, percent
+from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import Table, percent
+from snowstream.reports.tables import Table
 from snowstream.reports.terminal import print_cautions, print_gates, print_table
 from snowstream.times import format_millis
 
@@ -68,7 +70,7 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
 
 
 def print_contents(console: Console, contents: dict[str, Any], summary: Summary) -> None:
-    print_table(console, Table("Model", (), _facts(contents), 2))
+    print_table(console, Table("Model", (), _facts(contents, summary.scores), 2))
     print_table(console, Table("Settings", (), _settings(contents["settings"]), 2))
     print_table(console, tables.learner_table(summary))
     print_gates(console, summary)
@@ -87,7 +89,7 @@ def print_contents(console: Console, contents: dict[str, Any], summary: Summary)
     print_cautions(console, summary)
 
 
-def _facts(contents: dict[str, Any]) -> list[tuple[str, str]]:
+def _facts(contents: dict[str, Any], scores: Scores) -> list[tuple[str, str]]:
     facts = [("name", short(contents["model"])), ("digest", contents["digest"])]
     if contents["pipeline"]:
         shards = some([str(shard) for shard in contents["shards"]], 16)
@@ -105,6 +107,10 @@ def _facts(contents: dict[str, Any]) -> list[tuple[str, str]]:
         ("examples", "{examples:,} seen, {learned:,} learned".format_map(contents)),
         ("waiting for a label", f"{contents['pending']:,}"),
         ("rejected", f"{contents['rejected']:,}"),
+    ]
+    facts += [
+        ("average precision", f"{decimal(scores.curve(label).average_precision)} on {short(label)}")
+        for label in scores.rare_labels
     ]
     if contents["scored"]:
         facts += [

@@ -9,10 +9,12 @@ from snowstream.errors import UsageError
 from snowstream.learner.core import Core
 from snowstream.learner.inspection import Part, explain
 from snowstream.learner.layout import BIAS_PATH
+from snowstream.messages.decision import DecisionRule
 from snowstream.messages.display import short, some
 from snowstream.messages.message import Message
 from snowstream.reports.contents import feature_name
-from snowstream.reports.tables import Table, percent
+from snowstream.reports.numbers import percent
+from snowstream.reports.tables import Table
 from snowstream.reports.terminal import print_table
 
 MAX_PARTS_SHOWN = 15
@@ -23,17 +25,20 @@ BAR_CELLS = 12
 _IDLE = {"new": "Never seen before", "closed": "In fields that the gate leaves out"}
 
 
-def explanation_of(core: Core, message: Message) -> dict[str, Any]:
+def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any]:
+    """The parts are those of the likeliest label against the next, whatever the rule decides."""
     explanation = explain(core, message)
     if explanation is None:
         raise UsageError(
             "There is no prediction to explain: the model knows no label, or none of the "
             "message's candidates."
         )
-    top = core.predict(message).top(TOP_LABELS)
+    prediction = core.predict(message)
+    top, decision = prediction.top(TOP_LABELS), rule.decide(prediction, core.labels)
     return {
-        "prediction": explanation.label,
-        "confidence": explanation.confidence,
+        "prediction": core.labels[decision["label"]] if decision["label"] >= 0 else None,
+        "confidence": decision["confidence"],
+        "likeliest": explanation.label,
         "rival": explanation.rival,
         "top": [{"label": core.labels[index], "confidence": share} for index, share in top],
         "features": [
@@ -57,14 +62,20 @@ def _name(part: Part) -> str:
 
 def print_explanation(console: Console, explanation: dict[str, Any], core: Core) -> None:
     first, *others = (f"{short(x['label'])} {percent(x['confidence'])}" for x in explanation["top"])
-    console.print(f"Prediction: {first}", style="bold", soft_wrap=True)
+    label, confidence = explanation["prediction"], percent(explanation["confidence"])
+    if label == explanation["likeliest"]:
+        console.print(f"Prediction: {first}", style="bold", soft_wrap=True)
+    else:
+        answer = "none" if label is None else f"{short(label)} {confidence}"
+        console.print(f"Prediction: {answer}, by output.thresholds", style="bold", soft_wrap=True)
+        console.print(f"Likeliest: {first}", soft_wrap=True)
     if explanation["rival"] is None:
         console.print("No other label competes, so no feature has a part.")
         return
     console.print(f"Next: {', '.join(others)}", soft_wrap=True)
     features = explanation["features"]
     used = [x for x in features if x["status"] not in _IDLE]
-    title = f"For {short(explanation['prediction'])} (+), or for {short(explanation['rival'])} (-)"
+    title = f"For {short(explanation['likeliest'])} (+), or for {short(explanation['rival'])} (-)"
     unit = "log-odds" if core.settings.vote == "learned" else "activation"
     parts = [(x["feature"], x["part"]) for x in used]
     print_table(console, Table(title, ("feature", "", unit), _rows(parts, explanation["rest"]), 2))

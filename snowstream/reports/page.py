@@ -6,13 +6,14 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from snowstream.messages.display import printable
-from snowstream.reports import charts, label_charts, tables
+from snowstream.messages.display import printable, short
+from snowstream.reports import charts, label_charts, rare, tables
 from snowstream.reports.comparison import Comparison
 from snowstream.reports.drawing import FULL_WIDTH, HALF_WIDTH, as_svg
-from snowstream.reports.scores import Models
+from snowstream.reports.numbers import decimal, percent
+from snowstream.reports.scores import Models, Scores
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import Table, percent
+from snowstream.reports.tables import Table
 from snowstream.reports.template import PAGE, STYLE
 
 MAX_PAGE_LABELS = 1000
@@ -24,8 +25,11 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
     if not scores.labels:
         return _page(title, subtitle, [_paragraph("No example has been scored yet.", "caution")])
     figures = {
+        f"Average precision on {short(label)}": decimal(scores.curve(label).average_precision)
+        for label in scores.rare_labels
+    } | {
         "Accuracy": percent(tally.accuracy),
-        "Commonest label": percent(scores.commonest_share),
+        "Commonest label": percent(tally.commonest_share),
         "Calibration error": percent(tally.calibration_error),
         "Examples scored": f"{tally.totals['scored']:,}",
         "Labels": f"{len(scores.labels):,}",
@@ -40,11 +44,13 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
     parts = [
         f"<dl>{''.join(cards)}</dl>",
         *(_paragraph(caution, "caution") for caution in summary.cautions()),
+        *_rare_sections(summary),
         *_stream_charts({"this model": scores}),
         _section(learners.title, "", _table(learners) + gates, "half"),
         _section("Steps of min_confidence", "", _table(steps), "half"),
         *_charts_by_label({"this model": scores}),
         *map(_folded, tables.label_tables(scores, MAX_PAGE_LABELS)),
+        _folded(_operating_table(scores)),
     ]
     return _page(title, subtitle, parts)
 
@@ -52,7 +58,13 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
 def comparison_page(comparison: Comparison) -> str:
     models, overview = comparison.scores, comparison.table()
     parts = [
-        *(_paragraph(difference.verdict, "verdict") for difference in comparison.differences),
+        *(_paragraph(verdict, "verdict") for verdict in comparison.verdicts),
+        *(_paragraph(caution, "caution") for caution in comparison.cautions),
+    ]
+    for label in comparison.rare_labels:
+        table = comparison.ranking_table(label)
+        parts += [_section(table.title, "", _table(table)), _curve_chart(models, label, "")]
+    parts += [
         _section(overview.title, "", _table(overview)),
         *_stream_charts(models),
         *_charts_by_label(models),
@@ -61,9 +73,32 @@ def comparison_page(comparison: Comparison) -> str:
         details = [
             tables.cutoff_table(scores, CUTOFF_PERCENTS),
             *tables.label_tables(scores, MAX_PAGE_LABELS),
+            _operating_table(scores),
         ]
         parts += [_folded(table._replace(title=f"{name}: {table.title}")) for table in details]
     return _page(" against ".join(models), f"{comparison.stretch}.", parts)
+
+
+def _rare_sections(summary: Summary) -> Iterator[str]:
+    scores = summary.scores
+    for label in scores.rare_labels:
+        table = tables.operating_table(scores, [label])
+        sentences = rare.ranking_sentence(scores, label), rare.sum_sentence(scores, label)
+        yield _curve_chart({"this model": scores}, label, "half")
+        yield _section(table.title, "", "".join(map(_paragraph, sentences)) + _table(table), "half")
+    if summary.thresholds:
+        table = tables.threshold_table(summary)
+        yield _section(table.title, "", _table(table))
+
+
+def _curve_chart(models: Models, label: str, kind: str) -> str:
+    note = "Each point is one threshold. Higher is better."
+    draw = partial(charts.precision_recall, models, label, HALF_WIDTH if kind else FULL_WIDTH)
+    return _chart(f"Precision and recall of {short(label)}", note, draw, kind)
+
+
+def _operating_table(scores: Scores) -> Table:
+    return tables.operating_table(scores, [x.label for x in scores.labels[:MAX_PAGE_LABELS]])
 
 
 def _stream_charts(models: Models) -> Iterator[str]:

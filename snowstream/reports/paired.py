@@ -1,4 +1,4 @@
-"""Whether two models' accuracies on the same examples differ by more than noise."""
+"""Whether two models' scores on the same examples differ by more than noise."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,17 @@ from itertools import pairwise
 from statistics import NormalDist, variance
 from typing import NamedTuple
 
+from snowstream.messages.display import short
+from snowstream.reports.curves import Curve
+
 # The chance that any difference of a comparison is called real when all are noise.
 SIGNIFICANCE = 0.05
 
 # Blocks must be many for their variance to be known, and long to hold whole runs of mistakes.
 BLOCKS = 50
+
+# With fewer examples of a label, the spread of its average precision cannot be estimated.
+MIN_RANKED_EXAMPLES = 10
 
 
 class Difference(NamedTuple):
@@ -68,3 +74,68 @@ def paired_difference(
     p_value = min(1, 2 * comparisons * noise.cdf(step - abs(difference)))
     low, high = max(difference - reach, -1), min(difference + reach, 1)
     return Difference(model, baseline, difference, low, high, p_value, wins, losses)
+
+
+class RankingDifference(NamedTuple):
+    """A difference in one label's average precision: positive where `model` is better."""
+
+    model: str
+    baseline: str
+    label: str
+    examples: int
+    """Those that had the label."""
+    difference: float
+    low: float
+    high: float
+    p_value: float
+
+    @property
+    def is_significant(self) -> bool:
+        return not self.low <= 0 <= self.high
+
+    @property
+    def verdict(self) -> str:
+        start, unit = f"On {short(self.label)}, {self.model}", "in average precision"
+        interval = f"95% interval {self.low:+.3f} to {self.high:+.3f}"
+        if self.is_significant:
+            return (
+                f"{start} is {'better' if self.difference > 0 else 'worse'} than {self.baseline} "
+                f"by {abs(self.difference):.3f} {unit} ({interval}). That is more than noise."
+            )
+        differs = f"{start} differs from {self.baseline} by {self.difference:+.3f} {unit}"
+        if self.examples < MIN_RANKED_EXAMPLES:
+            return f"{differs}. Under {MIN_RANKED_EXAMPLES} examples had it, so that may be noise."
+        return f"{differs} ({interval}). That may be noise."
+
+
+def paired_ranking_difference(
+    model: str,
+    baseline: str,
+    label: str,
+    blocks: Sequence[tuple[Curve, Curve]],
+    comparisons: int = 1,
+) -> RankingDifference:
+    """Each block has the curves of `model` and `baseline` on the same examples.
+
+    Average precision is no mean over examples, so its variance is the jackknife's: from how the
+    difference moves as each block in turn is left out of both.
+    """
+    ours, theirs = (sum(curves, Curve()) for curves in zip(*blocks, strict=True))
+    difference, count = _lead(ours, theirs), len(blocks)
+    reach, p_value = math.inf, 1.0
+    if ours.examples >= MIN_RANKED_EXAMPLES:
+        leads = [_lead(ours - mine, theirs - other) for mine, other in blocks]
+        widening = (count - 1) / (count - 3)  # The variance of Student's t.
+        # As in McNemar's test, half an example is added, so that it holds for small counts.
+        spread = widening * variance(leads) * (count - 1) ** 2 / count + (0.5 / ours.examples) ** 2
+        noise = NormalDist(0, math.sqrt(spread))
+        reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2)
+        p_value = min(1, 2 * comparisons * noise.cdf(-abs(difference)))
+    low, high = max(difference - reach, -1), min(difference + reach, 1)
+    return RankingDifference(model, baseline, label, ours.examples, difference, low, high, p_value)
+
+
+def _lead(curve: Curve, other: Curve) -> float:
+    assert curve.average_precision is not None
+    assert other.average_precision is not None
+    return curve.average_precision - other.average_precision

@@ -6,10 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from snowstream.model.scoreboard import Scoreboard
-from snowstream.model.tally import CONFIDENCE_BINS, Tally
+from snowstream.model.tally import CONFIDENCE_BINS, OTHER_LABELS, Tally
+from snowstream.reports.curves import Curve, curves_of
+
+# A label is rare if the commonest has this many times its examples.
+RARE_FACTOR = 5
+# More rare labels than this are a long tail, which leads only where one label swamps the rest.
+MAX_RARE_LABELS = 3
+SWAMPING_SHARE = 0.8
 
 _SPACING = re.compile(r"[\s_]+|(?<=\D)-(?=\D)")
 
@@ -58,6 +65,7 @@ class Scores:
     confusions: list[Confusion]
     """The commonest first."""
     stretches: list[Stretch]
+    curves: dict[str, Curve]
 
     @staticmethod
     def of(boards: Sequence[Scoreboard]) -> "Scores":
@@ -73,7 +81,12 @@ class Scores:
         if len(boards) > 1:
             stretches.sort(key=lambda stretch: stretch.time)
         confusions = [Confusion(*pair, count) for pair, count in pairs.most_common()]
-        return Scores(sum((board.tally() for board in boards), Tally()), confusions, stretches)
+        tally = sum((board.tally() for board in boards), Tally())
+        return Scores(tally, confusions, stretches, curves_of(board.rankings for board in boards))
+
+    def curve(self, label: str) -> Curve:
+        """Empty if the label has no ranking."""
+        return self.curves.get(label) or Curve()
 
     @cached_property
     def labels(self) -> list[LabelScore]:
@@ -90,14 +103,27 @@ class Scores:
         return scores
 
     @property
-    def commonest_share(self) -> float:
-        """The accuracy of always answering the commonest label."""
-        return self.labels[0].examples / self.tally.totals["scored"] if self.labels else 0.0
+    def commonest_label(self) -> str:
+        return next((x.label for x in self.labels if x.label != OTHER_LABELS), OTHER_LABELS)
+
+    @cached_property
+    def rare_labels(self) -> list[str]:
+        """Those whose figures lead, since accuracy hardly sees them. The commonest first."""
+        limit = self.tally.label_scored[self.commonest_label] / RARE_FACTOR
+        rare = [
+            x.label for x in self.labels if x.examples <= limit and self.curve(x.label).examples
+        ]
+        if len(rare) > MAX_RARE_LABELS and self.tally.commonest_share < SWAMPING_SHARE:
+            return []
+        return rare[:MAX_RARE_LABELS]
 
     @property
     def mean_recall(self) -> float:
         """Every label counts alike, however rare."""
         return sum(score.recall for score in self.labels) / max(len(self.labels), 1)
+
+    def labels_as_json(self) -> list[dict[str, Any]]:
+        return [score._asdict() | self.curve(score.label).as_json() for score in self.labels]
 
     def learner_accuracies(self) -> dict[str, float]:
         tally = self.tally
@@ -122,6 +148,18 @@ class Scores:
             before = merged.get(place, Stretch(0, 0, 0))
             merged[place] = Stretch(time, before.scored + scored, before.mistakes + mistakes)
         return list(merged.values())
+
+
+class ThresholdScore(NamedTuple):
+    """What one of `output.thresholds` gave, together with the other output settings."""
+
+    label: str
+    threshold: float
+    predicted: int
+    precision: float | None
+    """None if it was never predicted."""
+    recall: float | None
+    """None if no example had the label."""
 
 
 Models = Mapping[str, Scores]

@@ -8,7 +8,8 @@ from snowstream.checks.leaks import Leak
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.model.model import Model
-from snowstream.reports.scores import Scores, lookalike_labels
+from snowstream.reports.rare import baseline_caution
+from snowstream.reports.scores import Scores, ThresholdScore, lookalike_labels
 
 MAX_LISTED_CONFUSIONS = 100
 MAX_NAMED_LOOKALIKES = 5
@@ -27,6 +28,8 @@ class Summary:
     lookalikes: list[list[str]]
     leaks: Sequence[Leak]
     file_cautions: Sequence[str]
+    thresholds: list[ThresholdScore]
+    """Empty unless the examples were scored under `output.thresholds`."""
 
     @staticmethod
     def of(
@@ -35,12 +38,16 @@ class Summary:
         scores = Scores.of([model.fold.scoreboard for model in models])
         known = [label for model in models for label in model.fold.core.labels]
         lookalikes = lookalike_labels([*known, *scores.tally.label_scored])
+        cautions = [*file_cautions, *models[0].fold.head.rule.cautions(known)]
+        thresholds = _thresholds(models, scores)
         return Summary(
-            scores, _vote_shares(models), _gates(models), lookalikes, leaks, file_cautions
+            scores, _vote_shares(models), _gates(models), lookalikes, leaks, cautions, thresholds
         )
 
     def cautions(self) -> list[str]:
         cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
+        if caution := baseline_caution(self.scores):
+            cautions.insert(0, caution)
         if self.lookalikes:
             named = self.lookalikes[:MAX_NAMED_LOOKALIKES]
             groups = "; ".join(" and ".join(map(repr, group[:4])) for group in named)
@@ -55,7 +62,9 @@ class Summary:
     def as_json(self) -> dict[str, Any]:
         scores = self.scores
         return {
-            "by_label": [score._asdict() for score in scores.labels],
+            "by_label": scores.labels_as_json(),
+            "rare_labels": scores.rare_labels,
+            "thresholds": [score._asdict() for score in self.thresholds],
             "confusions": [each._asdict() for each in scores.confusions[:MAX_LISTED_CONFUSIONS]],
             "learner_accuracy": scores.learner_accuracies(),
             "fields_kept": [gate.path for gate in self.gates if gate.is_open],
@@ -63,6 +72,17 @@ class Summary:
             "lookalike_labels": self.lookalikes,
             "leaks": [leak.path for leak in self.leaks],
         }
+
+
+def _thresholds(models: Sequence[Model], scores: Scores) -> list[ThresholdScore]:
+    heads, found = [model.fold.head for model in models], []
+    for label, threshold in heads[0].rule.thresholds.items():
+        given = sum(head.answered[label] for head in heads)
+        right = sum(head.answered_right[label] for head in heads)
+        examples = scores.tally.label_scored[label]
+        precision, recall = right / given if given else None, right / examples if examples else None
+        found.append(ThresholdScore(label, threshold, given, precision, recall))
+    return found
 
 
 def _vote_shares(models: Sequence[Model]) -> dict[str, float]:

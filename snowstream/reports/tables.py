@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from snowstream.messages.display import short, some
+from snowstream.reports.curves import TARGET_PRECISIONS
+from snowstream.reports.numbers import decimal, percent, spelled_threshold
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
 
@@ -19,14 +21,6 @@ class Table(NamedTuple):
     text_columns: int = 1
 
 
-def percent(share: float | None) -> str:
-    """
-    >>> percent(0.8256), percent(1), percent(0.99996), percent(None)
-    ('82.6%', '100.0%', '99.9%', '-')
-    """
-    return "-" if share is None else f"{share if share >= 1 else min(share, 0.999):.1%}"
-
-
 def label_tables(scores: Scores, limit: int) -> list[Table]:
     """All labels or, of many, the commonest and those that are missed most often."""
     labels = scores.labels
@@ -40,14 +34,51 @@ def label_tables(scores: Scores, limit: int) -> list[Table]:
     return [
         Table(
             title,
-            ("label", "examples", "precision", "recall"),
+            ("label", "examples", "precision", "recall", "average precision"),
             [
-                (short(x.label), f"{x.examples:,}", percent(x.precision), percent(x.recall))
+                (
+                    short(x.label),
+                    f"{x.examples:,}",
+                    percent(x.precision),
+                    percent(x.recall),
+                    decimal(scores.curve(x.label).average_precision),
+                )
                 for x in part
             ],
         )
         for title, part in parts.items()
     ]
+
+
+def operating_table(scores: Scores, labels: Sequence[str]) -> Table:
+    rows = []
+    for label in labels:
+        curve = scores.curve(label)
+        aims = {
+            f"precision {target:.0%}": curve.at_precision(target) for target in TARGET_PRECISIONS
+        }
+        for aim, point in (aims | {"best F1": curve.best_point}).items():
+            cells = ["none", "-", "-"]
+            if point:
+                cells = [spelled_threshold(point.threshold), *map(percent, point[1:])]
+            rows.append([short(label), aim, *cells])
+    header = ("label", "for", "threshold", "precision", "recall")
+    return Table("What output.thresholds would give", header, rows, 2)
+
+
+def threshold_table(summary: Summary) -> Table:
+    rows = [
+        (
+            short(x.label),
+            spelled_threshold(x.threshold),
+            f"{x.predicted:,}",
+            percent(x.precision),
+            percent(x.recall),
+        )
+        for x in summary.thresholds
+    ]
+    header = ("label", "threshold", "predicted", "precision", "recall")
+    return Table("What your thresholds gave", header, rows)
 
 
 def confusion_table(scores: Scores, limit: int) -> Table:

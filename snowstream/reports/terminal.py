@@ -5,9 +5,10 @@ from rich.console import Console
 from rich.padding import Padding
 
 from snowstream.messages.display import counted, printable, short
-from snowstream.reports import tables
+from snowstream.reports import rare, tables
+from snowstream.reports.numbers import percent
 from snowstream.reports.summary import Summary
-from snowstream.reports.tables import Table, percent
+from snowstream.reports.tables import Table
 
 MAX_TERMINAL_LABELS = 20
 MAX_CONFUSION_ROWS = 5
@@ -42,6 +43,8 @@ def print_summary(console: Console, summary: Summary, *, was_learning: bool) -> 
     ):
         print_table(console, table)
     print_gates(console, summary)
+    print_table(console, tables.operating_table(scores, scores.rare_labels))
+    print_table(console, tables.threshold_table(summary))
     console.print()
     _print_headline(console, summary, was_learning)
     print_cautions(console, summary)
@@ -59,14 +62,17 @@ def print_cautions(console: Console, summary: Summary) -> None:
 
 def _print_headline(console: Console, summary: Summary, was_learning: bool) -> None:
     scores, tally = summary.scores, summary.scores.tally
+    for label in scores.rare_labels:
+        console.print(rare.ranking_sentence(scores, label), style="bold", soft_wrap=True)
+        console.print(rare.sum_sentence(scores, label), end="\n\n", soft_wrap=True)
     last = scores.windows(5)[-1]
     accuracy = f"Accuracy {percent(tally.accuracy)} on {counted(tally.totals['scored'], 'example')}"
     if was_learning and last.scored >= MIN_RECENT_EXAMPLES:
         accuracy += f", and {percent(1 - last.mistakes / last.scored)} on the last {last.scored:,}"
-    console.print(f"{accuracy}.", style="bold", soft_wrap=True)
+    console.print(f"{accuracy}.", style=None if scores.rare_labels else "bold", soft_wrap=True)
     console.print(
-        f"Always answering {short(scores.labels[0].label)} would score "
-        f"{percent(scores.commonest_share)}.\n"
+        f"Always answering {short(scores.commonest_label)} would score "
+        f"{percent(tally.commonest_share)}.\n"
         f"Calibration error {percent(tally.calibration_error)}: the mean gap between confidence "
         "and accuracy.",
         soft_wrap=True,

@@ -132,7 +132,7 @@ class Restoring(State):
     def turn(self, turn: Turn) -> State:
         shard = self.shard
         model = restore_or_begin(shard.pipeline, shard.control, shard.number, self._beyond)
-        model.fold.head.min_confidence = shard.pipeline.config.output.min_confidence
+        model.fold.head.rule = shard.pipeline.config.output.rule()
         shard.schedule.adopt(model)
         manifest = shard.control.manifest(shard.name, shard.number)
         agreed = manifest.upgrades if manifest else ()

@@ -46,6 +46,8 @@ class Viewer:
         else:
             state = "serving" if shard.role == "serving" else "caught up, and standing by"
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
+        for caution in shard.model.fold.head.rule.cautions(shard.model.fold.core.labels):
+            log.warning("Shard %d: %s", shard.number, caution)
         return True
 
     def view(self, watermarks: Watermarks, broker_errors: int) -> ShardView:
@@ -72,6 +74,7 @@ class Viewer:
             view,
             tally=fold.scoreboard.tally() - self._baseline if self._role == shard.role else Tally(),
             labels=list(fold.core.labels),
+            threshold_labels=list(fold.head.rule.thresholds),
             links=fold.core.link_count,
             max_links=fold.settings.network.max_links,
             features=fold.core.feature_count,

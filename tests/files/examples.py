@@ -25,3 +25,15 @@ def write_rows(path, rows):
 
 def read_rows(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def payments(count, seed=0):
+    """One in 25 is fraud, and each of four signs is likelier in those."""
+    random, rows = Random(seed), []
+    for number in range(count):
+        is_fraud = random.random() < 0.04
+        signs = {sign: random.random() < (0.6 if is_fraud else 0.12) for sign in "abcd"}
+        amount = round(random.lognormvariate(3 + is_fraud, 1), 2)
+        label = "fraud" if is_fraud else "ok"
+        rows.append({"id": f"{seed}-{number}", "label": label, "amount": amount, **signs})
+    return rows
