@@ -55,10 +55,17 @@ def by_bin(part: str) -> str:
     return f"{rate(f'calibration_{part}_total', 'bin')} / ({scored} > 0)"
 
 
+def predicted_share(window: str) -> str:
+    total = rate("predictions_total", "", window)
+    return f"{rate('predictions_total', 'label', window)} / scalar({total})"
+
+
 ACCURACY = f"1 - {rate('mistakes_total')} / {rate('scored_total')}"
 MODEL_ACCURACY = f"1 - {rate_by_model('mistakes_total')} / {rate_by_model('scored_total')}"
 LABEL_SCORED = rate("label_scored_total", "label")
 RECALL = f"1 - {rate('label_mistakes_total', 'label')} / ({LABEL_SCORED} > 0)"
+PREDICTED_SHARE = predicted_share("$window")
+SHIFT = f"({PREDICTED_SHARE}) / ({predicted_share('1d')} > 0)"
 NODE_SCORED = rate("node_scored_total", "learner")
 CONFIDENCES = rate("prediction_confidence_bucket", "le")
 LAG = f'min by (topic, partition) (snowstream_lag_records{{{PIPELINE}, role!="shadow"}})'
@@ -89,6 +96,7 @@ SECTIONS: dict[str, list[list[Panel]]] = {
     ], [
         Panel("Throughput", "Messages a second.",
               {"examples": flow("examples_total"), "labels learned": flow("learned_total"),
+               "labels that cannot be learned": flow("labels_unlearnable_total"),
                "rejected": flow("rejected_total")}),
         Panel("Lag by partition", "A stalled partition rises while the others stay flat.",
               {"{{topic}}/{{partition}}": LAG}),
@@ -97,13 +105,24 @@ SECTIONS: dict[str, list[list[Panel]]] = {
     ], [
         Panel("Late labels", "A second, by how they ended.",
               {"{{outcome}}": flow("labels_total", "outcome"),
+               "given labels.default": flow("labels_defaulted_total"),
                "examples dropped": flow("pending_dropped_total")}),
         Panel("Waiting", "Examples without their label, and labels without their example.",
               {"examples": level("pending_examples"), "labels": level("pending_labels")}),
     ]],
+    "What is it predicting?": [[
+        Panel("Predictions", "The ten commonest, as shares of all. (none) is a null prediction.",
+              {"{{label}}": f"topk(10, {PREDICTED_SHARE})"}, SHARE),
+        Panel("Predictions against the day before",
+              "Each label's share, over its share in the past day. A rare label shows here. "
+              "The ten that moved most.",
+              {"{{label}}": f"{SHIFT} and topk(10, abs(ln({SHIFT})))"}),
+    ]],
     "How right is it, overall and by label?": [[
-        Panel("Accuracy", "Each prediction is scored before its label is learned.",
-              {"accuracy": ACCURACY}, SHARE),
+        Panel("Accuracy", "Of the likeliest label. With no label to give, it is wrong.",
+              {"accuracy": ACCURACY,
+               "always the commonest label": f"max({LABEL_SCORED}) / {rate('scored_total')}"},
+              SHARE),
         Panel("Recall by label", "The ten worst at each moment.",
               {"{{label}}": f"bottomk(10, {RECALL})"}, SHARE),
         Panel("Labels", "The ten commonest, as shares of all that were scored.",
@@ -114,7 +133,9 @@ SECTIONS: dict[str, list[list[Panel]]] = {
               {"error": calibration_error(rate)}, SHARE),
         Panel("Accuracy by confidence", "Predictions made with 0.8 to 0.9 should be 85% right.",
               {"from {{bin}}": f"sort({by_bin('right')})"}, SHARE, "bargauge"),
-        Panel("Confidence", "Of all predictions, labelled or not. A fall is drift's first sign.",
+        Panel("Confidence",
+              "Of the likeliest label, in all predictions. A fall is drift's first sign. "
+              "It is 0 until two labels are known.",
               {"mean": f"{rate('prediction_confidence_sum')} / {rate('examples_total')}",
                "lowest tenth": f"histogram_quantile(0.1, {CONFIDENCES})",
                "withheld": f"{rate('abstentions_total')} / {rate('examples_total')}"}, SHARE),

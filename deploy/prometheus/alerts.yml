@@ -69,18 +69,21 @@ groups:
   - name: snowstream-input
     interval: 1m
     rules:
+      # Labels that were sent. Default labels go on when the others stop, so they do not count.
       - record: snowstream:labels_taken:increase1h
         expr: |
           sum by (namespace, pipeline) (
-            increase(snowstream_learned_total{role="serving"}[1h])
-            + increase(snowstream_labels_excluded_total{role="serving"}[1h])
+            label_replace(increase(snowstream_learned_total{role="serving"}[1h]), "part", "learned", "", "")
+            or label_replace(increase(snowstream_labels_excluded_total{role="serving"}[1h]), "part", "excluded", "", "")
+            or label_replace(increase(snowstream_labels_unlearnable_total{role="serving"}[1h]), "part", "unlearnable", "", "")
+            or label_replace(-increase(snowstream_labels_defaulted_total{role="serving"}[1h]), "part", "defaulted", "", "")
           )
 
       # People label in working hours, so an hour is compared with the same hour a week ago.
       # In a pipeline's first week, it is compared with the average hour.
       - alert: SnowstreamLabelsStopped
         expr: |
-          snowstream:labels_taken:increase1h == 0
+          snowstream:labels_taken:increase1h < 0.5
           and sum by (namespace, pipeline) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
           and (
             snowstream:labels_taken:increase1h offset 1w
@@ -98,8 +101,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.pipeline }} has no room for examples that wait for a label, and drops the
-            oldest.
+            {{ $labels.pipeline }} has no room for examples that wait for a label, and drops
+            some.
           runbook: docs/runbook.md#snowstreamwaitingexamplesdropped
 
       - record: snowstream:pending_labels
@@ -115,15 +118,42 @@ groups:
           sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1h]))
           + snowstream:pending_labels - min_over_time(snowstream:pending_labels[1h])
 
+      # The second part is for labels that are few, or that all came before the first scrape.
       - alert: SnowstreamLabelsOrphaned
         expr: |
           (snowstream:unmatched_labels:increase1h >= 10)
           > 0.05 * sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1h]))
+          or (
+            sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1d]))
+            + snowstream:pending_labels >= 10
+          ) > sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1d]))
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: Late labels in {{ $labels.pipeline }} find no example with their id.
           runbook: docs/runbook.md#snowstreamlabelsorphaned
+
+      # By count, and not by share: the label that is lost may be the rare one that matters.
+      - alert: SnowstreamLabelsUnlearnable
+        expr: |
+          sum by (namespace, pipeline) (increase(snowstream_labels_unlearnable_total{role="serving"}[6h])) >= 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} gets labels that its model cannot learn."
+          runbook: docs/runbook.md#snowstreamlabelsunlearnable
+
+      - alert: SnowstreamOnlyOneLabel
+        expr: |
+          max by (namespace, pipeline, shard) (snowstream_known_labels{role="serving"}) == 1
+          and sum by (namespace, pipeline, shard) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Shard {{ $labels.shard }} of {{ $labels.pipeline }} knows only one label, and so
+            predicts nothing.
+          runbook: docs/runbook.md#snowstreamonlyonelabel
 
       - record: snowstream:rejected:increase15m
         expr: sum by (namespace, pipeline) (increase(snowstream_rejected_total{role="serving"}[15m]))
@@ -247,3 +277,59 @@ groups:
             {{ $labels.pipeline }} now finds only {{ $value | humanizePercentage }} of the label
             {{ $labels.label }}.
           runbook: docs/runbook.md#snowstreamrecallcollapsed
+
+  # Each label's share of the predictions: in the last 10 minutes against the day before, and, for
+  # labels too rare for that, in the last 6 hours against the week before. It needs no labels.
+  - name: snowstream-predictions
+    interval: 2m
+    rules:
+      - record: snowstream:predictions:recent
+        labels: {window: 10m}
+        expr: sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[10m]))
+      - record: snowstream:predictions:past
+        labels: {window: 10m}
+        expr: |
+          sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[1d] offset 10m))
+          or 0 * sum by (namespace, pipeline, label) (snowstream:predictions:recent{window="10m"})
+      - record: snowstream:predictions:recent
+        labels: {window: 6h}
+        expr: sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[6h]))
+      - record: snowstream:predictions:past
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[7d] offset 6h))
+          or 0 * sum by (namespace, pipeline, label) (snowstream:predictions:recent{window="6h"})
+
+      - record: snowstream:all_predictions:recent
+        expr: sum without (label) (snowstream:predictions:recent) > 0
+      - record: snowstream:all_predictions:past
+        expr: sum without (label) (snowstream:predictions:past) > 0
+      - record: snowstream:prediction_share:recent
+        expr: snowstream:predictions:recent / ignoring (label) group_left snowstream:all_predictions:recent
+      - record: snowstream:prediction_share:past
+        expr: snowstream:predictions:past / ignoring (label) group_left snowstream:all_predictions:past
+
+      # Threefold, and by eight standard errors: many labels are watched, all day. The square root
+      # of a count has a standard error of a half, however rare the label. A pipeline's first hour
+      # is not judged, since a young model changes its mind.
+      - alert: SnowstreamPredictionsShifted
+        expr: |
+          max without (window) (
+            (
+              snowstream:prediction_share:recent > 3 * snowstream:prediction_share:past
+              or snowstream:prediction_share:recent < snowstream:prediction_share:past / 3
+            )
+            and (
+              abs(sqrt(snowstream:prediction_share:recent) - sqrt(snowstream:prediction_share:past))
+              > ignoring (label) group_left
+              8 * 0.5 * sqrt(1 / snowstream:all_predictions:recent + 1 / snowstream:all_predictions:past)
+            )
+          )
+          and on (namespace, pipeline) last_over_time(snowstream:all_predictions:recent[1d] offset 1h)
+        for: 4m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }} now answers {{ $labels.label }} to
+            {{ $value | humanizePercentage }} of its examples, far from its own past.
+          runbook: docs/runbook.md#snowstreampredictionsshifted

@@ -84,3 +84,46 @@ tests:
       - expr: group by (pipeline) (ALERTS{alertname="SnowstreamLabelsStopped", alertstate="firing"})
         eval_time: 7d6h
         exp_samples: [{labels: '{pipeline="weekday"}', value: 1}]
+
+  - name: default labels do not hide that the others stopped
+    interval: 30m
+    input_series:
+      - {series: 'snowstream_learned_total{pipeline="stopped", role="serving"}', values: 0+1010x8 9080+1000x5}
+      - {series: 'snowstream_labels_defaulted_total{pipeline="stopped", role="serving"}', values: 0+1000x14}
+      - {series: 'snowstream_examples_total{pipeline="stopped", role="serving"}', values: 0+1000x14}
+      - {series: 'snowstream_learned_total{pipeline="flowing", role="serving"}', values: 0+1010x14}
+      - {series: 'snowstream_labels_defaulted_total{pipeline="flowing", role="serving"}', values: 0+1000x14}
+      - {series: 'snowstream_examples_total{pipeline="flowing", role="serving"}', values: 0+1000x14}
+    promql_expr_test:
+      - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamLabelsStopped", alertstate="firing"}[7h]))
+        eval_time: 7h
+        exp_samples:
+          - {labels: '{pipeline="stopped"}', value: 1}
+
+  - name: two labels an hour, which all come too late
+    interval: 30m
+    input_series:
+      - {series: 'snowstream_labels_total{pipeline="late", role="serving", outcome="orphan"}', values: 0+1x24}
+      - {series: 'snowstream_labels_total{pipeline="late", role="serving", outcome="joined"}', values: 0x24}
+      - {series: 'snowstream_pending_labels{pipeline="late", role="serving"}', values: 0x24}
+      - {series: 'snowstream_labels_total{pipeline="in-time", role="serving", outcome="orphan"}', values: 0x24}
+      - {series: 'snowstream_labels_total{pipeline="in-time", role="serving", outcome="joined"}', values: 0+1x24}
+      - {series: 'snowstream_pending_labels{pipeline="in-time", role="serving"}', values: 0x24}
+    promql_expr_test:
+      - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamLabelsOrphaned", alertstate="firing"}[12h]))
+        eval_time: 12h
+        exp_samples:
+          - {labels: '{pipeline="late"}', value: 1}
+
+  - name: a label that was predicted four times an hour is predicted no more
+    interval: 30m
+    input_series:
+      - {series: 'snowstream_predictions_total{pipeline="gone", role="serving", label="ok"}', values: 0+1000x110}
+      - {series: 'snowstream_predictions_total{pipeline="gone", role="serving", label="fraud"}', values: 0+2x96 192x13}
+      - {series: 'snowstream_predictions_total{pipeline="steady", role="serving", label="ok"}', values: 0+1000x110}
+      - {series: 'snowstream_predictions_total{pipeline="steady", role="serving", label="fraud"}', values: 0+2x110}
+    promql_expr_test:
+      - expr: group by (pipeline, label) (max_over_time(ALERTS{alertname="SnowstreamPredictionsShifted", alertstate="firing"}[55h]))
+        eval_time: 55h
+        exp_samples:
+          - {labels: '{pipeline="gone", label="fraud"}', value: 1}

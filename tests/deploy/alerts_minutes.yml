@@ -177,3 +177,89 @@ tests:
         exp_samples:
           - {labels: '{pipeline="disk-full"}', value: 1}
           - {labels: '{pipeline="unpublished"}', value: 1}
+
+  - name: labels that were all waiting at the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_labels_total{pipeline="none-joins", role="serving", outcome="orphan"}', values: 0x30}
+      - {series: 'snowstream_labels_total{pipeline="none-joins", role="serving", outcome="joined"}', values: 0x30}
+      - {series: 'snowstream_pending_labels{pipeline="none-joins", role="serving"}', values: 5000x30}
+      - {series: 'snowstream_labels_total{pipeline="most-join", role="serving", outcome="orphan"}', values: 0x30}
+      - {series: 'snowstream_labels_total{pipeline="most-join", role="serving", outcome="joined"}', values: 0+100x30}
+      - {series: 'snowstream_pending_labels{pipeline="most-join", role="serving"}', values: 50x30}
+    promql_expr_test:
+      - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamLabelsOrphaned", alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{pipeline="none-joins"}', value: 1}
+
+  - name: labels that cannot be learned
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_labels_unlearnable_total{pipeline="full", role="serving"}', values: 0+1x20}
+      - {series: 'snowstream_labels_unlearnable_total{pipeline="one-typo", role="serving"}', values: 0x5 1x14}
+      - {series: 'snowstream_labels_unlearnable_total{pipeline="bad-shadow", role="shadow"}', values: 0+9x20}
+    promql_expr_test:
+      - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamLabelsUnlearnable", alertstate="firing"}[20m]))
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{pipeline="full"}', value: 1}
+
+  - name: a model of one label, which predicts nothing, raises that alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_known_labels{pipeline="one", role="serving"}', values: 1x90}
+      - {series: 'snowstream_examples_total{pipeline="one", role="serving"}', values: 0+100x90}
+      - {series: 'snowstream_learned_total{pipeline="one", role="serving"}', values: 0+100x90}
+      - {series: 'snowstream_scored_total{pipeline="one", role="serving"}', values: 0+100x90}
+      - {series: 'snowstream_mistakes_total{pipeline="one", role="serving"}', values: 0+100x90}
+      - {series: 'snowstream_label_scored_total{pipeline="one", role="serving", label="ok"}', values: 0+100x90}
+      - {series: 'snowstream_label_mistakes_total{pipeline="one", role="serving", label="ok"}', values: 0+100x90}
+      - {series: 'snowstream_predictions_total{pipeline="one", role="serving", label="(none)"}', values: 0+100x90}
+      - {series: 'snowstream_predictions_total{pipeline="one", role="serving", label="ok"}', values: 0x90}
+      - {series: 'snowstream_known_labels{pipeline="soon-two", role="serving"}', values: 1x10 2x79}
+      - {series: 'snowstream_examples_total{pipeline="soon-two", role="serving"}', values: 0+100x90}
+      - {series: 'snowstream_known_labels{pipeline="idle", role="serving"}', values: 1x90}
+      - {series: 'snowstream_examples_total{pipeline="idle", role="serving"}', values: 7x90}
+    promql_expr_test:
+      - expr: group by (alertname, pipeline) (max_over_time(ALERTS{alertname!="SnowstreamNoOwner", alertstate="firing"}[90m]))
+        eval_time: 90m
+        exp_samples: [{labels: '{alertname="SnowstreamOnlyOneLabel", pipeline="one"}', value: 1}]
+
+  - name: predictions shift
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_predictions_total{pipeline="flags-most", role="serving", label="ok"}', values: 0+997x90 90030+300x19}
+      - {series: 'snowstream_predictions_total{pipeline="flags-most", role="serving", label="fraud"}', values: 0+3x90 970+700x19}
+      - {series: 'snowstream_predictions_total{pipeline="flags-more", role="serving", label="ok"}', values: 0+997x110}
+      - {series: 'snowstream_predictions_total{pipeline="flags-more", role="serving", label="fraud"}', values: 0+3x90 285+15x19}
+      - {series: 'snowstream_predictions_total{pipeline="flags-none", role="serving", label="ok"}', values: 0+997x110}
+      - {series: 'snowstream_predictions_total{pipeline="flags-none", role="serving", label="fraud"}', values: 0+3x90 270x19}
+      - {series: 'snowstream_predictions_total{pipeline="withholds", role="serving", label="ok"}', values: 0+1000x90 90500+500x19}
+      - {series: 'snowstream_predictions_total{pipeline="withholds", role="serving", label="(none)"}', values: 0x90 500+500x19}
+      - {series: 'snowstream_predictions_total{pipeline="new-label", role="serving", label="ok"}', values: 0+1000x110}
+      - {series: 'snowstream_predictions_total{pipeline="new-label", role="serving", label="new"}', values: _x90 0+50x20}
+      # Fivefold, but ten predictions where two were due.
+      - {series: 'snowstream_predictions_total{pipeline="chance", role="serving", label="ok"}', values: 0+100x110}
+      - {series: 'snowstream_predictions_total{pipeline="chance", role="serving", label="fraud"}', values: 0+0.2x90 19+1x19}
+      - {series: 'snowstream_predictions_total{pipeline="doubles", role="serving", label="ok"}', values: 0+9000x110}
+      - {series: 'snowstream_predictions_total{pipeline="doubles", role="serving", label="fraud"}', values: 0+300x90 27600+600x19}
+      - {series: 'snowstream_predictions_total{pipeline="busier", role="serving", label="ok"}', values: 0+997x90 99700+9970x19}
+      - {series: 'snowstream_predictions_total{pipeline="busier", role="serving", label="fraud"}', values: 0+3x90 300+30x19}
+      - {series: 'snowstream_predictions_total{pipeline="restarts", role="serving", label="ok"}', values: 0+997x90 0+997x19}
+      - {series: 'snowstream_predictions_total{pipeline="restarts", role="serving", label="fraud"}', values: 0+3x90 0+3x19}
+      - {series: 'snowstream_predictions_total{pipeline="stops", role="serving", label="ok"}', values: 0+997x90 89730x19}
+      - {series: 'snowstream_predictions_total{pipeline="stops", role="serving", label="fraud"}', values: 0+3x90 270x19}
+      - {series: 'snowstream_predictions_total{pipeline="young", role="serving", label="ok"}', values: _x70 0x15 1000+1000x23}
+      - {series: 'snowstream_predictions_total{pipeline="young", role="serving", label="(none)"}', values: _x70 0+1000x15 15000x23}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="SnowstreamPredictionsShifted"}', eval_time: 90m}
+      - expr: group by (pipeline, label) (max_over_time(ALERTS{alertname="SnowstreamPredictionsShifted", alertstate="firing"}[110m]))
+        eval_time: 110m
+        exp_samples:
+          - {labels: '{pipeline="flags-most", label="ok"}', value: 1}
+          - {labels: '{pipeline="flags-most", label="fraud"}', value: 1}
+          - {labels: '{pipeline="flags-more", label="fraud"}', value: 1}
+          - {labels: '{pipeline="flags-none", label="fraud"}', value: 1}
+          - {labels: '{pipeline="withholds", label="(none)"}', value: 1}
+          - {labels: '{pipeline="new-label", label="new"}', value: 1}

@@ -1,9 +1,11 @@
 import re
 import subprocess
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 
 import pytest
 import yaml
@@ -44,6 +46,29 @@ def test_only_series_that_exist_are_named(path):
     named = set(re.findall(r"\bsnowstream_(\w+)", path.read_text()))
     assert named
     assert named <= exported
+
+
+def test_noise_in_what_is_predicted_raises_nothing(tmp_path):
+    """Twenty labels, from common to a few an hour, drawn at random for eight hours."""
+    random, minutes = Random(0), 480
+    shares = [0.65**label for label in range(20)]
+    draws = [Counter(random.choices(range(20), shares, k=500)) for _ in range(minutes)]
+    series = [
+        {
+            "series": f'snowstream_predictions_total{{role="serving", label="{label}"}}',
+            "values": " ".join(map(str, accumulate(each[label] for each in draws))),
+        }
+        for label in range(20)
+    ]
+    at, judged = f"{minutes}m", [{"labels": "{}", "value": 40}]
+    expectations = [
+        {"expr": f'max_over_time(ALERTS{{label!=""}}[{at}])', "eval_time": at},
+        {"expr": "count(snowstream:prediction_share:past)", "eval_time": at, "exp_samples": judged},
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": expectations}
+    cases = {"rule_files": [str(RULES)], "evaluation_interval": "2m", "tests": [test]}
+    (tmp_path / "cases.yml").write_text(yaml.safe_dump(cases))
+    run_tool("promtool", "test", "rules", tmp_path / "cases.yml")
 
 
 def scrape_while_feeding(folder, batches):
