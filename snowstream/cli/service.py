@@ -22,6 +22,8 @@ from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
+from snowstream.reports.rare import baseline_caution
+from snowstream.reports.scores import Scores
 from snowstream.service.service import Service
 
 log = logging.getLogger(__name__)
@@ -82,3 +84,5 @@ def _report(models: list[Model], role: Role | None, as_json: bool) -> None:
         "the {scored:,} that were scored. {rejected:,} messages were rejected."
     ).format_map(result)
     print_result(result, sentence if models else "Stopped.", as_json)
+    if caution := baseline_caution(Scores.of([model.fold.scoreboard for model in models])):
+        log.warning("%s", caution)

@@ -28,7 +28,8 @@ cdef class DecisionRule:
     cpdef Decision decide(self, Prediction prediction, list labels) except *:
         cdef double confidence = prediction.confidence
         if not self.thresholds:
-            return Decision(prediction.best if confidence >= self.min_confidence else -1, confidence)
+            is_withheld = confidence < self.min_confidence
+            return Decision(-1 if is_withheld else prediction.best, confidence)
         if prediction.best < 0:
             return Decision(-1, confidence)
         # So many of the likeliest hold one with no threshold. Any other must meet its own.

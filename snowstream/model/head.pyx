@@ -57,7 +57,8 @@ cdef class Head:
         for rank in range(GUESSED_LABELS):
             index = guess.labels[rank]
             self.guessed_labels[rank] = None if index == NO_LABEL else self.core.labels[index]
-            self.guessed_probabilities[rank] = guess.probabilities[rank] if rank else guess.confidence
+            self.guessed_probabilities[rank] = guess.probabilities[rank]
+        self.guessed_probabilities[0] = guess.confidence  # The same, but finer near 1.
         self.scoreboard.rankings.add(label, self.guessed_labels, self.guessed_probabilities)
         return self.score_answer(guess, label) if self.rule.thresholds else 0
 

@@ -1,7 +1,9 @@
 """For each label, histograms of the probability that it was given, where it was true and not."""
 
 cimport cython
+from libc.stdint cimport uint16_t, uint64_t
 
+from bisect import bisect_right
 from collections import namedtuple
 
 from snowstream.learner.arrays cimport Counts
@@ -27,9 +29,37 @@ EDGES = _edges()
 
 cdef enum:
     BINS = 641
+    # The search for a bin starts from a table. A cell of it is the exponent and five leading bits
+    # of a probability's distance from 0 or 1, from 2^-27 to a half.
+    CELL_SHIFT = 47
+    FIRST_CELL = (1023 - 27) << 5
+    CELLS = (26 << 5) + 1
+
+
+cdef union Bits:
+    double number
+    uint64_t word
+
 
 assert len(EDGES) == BINS
 cdef double[BINS] edges = EDGES
+cdef double MIN_DISTANCE = 2.0**-27
+cdef uint16_t[2][CELLS] first_bins
+
+
+cdef int fill_first_bins() except -1:
+    cdef Bits near, far
+    cdef uint64_t cell
+    for cell in range(CELLS):
+        near.word = (FIRST_CELL + cell) << CELL_SHIFT
+        far.word = (FIRST_CELL + cell + 1) << CELL_SHIFT
+        first_bins[0][cell] = bisect_right(EDGES, near.number) - 1
+        first_bins[1][cell] = bisect_right(EDGES, 1 - far.number) - 1
+    return 0
+
+
+assert MIN_DISTANCE < EDGES[1]
+fill_first_bins()
 
 
 @cython.final
@@ -144,9 +174,11 @@ cdef class Rankings:
 
 
 cdef inline size_t bin_of(double probability) noexcept:
-    cdef size_t half, low = 0, count = BINS
-    while count > 1:
-        half = count // 2
-        low += half * (edges[low + half] <= probability)
-        count -= half
-    return low
+    cdef bint is_high = probability > 0.5
+    cdef double distance = 1 - probability if is_high else probability
+    cdef Bits bits
+    bits.number = distance if distance > MIN_DISTANCE else MIN_DISTANCE
+    cdef size_t index = first_bins[is_high][(bits.word >> CELL_SHIFT) - FIRST_CELL]
+    while index + 1 < BINS and edges[index + 1] <= probability:
+        index += 1
+    return index

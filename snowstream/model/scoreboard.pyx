@@ -13,7 +13,7 @@ cdef Py_ssize_t MAX_MILESTONES = 512
 
 
 cdef class Scoreboard:
-    """One head's counts since its birth. Only `abstentions` and `predictions` depend on `output`."""
+    """A head's counts. Only `abstentions` and `predictions` depend on `output`."""
 
     def __init__(self, learner_names=()):
         self.learner_names = list(learner_names)

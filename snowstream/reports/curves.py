@@ -62,7 +62,7 @@ class Curve:
         """The mean, over the label's examples, of the precision down to each. None without any."""
         total = 0.0
         for index, right, given in self._running_counts():
-            hits, size = self.positives[index], self.positives[index] + self.negatives[index]
+            hits, size = self.positives[index], self.positives[index] + self.negatives.get(index, 0)
             if index:
                 # The order within a bin is unknown, so its examples count as at its middle.
                 total += hits * (right - (hits - 1) / 2) / (given - (size - 1) / 2)
@@ -104,9 +104,9 @@ class Curve:
         """From the top down, each bin that has a positive, with the positives and all so far."""
         right = given = 0
         for index in sorted(self.positives.keys() | self.negatives.keys(), reverse=True):
-            right += self.positives[index]
-            given += self.positives[index] + self.negatives[index]
-            if self.positives[index]:
+            given += self.negatives.get(index, 0)
+            if hits := self.positives.get(index):
+                right, given = right + hits, given + hits
                 yield index, right, given
 
 

@@ -12,6 +12,7 @@ import yaml
 
 from snowstream.brokers import connect
 from snowstream.brokers.interface import Outgoing
+from snowstream.clock import Clock
 from snowstream.config import Config
 from snowstream.monitoring.metrics import SERIES, ViewCollector
 from snowstream.service.service import Service
@@ -71,17 +72,24 @@ def test_noise_in_what_is_predicted_raises_nothing(tmp_path):
     run_tool("promtool", "test", "rules", tmp_path / "cases.yml")
 
 
+class SkippingClock(Clock):
+    skipped = 0
+
+    def monotonic(self):
+        return time.monotonic() + self.skipped
+
+
 def scrape_while_feeding(folder, batches):
     """What the service exports after each batch, as the values of each series."""
     config = Config(broker={"path": folder / "broker.db"}, snapshots={"path": folder})
-    values, skipped = defaultdict(list), 0
-    service = Service(config, clock=lambda: time.monotonic() + skipped)
+    values, clock = defaultdict(list), SkippingClock()
+    service = Service(config, clock=clock)
     with closing(service), closing(connect(config.broker)) as broker:
         wait_until(lambda: service.turn(0) is not None and service.role == "serving")
         for batch in batches:
             broker.send(config.topic_names.examples[0], [Outgoing(None, line) for line in batch])
             wait_until(lambda: not service.turn(0) and service.is_idle())
-            skipped += 1  # The view is made again only when it is old.
+            clock.skipped += 1  # The view is made again only when it is old.
             service.turn(0)
             for metric in ViewCollector(lambda: service.view).collect():
                 for name, labels, value, *_ in metric.samples:

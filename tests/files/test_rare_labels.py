@@ -1,12 +1,14 @@
 """The figures of a rare label, against exact ones that are worked out from the predictions."""
 
 import math
+from bisect import bisect_right
+from collections import Counter
 from itertools import groupby
 from random import Random
 
 import pytest
 
-from snowstream.model.rankings import Rankings
+from snowstream.model.rankings import EDGES, Rankings
 from snowstream.model.scoreboard import Scoreboard
 from snowstream.reports.comparison import Comparison, Outcome
 from snowstream.reports.curves import curves_of
@@ -80,6 +82,14 @@ def test_probabilities_near_0_and_1_are_told_apart(shift):
         rankings.record("fraud" if is_fraud else "ok", ["fraud", "ok"], [share, 1 - share])
     found = curves_of([rankings])["fraud"].average_precision
     assert found == pytest.approx(exact_average_precision(pairs), abs=0.01)
+
+
+def test_a_bin_holds_its_lower_edge_and_nothing_below():
+    shares, rankings = [1, *EDGES, *(math.nextafter(edge, 0) for edge in EDGES)], Rankings()
+    for share in shares:
+        rankings.record("a", "ab", [share, 1 - share])
+    expected = Counter(bisect_right(EDGES, share) - 1 for share in shares)
+    assert rankings.by_label()["a"].positives == expected
 
 
 def test_a_rare_label_leads_the_summary_and_the_report_and_is_saved(cli):
