@@ -239,6 +239,5 @@ cdef class Joiner:
     cdef int score(self, int64_t identity, const Guess* guess, str label) except -1:
         self.head.score(guess, label, self.times.present)
         if not self.is_file:
-            predicted = self.head.label_of(guess)
-            self.scoreboard.recent.add(identity, label, predicted, guess.confidence, self.times.present)
+            self.head.remember(identity, label, self.times.present)
         return 0

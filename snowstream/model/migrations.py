@@ -53,6 +53,7 @@ def _state_from_1(state: FoldState) -> None:
     fold = state.fold
     first, latest, fold["partition_times"] = fold["times"]
     fold["times"] = (first, latest, latest, latest)
+    _scoreboard_from_1(fold["scoreboard"])
     state.pending = _items_from_1(list(state.pending), MessageReader(state.settings.input))
 
 
@@ -77,6 +78,12 @@ def _items_from_1(items: list[Any], reader: MessageReader) -> Iterator[StoredIte
                 label=label,
                 content=reader.kept(),
             )
+
+
+def _scoreboard_from_1(board: dict[str, Any]) -> None:
+    """It kept only the likeliest label of each guess, so no label has a ranking."""
+    board["recent"] = [(*outcome, (), ()) for outcome in board["recent"]]
+    board["predictions"], board["rankings"] = [], {"examples": 0, "histograms": {}}
 
 
 # By the version that each step starts from: of the snapshot file, and of the fold.

@@ -9,7 +9,8 @@ from snowstream.checks.spelling import lookalike_labels
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.model.model import Model
-from snowstream.reports.scores import Scores
+from snowstream.reports.rare import baseline_caution
+from snowstream.reports.scores import Scores, ThresholdScore
 
 MAX_LISTED_CONFUSIONS = 100
 MAX_NAMED_LEAKS = 10
@@ -27,6 +28,8 @@ class Summary:
     lookalikes: list[list[str]]
     leaks: Sequence[Leak]
     file_cautions: Sequence[str]
+    thresholds: list[ThresholdScore]
+    """Empty unless the examples were scored under `output.thresholds`."""
 
     @staticmethod
     def of(
@@ -37,17 +40,24 @@ class Summary:
         lookalikes = lookalike_labels(
             [*known, *scores.tally.label_scored], models[0].settings.labels.map
         )
+        cautions = [*file_cautions, *models[0].fold.head.rule.cautions(known)]
+        thresholds = _thresholds(models, scores)
         return Summary(
-            scores, _vote_shares(models), _gates(models), lookalikes, leaks, file_cautions
+            scores, _vote_shares(models), _gates(models), lookalikes, leaks, cautions, thresholds
         )
 
     def cautions(self) -> list[str]:
-        return [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
+        cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
+        if caution := baseline_caution(self.scores):
+            cautions.insert(0, caution)
+        return cautions
 
     def as_json(self) -> dict[str, Any]:
         scores = self.scores
         return {
-            "by_label": [score._asdict() for score in scores.labels],
+            "by_label": scores.labels_as_json(),
+            "rare_labels": scores.rare_labels,
+            "thresholds": [score._asdict() for score in self.thresholds],
             "confusions": [each._asdict() for each in scores.confusions[:MAX_LISTED_CONFUSIONS]],
             "learner_accuracy": scores.learner_accuracies(),
             "fields_kept": [gate.path for gate in self.gates if gate.is_open],
@@ -55,6 +65,17 @@ class Summary:
             "lookalike_labels": self.lookalikes,
             "leaks": [leak.path for leak in self.leaks],
         }
+
+
+def _thresholds(models: Sequence[Model], scores: Scores) -> list[ThresholdScore]:
+    heads, found = [model.fold.head for model in models], []
+    for label, threshold in heads[0].rule.thresholds.items():
+        given = sum(head.answered[label] for head in heads)
+        right = sum(head.answered_right[label] for head in heads)
+        examples = scores.tally.label_scored[label]
+        precision, recall = right / given if given else None, right / examples if examples else None
+        found.append(ThresholdScore(label, threshold, given, precision, recall))
+    return found
 
 
 def _vote_shares(models: Sequence[Model]) -> dict[str, float]:

@@ -1,15 +1,18 @@
 import re
 import subprocess
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 
 import pytest
 import yaml
 
 from snowstream.brokers import connect
 from snowstream.brokers.interface import Outgoing
+from snowstream.clock import Clock
 from snowstream.config import Config
 from snowstream.monitoring.metrics import SERIES, ViewCollector
 from snowstream.service.service import Service
@@ -46,17 +49,47 @@ def test_only_series_that_exist_are_named(path):
     assert named <= exported
 
 
+def test_noise_in_what_is_predicted_raises_nothing(tmp_path):
+    """Twenty labels, from common to a few an hour, drawn at random for eight hours."""
+    random, minutes = Random(0), 480
+    shares = [0.65**label for label in range(20)]
+    draws = [Counter(random.choices(range(20), shares, k=500)) for _ in range(minutes)]
+    series = [
+        {
+            "series": f'snowstream_predictions_total{{role="serving", label="{label}"}}',
+            "values": " ".join(map(str, accumulate(each[label] for each in draws))),
+        }
+        for label in range(20)
+    ]
+    at, judged = f"{minutes}m", [{"labels": "{}", "value": 40}]
+    expectations = [
+        {"expr": f'max_over_time(ALERTS{{label!=""}}[{at}])', "eval_time": at},
+        {"expr": "count(snowstream:prediction_share:past)", "eval_time": at, "exp_samples": judged},
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": expectations}
+    cases = {"rule_files": [str(RULES)], "evaluation_interval": "2m", "tests": [test]}
+    (tmp_path / "cases.yml").write_text(yaml.safe_dump(cases))
+    run_tool("promtool", "test", "rules", tmp_path / "cases.yml")
+
+
+class SkippingClock(Clock):
+    skipped = 0
+
+    def monotonic(self):
+        return time.monotonic() + self.skipped
+
+
 def scrape_while_feeding(folder, batches):
     """What the service exports after each batch, as the values of each series."""
     config = Config(broker={"path": folder / "broker.db"}, snapshots={"path": folder})
-    values, skipped = defaultdict(list), 0
-    service = Service(config, clock=lambda: time.monotonic() + skipped)
+    values, clock = defaultdict(list), SkippingClock()
+    service = Service(config, clock=clock)
     with closing(service), closing(connect(config.broker)) as broker:
         wait_until(lambda: service.turn(0) is not None and service.role == "serving")
         for batch in batches:
             broker.send(config.topic_names.examples[0], [Outgoing(None, line) for line in batch])
             wait_until(lambda: not service.turn(0) and service.is_idle())
-            skipped += 1  # The view is made again only when it is old.
+            clock.skipped += 1  # The view is made again only when it is old.
             service.turn(0)
             for metric in ViewCollector(lambda: service.view).collect():
                 for name, labels, value, *_ in metric.samples:
