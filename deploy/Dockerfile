@@ -1,4 +1,4 @@
-# From the project's root: docker build -f deploy/Dockerfile -t snowstream:0.1.0 .
+# From the project's root: docker build -f deploy/Dockerfile -t snowstream:0.2.0.dev0 .
 
 FROM python:3.11-slim-bookworm AS build
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev

@@ -17,4 +17,4 @@ configMapGenerator:
 images:
   - name: snowstream
     newName: snowstream
-    newTag: 0.1.0
+    newTag: 0.2.0.dev0

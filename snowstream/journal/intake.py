@@ -67,6 +67,13 @@ class Intake:
             raise UnreadGap(self._lost)
         for loss in self._lost:
             log.warning("Skipping input that is gone: %s.", loss)
+        for offsets in skip:
+            if offsets.lies_before(previous):
+                log.warning(
+                    "The journal is past %s, so --skip changes nothing there. Take the flag out. "
+                    "To make a model without those records, give it to `replay`.",
+                    offsets,
+                )
         self._partitions.sort(key=self._spans.__getitem__)
         self._moved_at = dict.fromkeys(self._partitions, self._now())
         self._cut_at: float | None = None

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from snowstream.brokers.interface import CorruptBatch, Partition, Record
-from snowstream.config import Config
 from snowstream.errors import SnowstreamError, UsageError
+from snowstream.journal.entry import Entry
+from snowstream.journal.pipeline import Pipeline
 
 
 class OffsetRange(NamedTuple):
@@ -25,10 +26,12 @@ class OffsetRange(NamedTuple):
     @staticmethod
     def parse(text: str) -> "OffsetRange":
         match = re.fullmatch(r"([\w.-]+)/(\d{1,9})/(\d{1,19})(?:-(\d{1,19}))?", text, re.ASCII)
-        if match is None or int(last := match[4] or match[3]) < int(match[3]):
+        if match is None:
             raise ValueError(
                 "expected TOPIC/PARTITION/OFFSET or TOPIC/PARTITION/FIRST-LAST, such as tickets/0/7"
             )
+        if int(last := match[4] or match[3]) < int(match[3]):
+            raise ValueError("expected the first offset before the last, such as tickets/0/7-9")
         return OffsetRange(Partition(match[1], int(match[2])), int(match[3]), int(last) + 1)
 
     def __str__(self) -> str:
@@ -37,6 +40,10 @@ class OffsetRange(NamedTuple):
 
     def overlaps(self, partition: Partition, start: int, end: int) -> bool:
         return partition == self.partition and max(start, self.start) < min(end, self.end)
+
+    def lies_before(self, entry: Entry | None) -> bool:
+        """Whether any of it comes before the end of this entry."""
+        return entry is not None and self.start < entry.ends.get(self.partition, 0)
 
     def covers(self, batch: CorruptBatch) -> bool:
         is_within = self.start <= batch.start and batch.end <= self.end
@@ -66,8 +73,14 @@ def split_skipped(
     return parts
 
 
-def check_skips(skip: Sequence[OffsetRange], config: Config) -> None:
-    inputs = config.topic_names.inputs
+def check_skips(skip: Sequence[OffsetRange], pipeline: Pipeline) -> None:
+    """Only input that is there can be skipped, so a slip cannot cost what comes later."""
+    inputs = pipeline.config.topic_names.inputs
+    ends = pipeline.watermarks().ends if skip else {}
     for offsets in skip:
-        if offsets.partition.topic not in inputs:
-            raise UsageError(f"--skip {offsets}: expected an input topic: {', '.join(inputs)}.")
+        if offsets.partition.topic not in inputs or offsets.partition not in ends:
+            raise UsageError(
+                f"--skip {offsets}: expected a partition of an input topic: {', '.join(inputs)}."
+            )
+        if offsets.end > (end := ends[offsets.partition]):
+            raise UsageError(f"--skip {offsets}: {offsets.partition} ends before offset {end}.")

@@ -180,9 +180,9 @@ class NetworkSettings(Section):
     """The learners, their vote, and the limits on what they keep."""
 
     labels: Labels = Field(default=[])
-    """A closed list of labels: any other rejects its message. Empty: labels are discovered."""
+    """A closed list of labels: any other is not learned. Empty: labels are discovered."""
     max_labels: int = Field(default=1000, ge=1, le=MAX_LABELS)
-    """A label beyond this many rejects its message."""
+    """A label beyond this many is not learned, unless stale ones make room."""
     max_links: int = Field(default=10_000_000, ge=1, le=MAX_LINKS)
     """Feature-label pairs. Beyond it, the features longest unlearned-from are forgotten."""
     bias: bool = True

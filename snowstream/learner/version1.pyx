@@ -89,8 +89,8 @@ def read_version1(body):
         if kept_bytes < stored_bytes:
             log.warning(
                 "A message with colliding keys damaged the stored network, and it was repaired: "
-                "%d of the %d bytes of its %r table were kept. If that is few, learn it again.",
-                kept_bytes, stored_bytes, name,
+                "%.1f%% of its table of %s is kept. If that is little, train or replay anew.",
+                100 * kept_bytes / stored_bytes, name,
             )
     if reader.rest:
         raise ValueError("it goes on after its end")

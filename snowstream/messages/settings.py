@@ -86,11 +86,14 @@ class LabelSettings(Section):
     map: dict[Label, Label | None] = Field(default_factory=dict)
     """Renames or merges labels as they come: `{old: new}`. One mapped to null is no label."""
 
+    unique_ids: bool = False
+    """No id is ever used for a second example, so a message under it is always a version."""
+
     wait: Seconds = 7 * 86400.0
     """For how much stream time an example waits for its label, or a label for its example."""
 
     max_pending: int = Field(default=500_000, ge=0)
-    """How many may wait. Beyond it, joined examples give way first, and then the oldest."""
+    """How many may wait. Beyond it, labelled examples give way, and then older ones are sampled."""
 
     max_pending_bytes: int = Field(default=2 * 1024**3, ge=0)
     """How many bytes of messages may be kept for late labels. Beyond it, they give way alike."""
@@ -109,8 +112,8 @@ class LabelSettings(Section):
         for label in filter(None, [*self.map.values(), self.default]):
             if self.map.get(label, label) != label:
                 raise ValueError(
-                    f"map renames {label!r}, which is also a new name or the default. "
-                    "Give each label its final name"
+                    f"{label!r} is a new name or the default, so it cannot be mapped in turn. "
+                    "Map each old label straight to its final name"
                 )
         return self
 

@@ -147,6 +147,8 @@ cdef class Fold:
         if label is not None:
             self.joiner.score(self.joiner.identity, &guess, label)
             self.head.learn(message, label, message.weight, NULL)
+        if message.is_excluded:
+            self.scoreboard.events["matched"] += 1
         if is_held and message.is_excluded:
             self.joiner.matcher.remember(message.id_hash, None, True)
         elif is_held:

@@ -25,6 +25,7 @@ cdef class Matcher:
     cdef Pending pending
     cdef ExpiredIds expired
     cdef MessageReader reader
+    cdef bint has_unique_ids
 
     cdef Match for_bare_label(self, uint64_t id, uint32_t topic) except *
     cdef Match for_labelled_version(self, Message message, uint32_t topic) except *
@@ -36,3 +37,4 @@ cdef class Matcher:
     cdef Likeness _likeness(self, Slot slot, Message later) except *
     cdef bint _are_one(self, Slot slot, Slot other) except -1
     cdef size_t _sketch(self, Slot slot, uint32_t* marks) except? 0
+    cdef bint _contradicts(self, Message message, const uint32_t* marks, size_t count) except -1

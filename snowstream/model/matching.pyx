@@ -4,14 +4,18 @@ cimport cython
 from libc.string cimport memset
 
 from snowstream.model.expired cimport TRACE_MARKS, Trace
-from snowstream.model.pending cimport EARLY, LABELLED, WAITING
-from snowstream.model.sketch cimport compare_sketch, draw_sketch, is_another, is_the_same
+from snowstream.model.pending cimport BY_TIME, EARLY, LABELLED, WAITING
+from snowstream.model.sketch cimport compare_sketch, draw_sketch, is_the_same
 
 from snowstream.errors import Rejected
 
 cdef enum:
-    # Enough to judge a message of any length by.
+    # Enough to judge a message of any length by, and as many as `Likeness` has bits for.
     HELD_MARKS = 32
+    # Fewer changed marks than this are a new status or two.
+    MIN_CHANGED_MARKS = 4
+    # A value that one of this many other examples has too does not tell examples apart.
+    BYSTANDERS = 8
 
 
 @cython.final
@@ -20,6 +24,7 @@ cdef class Matcher:
 
     def __init__(self, Pending pending, ExpiredIds expired, settings):
         self.pending, self.expired = pending, expired
+        self.has_unique_ids = settings.labels.unique_ids
         # One of its own, so that a held example can lie beside the message in hand.
         self.reader = MessageReader(settings.input, settings.labels.map)
 
@@ -59,7 +64,7 @@ cdef class Matcher:
                     return Match(HELD, slot)
             slot = self.pending.next_with_id(message.id_hash, slot)
         cdef const Trace* trace = self.expired.find(message.id_hash)
-        if not trace or is_another(compare_sketch(trace.marks, trace.mark_count, message)):
+        if not trace or self._contradicts(message, trace.marks, trace.mark_count):
             return Match(NOTHING, 0)
         return Match(finding_of(trace), 0)
 
@@ -80,7 +85,31 @@ cdef class Matcher:
         return slot
 
     cdef bint is_another(self, Slot slot, Message message) except -1:
-        return is_another(self._likeness(slot, message))
+        cdef uint32_t[HELD_MARKS] marks
+        return self._contradicts(message, marks, self._sketch(slot, marks))
+
+    cdef bint _contradicts(self, Message message, const uint32_t* marks, size_t count) except -1:
+        """Whether it is another example than the one sketched. In doubt the id decides: it is not.
+
+        It must say most things differently, and whatever it repeats must be commonplace.
+        """
+        cdef Likeness likeness = compare_sketch(marks, count, message)
+        if self.has_unique_ids or 2 * likeness.changed <= count:
+            return False
+        if not likeness.kept:
+            return 3 * likeness.changed > 2 * count
+        if likeness.changed < MIN_CHANGED_MARKS:
+            return False
+        cdef uint32_t telling = likeness.kept_marks
+        cdef Slot slot = self.pending.newest()
+        for _ in range(min(self.pending.count, <size_t>BYSTANDERS)):
+            if self.pending.items[slot].id != message.id_hash:
+                if (other := self.example_in(slot)) is not None:
+                    telling &= ~compare_sketch(marks, count, other).kept_marks
+            if not telling:
+                return True
+            slot = self.pending.items[slot].neighbours[<int>BY_TIME].earlier
+        return False
 
     cdef Message example_in(self, Slot slot):
         """It is valid until the next call. None if the present settings refuse it."""

@@ -23,6 +23,7 @@ FORMER_VALUES: dict[tuple[str, str], Any] = {
     ("labels", "weight"): None,
     ("labels", "default"): None,
     ("labels", "map"): {},
+    ("labels", "unique_ids"): False,
 }
 
 

@@ -1,7 +1,8 @@
 """Tells a later version of an example from another example that has the same id.
 
 A sketch is a sample of an example's marks. A text has a mark for each word, a list for each item,
-and a number, a time or a vector just one. A mark's low half is its field's.
+and a number or a vector just one. A time has none, since it changes with each version.
+A mark's low half is its field's.
 """
 
 from libc.math cimport isnan
@@ -28,7 +29,7 @@ cdef inline char kind_of(Example example, size_t feature) noexcept:
 
 
 cdef inline bint is_one_value(Example example, const Field* field) noexcept:
-    return field.vector_length or kind_of(example, field.first_feature) in b"#@"
+    return field.vector_length or kind_of(example, field.first_feature) == c'#'
 
 
 cdef uint32_t value_mark(Example example, const Field* field) noexcept:
@@ -50,6 +51,8 @@ cdef size_t draw_sketch(Example example, uint32_t* marks, size_t room) noexcept:
     for field in example.fields[:example.field_count]:
         if is_one_value(example, field):
             count = insert(marks, count, room, value_mark(example, field))
+            continue
+        if kind_of(example, field.first_feature) == c'@':
             continue
         # A short text also counts whole, which any added word would change.
         has_words = kind_of(example, field.first_feature) != c'='
@@ -73,17 +76,20 @@ cdef inline size_t insert(uint32_t* marks, size_t count, size_t room, uint32_t m
 
 cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Example later) noexcept:
     """A field is kept or changed as a whole: two unrelated texts share their common words."""
-    cdef Likeness likeness = Likeness(count, 0, 0)
+    cdef Likeness likeness = Likeness(count, 0, 0, 0)
     cdef size_t i, asked, found
+    cdef uint32_t bits
     cdef Field* field
     for field in later.fields[:later.field_count]:
-        asked = found = 0
+        asked = found = bits = 0
         for i in range(count):
             if (marks[i] ^ field.key) & FIELD_MASK == 0:
                 asked += 1
+                bits |= 1u << i
                 found += has_mark(later, field, marks[i])
         if found >= KEPT_SHARE * asked:
             likeness.kept += asked
+            likeness.kept_marks |= bits
         else:
             likeness.changed += asked
     return likeness

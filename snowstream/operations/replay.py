@@ -20,9 +20,12 @@ from snowstream.journal.follower import follow_to
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.lookup import Located, last_entry
 from snowstream.journal.pipeline import Pipeline
+from snowstream.journal.progress import entry_before
 from snowstream.journal.skipping import OffsetRange, check_skips
+from snowstream.messages.display import counted
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
+from snowstream.model.results import tally_of
 from snowstream.model.saved import load_shard
 from snowstream.model.settings import ModelSettings
 from snowstream.operations.journalling import journal_the_input
@@ -53,7 +56,7 @@ class Replay:
 
     def run(self, stop: threading.Event, show: Callable[[str, float], None]) -> list[Model]:
         """`show` is told what is being done, and how much of it is."""
-        check_skips(self.skip, self.pipeline.config)
+        check_skips(self.skip, self.pipeline)
         settings = self._begin_or_resume()
         self._warn_of_forgotten_exclusions()
         # First, so that a wrong setting is seen before a long wait.
@@ -71,6 +74,7 @@ class Replay:
         for model in models:
             self._deliver(model)
         shutil.rmtree(self._progress.path)
+        _report_matches(models)
         checks.check_messages(self.pipeline.broker, History.of(models))
         return models
 
@@ -136,6 +140,12 @@ class Replay:
             )
         else:
             model = Model(Fold(settings))
+        for offsets in self.skip:
+            if offsets.lies_before(entry_before(model.position)):
+                raise UsageError(
+                    f"{self.source} has already learned {offsets}, so it is too late to skip that. "
+                    "Name a snapshot file from before it, or replay without --from."
+                )
         model.name = self.into
         model.lineage.skipped = [*model.lineage.skipped, *map(str, self.skip)]
         model.renew_fingerprint()
@@ -195,6 +205,15 @@ class Replay:
             f"The model {self.into} exists, and a replay never overwrites one. Choose another "
             f"name, or first run `snowstream delete {self.into}`."
         )
+
+
+def _report_matches(models: list[Model]) -> None:
+    if not models[0].settings.learning.matches:
+        return
+    if count := tally_of(models).totals["matched"]:
+        log.info("learning.exclude has left out %s.", counted(count, "example"))
+    else:
+        log.warning("No example matches a `where` of learning.exclude. Check its path and values.")
 
 
 def _save(model: Model, folder: SnapshotFolder, keep: KeepSettings) -> None:

@@ -22,7 +22,7 @@ from snowstream.monitoring.views import Role, ServiceView
 from snowstream.service.advisor import Advisor
 from snowstream.service.shard import Shard
 from snowstream.service.snapshot_schedule import SnapshotSchedule
-from snowstream.service.states import Context, Turn
+from snowstream.service.states import ShardContext, Turn
 from snowstream.service.viewer import Viewer
 
 log = logging.getLogger(__name__)
@@ -62,12 +62,12 @@ class Service:
         connect: Callable[[], Broker] | None = None,
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
-        check_skips(skip, config)
         connect = connect or partial(brokers.connect, config.broker)
         self._config, self._clock, self._broker = config, clock, connect()
         try:
             self._pipeline = pipeline = Pipeline.prepare(config, self._broker, clock)
             self._watermarks = pipeline.watermarks()
+            check_skips(skip, pipeline)
         except SnowstreamError:
             self._broker.close()
             raise
@@ -77,7 +77,9 @@ class Service:
             # The operator has agreed to the gap that is there now, not to later ones.
             accepted = self._watermarks.ends[pipeline.journal(number)] if accept_gap else 0
             schedule = SnapshotSchedule(pipeline, connect)
-            self.shards.append(Shard(Context(number, pipeline, control, schedule, accepted, skip)))
+            self.shards.append(
+                Shard(ShardContext(number, pipeline, control, schedule, accepted, skip))
+            )
         self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
         self._advisor = Advisor(pipeline, connect)
         self._membership: Membership | None = None

@@ -6,7 +6,15 @@ from snowstream.errors import SnowstreamError
 from snowstream.journal.follower import Diverged
 from snowstream.model.model import Model
 from snowstream.monitoring.views import Role
-from snowstream.service.states import AtGap, Context, Restoring, Serving, State, Turn, Upgrading
+from snowstream.service.states import (
+    AtGap,
+    Restoring,
+    Serving,
+    ShardContext,
+    State,
+    Turn,
+    Upgrading,
+)
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +25,7 @@ MAX_STATES_PER_TURN = 5
 class Shard:
     """Runs a shard's states, and answers the service's questions about it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ShardContext) -> None:
         self._context, self.number, self.schedule = context, context.number, context.schedule
         self.state: State = Restoring(context)
         self._was_published = False

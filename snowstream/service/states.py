@@ -2,13 +2,13 @@
 
     Restoring -> (Upgrading) -> Following -> Levelling -> Fencing -> Serving
 
-Each state does a short piece of work in `turn`, and returns the next state. The owners group only
-says who should serve. Safety rests on Fencing: only the holder of the shard's transactional id can
-commit, and it first folds every entry that earlier holders wrote.
+The service's loop calls `turn`, in which a state does a short piece of work and returns the next
+state. The owners group only says who should serve. Safety rests on Fencing: only the holder of the
+shard's transactional id can commit, and it first folds every entry that earlier holders wrote.
 
-A shard that the group takes away, or that meets an error from the broker, is released: it goes
-back to Following or, if a commit failed and memory is ahead of the journal, to Restoring. One that
-needs input which is gone waits in AtGap for a newer snapshot.
+A shard that the group takes away is released. So is one that raises a BrokerError, such as Fenced,
+which the service catches. It goes back to Following or, if a commit failed and memory is ahead of
+the journal, to Restoring. One that needs input which is gone waits in AtGap for a newer snapshot.
 """
 
 import logging
@@ -57,7 +57,7 @@ assert LEVEL_SECONDS < CAUGHT_UP_SECONDS < LEVELLING_SECONDS
 
 
 @dataclass(frozen=True)
-class Context:
+class ShardContext:
     """What all the states of one shard share."""
 
     number: int
@@ -94,7 +94,7 @@ class Turn:
 class State(ABC):
     """What a shard is doing, with all that it holds open for that."""
 
-    def __init__(self, shard: Context, model: Model | None) -> None:
+    def __init__(self, shard: ShardContext, model: Model | None) -> None:
         self.shard, self.model = shard, model
 
     @abstractmethod
@@ -125,7 +125,7 @@ class State(ABC):
 class Restoring(State):
     """It has no model, and loads the best snapshot past the entry `beyond`."""
 
-    def __init__(self, shard: Context, beyond: int = -1) -> None:
+    def __init__(self, shard: ShardContext, beyond: int = -1) -> None:
         super().__init__(shard, None)
         self._beyond = beyond
 
@@ -135,10 +135,12 @@ class Restoring(State):
         model.fold.head.rule = shard.pipeline.config.output.rule()
         shard.schedule.adopt(model)
         manifest = shard.control.manifest(shard.name, shard.number)
-        agreed = manifest.upgrades if manifest else ()
-        shard.schedule.replacing = agreed if manifest and agreed != model.upgrades else None
-        if model.upgrades == agreed:
+        published = manifest.upgrades if manifest else ()
+        if model.upgrades == published:
+            shard.schedule.replacing = None
             return Following(shard, CatchUp(shard.pipeline, model))
+        # It has made a point of upgrade. If another is published, that one could not be used.
+        shard.schedule.replacing = published if manifest else None
         log.info(
             "Shard %d of %s is upgraded to fold version %d, from entry %d on. It is ready once "
             "it has caught up and published the result.",
@@ -147,12 +149,12 @@ class Restoring(State):
         return Upgrading(shard, CatchUp(shard.pipeline, model))
 
 
-class Follows(State):
+class Passive(State):
     """The base of the states that fold the journal's entries and emit nothing."""
 
     model: Model
 
-    def __init__(self, shard: Context, catch_up: CatchUp) -> None:
+    def __init__(self, shard: ShardContext, catch_up: CatchUp) -> None:
         super().__init__(shard, catch_up.model)
         self.catch_up = catch_up
 
@@ -191,7 +193,7 @@ class Follows(State):
         return turn.is_assigned and self.may_serve
 
 
-class Upgrading(Follows):
+class Upgrading(Passive):
     """Its model was migrated from an earlier release, which made a point of upgrade.
 
     Where that lies decides the weights. So it does not serve until it has caught up and the
@@ -208,7 +210,7 @@ class Upgrading(Follows):
         return Restoring(self.shard) if self.model.is_ahead else self
 
 
-class Following(Follows):
+class Following(Passive):
     """A standby or a shadow. It sets out to take over once the group assigns it the shard."""
 
     def next_state(self, turn: Turn) -> State:
@@ -217,10 +219,10 @@ class Following(Follows):
         return self
 
 
-class Levelling(Follows):
+class Levelling(Passive):
     """It is assigned the shard, and comes as close to the journal's end as it can."""
 
-    def __init__(self, shard: Context, catch_up: CatchUp) -> None:
+    def __init__(self, shard: ShardContext, catch_up: CatchUp) -> None:
         super().__init__(shard, catch_up)
         self._since = shard.now()
 
@@ -240,17 +242,18 @@ class Levelling(Follows):
         is_outgoing = shard.control.promoted not in (None, shard.name)
         if is_outgoing and waited < YIELD_TO_PROMOTED_SECONDS:
             return self
-        return Fencing(shard, self.catch_up, fence(shard.pipeline, shard.number))
+        taken = fence(shard.pipeline, shard.number)  # The last owner's output stops here.
+        return Fencing(shard, self.catch_up, taken)
 
 
-class Fencing(Follows):
+class Fencing(Passive):
     """It holds the transactional id, so the last owner can commit no more.
 
     It folds what that one did commit, and checks again that it may serve. Then it commits an entry
     at once, which tells every follower who serves.
     """
 
-    def __init__(self, shard: Context, catch_up: CatchUp, fence: Fence) -> None:
+    def __init__(self, shard: ShardContext, catch_up: CatchUp, fence: Fence) -> None:
         super().__init__(shard, catch_up)
         self._fence, self._since = fence, shard.now()
 
@@ -263,7 +266,7 @@ class Fencing(Follows):
         self.shard.control.refresh()
         if not self.may_serve:
             return self.release()
-        self.catch_up.follower.check_namesake()
+        self.catch_up.follower.check_namesake()  # No other model of this name served last.
         self._check_is_at_end()
         owner = self._commit_first_entry()
         self.catch_up.close()
@@ -276,19 +279,28 @@ class Fencing(Follows):
 
     def _check_is_at_end(self) -> None:
         """Serving from anywhere but the journal's end would answer some input twice."""
+        position = self.model.position
+        in_journal = self.catch_up.follower.last_seen
+        if in_journal is None:
+            self._check_nothing_is_lost()
+        elif in_journal.number >= position.next_entry:
+            raise Fenced(f"Another replica has taken shard {self.shard.number} in the meantime.")
+        elif in_journal.number + 1 < position.next_entry:
+            raise Diverged(self.model, f"it is past entry {in_journal.number}, which is the last")
+
+    def _check_nothing_is_lost(self) -> None:
+        """The journal has no entry: it is new, or retention has emptied it.
+
+        The group's offsets then tell whether input was answered that the model has not folded.
+        """
         shard, pipeline, position = self.shard, self.shard.pipeline, self.model.position
-        seen, known = self.catch_up.follower.last_seen, entry_before(position)
-        if seen and seen.number >= position.next_entry:
-            raise Fenced(f"Another replica has taken shard {shard.number} in the meantime.")
-        if seen and seen.number + 1 < position.next_entry:
-            raise Diverged(self.model, f"it is past entry {seen.number}, which is the last")
-        if seen is None:  # Retention has emptied the journal, or it is new.
-            ends = known.ends if known else {}
-            served = pipeline.broker.group_offsets(pipeline.config.name, ends)
-            is_emptied = known is None and pipeline.watermarks().first[shard.journal] > 0
-            if is_emptied or any(offset > ends[key] for key, offset in served.items()):
-                lost = f"the entries of {shard.journal} from {position.next_entry} on"
-                raise JournalledGap(lost).for_replica(pipeline.folder(shard.name).path)
+        folded = entry_before(position)
+        ends = folded.ends if folded else {}
+        answered = pipeline.broker.group_offsets(pipeline.config.name, ends)
+        is_emptied = folded is None and pipeline.watermarks().first[shard.journal] > 0
+        if is_emptied or any(offset > ends[key] for key, offset in answered.items()):
+            lost = f"the entries of {shard.journal} from {position.next_entry} on"
+            raise JournalledGap(lost).for_replica(pipeline.folder(shard.name).path)
 
     def _commit_first_entry(self) -> Owner:
         shard, pipeline, position = self.shard, self.shard.pipeline, self.model.position
@@ -304,7 +316,10 @@ class Fencing(Follows):
         )
         with ExitStack() as on_failure:
             on_failure.callback(intake.close)
-            owner, batch = Owner(pipeline, self.model, self._fence, intake), intake.cut(0)
+            owner, batch = (
+                Owner(pipeline, self.model, self._fence, intake),
+                intake.cut(max_records=0),
+            )
             owner.commit(batch)
             if batch.entry.lost:  # What older snapshots need may be gone as well.
                 shard.control.request_snapshot(shard.name, shard.number, batch.entry.number)
@@ -323,11 +338,14 @@ class Fencing(Follows):
 
 
 class Serving(State):
-    """It owns the shard, and answers one batch a turn."""
+    """It owns the shard, and answers one batch a turn.
+
+    If the input's topics change, or a commit was sent twice, it lets go and takes over anew.
+    """
 
     model: Model
 
-    def __init__(self, shard: Context, model: Model, owner: Owner) -> None:
+    def __init__(self, shard: ShardContext, model: Model, owner: Owner) -> None:
         super().__init__(shard, model)
         self._owner = owner
 
@@ -357,7 +375,7 @@ class AtGap(State):
 
     model: Model
 
-    def __init__(self, shard: Context, model: Model, gap: JournalledGap) -> None:
+    def __init__(self, shard: ShardContext, model: Model, gap: JournalledGap) -> None:
         super().__init__(shard, model)
         self._gap, self._since = gap, shard.now()
 

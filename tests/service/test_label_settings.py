@@ -185,6 +185,9 @@ def test_a_person_is_erased_only_by_a_replay_from_the_topics(rig, caplog):
         rig.replay("v2", source=source, learning=without)
     rest = [ticket | {"user": n % 10} for n, ticket in enumerate(TICKETS) if n % 10 != 3]
     assert rig.replay("v2", learning=without)["digest"] == digest_of_training(rest)
+    assert "No example matches" not in caplog.text
+    rig.replay("typo", learning={"exclude": [{"where": {"usr": 3}}]})
+    assert "No example matches" in caplog.text
     rig.promote("v2")
     rig.replay("forgetful")
     assert "1 `where` in learning.exclude that this config lacks" in caplog.text

@@ -27,6 +27,43 @@ def test_a_ticket_that_closes_after_the_wait_is_an_orphan(stream, gap):
     assert (stream.fold.scoreboard.scored, stream.fold.core.learned) == (0, 0)
 
 
+@pytest.mark.parametrize(
+    ("opened", "changes"),
+    [
+        ({"updated": "2026-01-01T10:00Z"}, {"updated": "2026-01-02T11:00Z"}),
+        ({"replies": 0, "assignee": "nobody"}, {"replies": 3, "assignee": "Kim"}),
+        ({"comment": "Hello, I was charged twice for March, refund me"}, {"comment": "Solved"}),
+    ],
+)
+@pytest.mark.parametrize("has_expired", [False, True])
+def test_a_short_ticket_that_changes_much_is_still_that_ticket(opened, changes, has_expired):
+    stream = Stream(reloads=False, labels={"wait": "10s"})
+    rows = [{"id": n, "subject": f"Order{n}", "status": "open"} | opened for n in range(20)]
+    for row in rows:
+        stream.put(row)
+    stream.pass_time(11 * SECOND * has_expired)
+    for row in rows:
+        stream.put(row | changes | {"status": "closed", "label": "x"})
+    counted = stream.outcomes.get("orphan" if has_expired else "joined")
+    # Of an expired one, only a few marks are left, which may miss its subject.
+    assert counted == 20 or (has_expired and "comment" in opened and counted > 5)
+
+
+def test_what_all_examples_have_in_common_does_not_make_two_the_same(stream):
+    for message in (A, B, C):
+        stream.put(message | {"source": "web form"})
+    stream.put(B | {"id": "a", "source": "web form", "label": "x"})
+    assert (stream.outcomes, len(stream.predictions)) == ({}, 4)
+
+
+def test_with_unique_ids_any_message_under_an_id_is_a_version():
+    stream = Stream(labels={"unique_ids": True})
+    stream.put(A)
+    stream.put(B | {"id": "a"})
+    stream.put(C | {"id": "a", "label": "x"})
+    assert (stream.outcomes, stream.digest) == ({"joined": 1}, learned((A, "x")))
+
+
 def test_another_example_under_an_expired_id_is_its_own(stream):
     stream.put(A)
     stream.pass_time(11 * SECOND)
@@ -180,6 +217,8 @@ def test_a_snapshot_at_any_moment_changes_nothing(seed):
     settings = {"wait": "1s", "max_pending": 12, "max_pending_bytes": 900, "default": "none"}
     streams = [Stream(reloads, labels=settings, network={"max_labels": 4}) for reloads in (0, 1)]
     chance, rows = random.Random(seed), tickets(40)
+    for stream in streams:
+        stream.put({"text": "first", "label": "none"})
     for _ in range(400):
         row, id_ = chance.choice(rows), chance.randrange(25)
         message = chance.choice(

@@ -98,9 +98,24 @@ def test_a_batch_that_is_corrupted_after_it_was_answered_is_a_gap(rig, monkeypat
     assert result["digest"] == digest_of_training(TICKETS[:10] + TICKETS[20:])
 
 
-def test_only_input_can_be_skipped(rig):
-    with pytest.raises(UsageError, match="expected an input topic"):
-        rig.serve(skip=[OffsetRange.parse("elsewhere/0/1")])
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [("elsewhere/0/1", "input topic"), ("{}/7/1", "input topic"), ("{}/0/25-30", "offset 30")],
+)
+def test_only_input_that_is_there_can_be_skipped(rig, text, complaint):
+    rig.send(TICKETS)
+    with pytest.raises(UsageError, match=complaint):
+        rig.serve(skip=[OffsetRange.parse(text.format(rig.examples.topic))])
+
+
+def test_a_skip_that_comes_too_late_says_so(rig, caplog):
+    rig.send(TICKETS)
+    rig.serve()
+    skip = [OffsetRange(rig.examples, 6, 8)]
+    assert rig.serve(skip=skip)["examples"] == len(TICKETS)
+    assert "--skip changes nothing" in caplog.text
+    with pytest.raises(UsageError, match="too late to skip"):
+        rig.replay("new", source=rig.snapshots()[0], skip=skip)
 
 
 @pytest.mark.parametrize("text", ["7", "a/7", "a/0/9-7", "a/0/-1", "a/0/1-"])
