@@ -2,6 +2,7 @@
 
 import logging
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,6 +48,10 @@ class LoggedChecks:
             yield check
         except SnowstreamError as error:  # If it matters, the work itself meets it.
             log.debug("The messages cannot be checked now: %s", error)
+        except Exception as error:  # `--skip` must get past a record that nothing can read.
+            # The error's own text could quote a message, which the log must not.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("%sChecking the messages failed with %s.", frames, type(error).__name__)
         recent = {kind: at for kind, at in self._logged_at.items() if now - at < REPEAT_SECONDS}
         self._logged_at = dict(recent)
         for _, level, text in check.report.findings:

@@ -81,7 +81,8 @@ cdef class Head:
             self.guessed_labels[rank] = None if index == NO_LABEL else self.core.labels[index]
             self.guessed_probabilities[rank] = guess.probabilities[rank]
         self.guessed_probabilities[0] = guess.confidence  # The same, but finer near 1.
-        self.scoreboard.rankings.add(label, self.guessed_labels, self.guessed_probabilities)
+        if guess.labels[0] != NO_LABEL:  # Where nothing was predicted, nothing was ranked.
+            self.scoreboard.rankings.add(label, self.guessed_labels, self.guessed_probabilities)
         return self.score_answer(guess, label) if self.rule.thresholds else 0
 
     cdef int score_answer(self, const Guess* guess, str label) except -1:

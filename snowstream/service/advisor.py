@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -82,7 +81,3 @@ class Advisor:
                 self._checks.check_messages(broker, history)
         except SnowstreamError as error:  # The service says so too.
             log.debug("The messages cannot be checked now: %s", error)
-        except Exception as error:
-            # The error's own text could quote a message, which the log must not.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            log.error("%sChecking the messages failed with %s.", frames, type(error).__name__)
