@@ -1,10 +1,13 @@
 """benchmarks.chaos.upgrade does the same from a real release."""
 
+import pytest
+
 from tests.chaos.fleet import patched, side_by_side
 from tests.chaos.upgrade import rolling_upgrade
 from tests.support.commands import COMMAND
 
 
+@pytest.mark.timeout(600)
 def test_a_rolling_upgrade_to_a_higher_fold_version(cluster, new_fleet):
     def scenario(case):
         fleet, is_killed = case
