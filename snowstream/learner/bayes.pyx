@@ -94,7 +94,7 @@ cdef class MultinomialBayes(Learner):
 
     cdef int learn(self, const Lesson* lesson) except -1:
         if lesson.is_counted:
-            self.masses[lesson.truth] += self.activity.count
+            self.masses[lesson.truth] += <double>lesson.times * self.activity.count
         return 0
 
     cdef double weight(self, float* cell, size_t label) noexcept:

@@ -78,12 +78,11 @@ cdef class Cloud:
         for view in self.views:
             (<View>view).observe(example, lesson, self.learned)
         if lesson.is_counted:
-            self.labels.count_example(lesson.truth)
+            self.labels.count_example(lesson.truth, lesson.weight)
         # The order changes no result. Backwards, the default Winnows reuse the links AROW found.
         for voter in reversed(self.voters):
             (<Voter>voter).learn(lesson)
-        self.learned += 1
-        return self.enforce_limits()
+        return 0
 
     cdef int enforce_limits(self) except -1:
         """Tells the tables how many examples are learned, and keeps them within their limits."""

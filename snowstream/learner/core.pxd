@@ -3,6 +3,7 @@ from libc.stdint cimport uint64_t
 from snowstream.learner.ages cimport LabelAges
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.example cimport Example
+from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.vote cimport Guess, Prediction, Vote
 
 
@@ -16,6 +17,7 @@ cdef class Core:
     cdef Cloud cloud
     cdef Vote vote
     cdef LabelAges ages
+    cdef Rehearsal rehearsal  # None under the textbook's vote.
 
     # `predict` fills the first. `learn` has its own, so that it never changes what a caller holds.
     cdef Prediction _prediction, _own_prediction
@@ -30,4 +32,5 @@ cdef class Core:
         self, Example example, str label, double weight, const Guess* served
     ) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
+    cdef Py_ssize_t add_label(self, str label) except -1
     cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1

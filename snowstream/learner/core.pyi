@@ -29,8 +29,14 @@ class Core:
     def predict(self, example: Example) -> Prediction:
         """It changes nothing learned. The result is valid until the next call."""
 
-    def learn(self, example: Example, label: str, weight: float = 1) -> int:
-        """Returns the label's index. The true label takes part even if it is no candidate."""
+    def learn(
+        self, example: Example, label: str, weight: float = 1, served: bytes | None = None
+    ) -> int:
+        """Returns the label's index. The true label takes part even if it is no candidate.
+
+        The example teaches as if it had come `weight` times: above 0, and up to a million. If the
+        label is late, `served` is the `guess()` of the prediction that was made for the example.
+        """
 
     def relabel(self, mapping: Mapping[str, str | None]) -> list[int]:
         """Renames, merges and drops (None) labels. Returns each old index's new one, or -1.

@@ -1,5 +1,8 @@
 """The network: it predicts an example, learns its label, and stores what it has learned."""
 
+from libc.string cimport memcpy
+
+from snowstream.learner.chance cimport chance
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport find_slot
 from snowstream.learner.voter cimport Voter
@@ -12,13 +15,17 @@ from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.relabel import relabel
-from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LABELS
+from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_IMPORTANCE, MAX_LABELS
 from snowstream.learner.snow_vote import SnowVote
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 from snowstream.learner.vectors import MAX_VECTOR_FIELDS
 from snowstream.learner.version1 import read_version1
 
 globals()["Prediction"] = vote.Prediction  # A cimported name is not visible from Python.
+
+cdef double max_importance = MAX_IMPORTANCE
+# A lighter example counts as this, so that dividing by its weight stays within a float.
+cdef double MIN_IMPORTANCE = 1e-12
 
 FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
@@ -32,12 +39,21 @@ cdef class Core:
         self.cloud = Cloud(settings)
         self.vote = (LearnedVote if settings.vote == "learned" else SnowVote)(self.cloud.labels)
         self.ages = LabelAges(self.cloud.labels)
+        if settings.vote == "learned":
+            self.rehearsal = Rehearsal(self.cloud, self.vote)
         self.labels = self.cloud.labels.names
         self.learner_names = [*[x.name for x in settings.learners], *DENSE_LEARNER_NAMES]
         self._prediction = Prediction(len(self.learner_names))
         self._own_prediction = Prediction(len(self.learner_names))
         for label in settings.labels if first_labels is None else first_labels:
-            self.cloud.add_label(label)
+            self.add_label(label)
+
+    cdef Py_ssize_t add_label(self, str label) except -1:
+        self.cloud.add_label(label)
+        if self.rehearsal is not None:
+            self.rehearsal.fit_labels()
+        self.vote.fit_labels()
+        return self.cloud.labels.count - 1
 
     @property
     def learned(self):
@@ -64,13 +80,21 @@ cdef class Core:
         self._scored, self._scored_revision = example, example.revision
         return self._prediction
 
-    def learn(self, Example example, str label, double weight=1):
-        return self.teach(example, label, weight, NULL)
+    def learn(self, Example example, str label, double weight=1, bytes served=None):
+        cdef Guess guess
+        if served is None:
+            return self.teach(example, label, weight, NULL)
+        if len(served) != sizeof(guess):
+            raise ValueError("expected what Prediction.guess gave")
+        memcpy(&guess, <char*>served, sizeof(guess))
+        return self.teach(example, label, weight, &guess)
 
     cdef Py_ssize_t teach(
         self, Example example, str label, double weight, const Guess* served
     ) except -1:
         """`served` is what was predicted when the example came, if its label is late; else NULL."""
+        if not 0 < weight <= max_importance:
+            raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
         cdef Cloud cloud = self.cloud
         cdef Py_ssize_t truth = cloud.labels.index_of(label)
         cdef Prediction prediction = self._prediction
@@ -81,25 +105,36 @@ cdef class Core:
 
         cdef Lesson lesson = Lesson(
             truth=cloud.labels.count if truth < 0 else <size_t>truth,  # A new label comes last.
-            weight=weight,
+            weight=max(weight, MIN_IMPORTANCE),
+            times=1 if weight == 1 else <unsigned>(weight + chance(cloud.learned, 0)),
+            rarity=1 if truth < 0 else min(1.0, 2 * (1 - cloud.labels.share(truth))),
             is_counted=self.is_first_round,
             counts_mistakes=self.updates_cloud_confidences,
+            is_after_run=False,
+            is_in_run=False,
+            pace=1,
         )
         cdef bint has_competed = cloud.labels.competes(lesson.truth)
+        if self.rehearsal is not None:
+            self.rehearsal.judge(&lesson)
         # In later rounds the learners have seen the answer, which would make the vote too sure.
         if lesson.is_counted:
-            self.vote.learn(cloud.voters, prediction, &lesson)
+            self.vote.learn(cloud.voters, prediction, served, &lesson)
         if truth < 0:
-            cloud.add_label(label)
+            self.add_label(label)
         if cloud.grow(example) or not has_competed:
             self._score(example, lesson.truth, self._own_prediction)
         cloud.learn(example, &lesson)
         self.ages.clock.now += 1
         self.labels_learned += self.ages.mark(lesson.truth)
+        if self.rehearsal is not None:
+            self.rehearsal.follow(example, &lesson, served != NULL, self._own_prediction)
+        cloud.learned += 1
+        cloud.enforce_limits()
         return lesson.truth
 
     def relabel(self, mapping):
-        indexes = relabel(self.cloud, self.ages, mapping)
+        indexes = relabel(self.cloud, self.ages, self.vote, self.rehearsal, mapping)
         self._scored = None
         add_listed_labels(self)
         self.labels_learned = sum(self.ages.are_learned())
@@ -152,6 +187,10 @@ cdef class Core:
             digest.update(array.dump())
         for table in self.cloud.tables().values():
             digest.update(hash_rows(table))
+        for name, pieces in optional_sections(self):
+            for piece in pieces:
+                digest.update(name.encode())
+                digest.update(piece)
         return digest.hexdigest()
 
     def dump(self):
@@ -177,6 +216,20 @@ cdef dict all_arrays(Core core):
     return core.cloud.arrays() | core.vote.arrays()
 
 
+cdef dict optional_arrays(Core core):
+    runs = {} if core.rehearsal is None else core.rehearsal.runs.arrays()
+    return core.vote.optional_arrays() | runs
+
+
+def optional_sections(Core core):
+    """What version 1 lacks. Each is left out while blank, so that such a state keeps its digest."""
+    for name, array in optional_arrays(core).items():
+        if any(stored := array.dump()):
+            yield name, [stored]
+    if core.rehearsal is not None:
+        yield "rehearsal.examples", core.rehearsal.store.dump()
+
+
 cdef object outline(Cloud cloud):
     vectors = [(x.path, x.key, x.length, x.last_learned) for x in cloud.vectors.fields]
     labels = cloud.labels.names
@@ -189,6 +242,7 @@ def dump_sections(Core core):
         yield name, [array.dump()]
     for name, table in core.cloud.tables().items():
         yield name, dump_table(table)
+    yield from optional_sections(core)
 
 
 cdef Core load_sections(settings, sections, version):
@@ -206,6 +260,11 @@ cdef Core load_sections(settings, sections, version):
     for name, table in core.cloud.tables().items():
         load_table(table, sections.take(name))
     load_ages(core, sections, version)
+    for name, array in optional_arrays(core).items():
+        if name in sections:
+            array.load(sections.take_one(name))
+    if core.rehearsal is not None:
+        core.rehearsal.store.load(sections.pop("rehearsal.examples", []))
     if sections:
         raise ValueError(f"these settings have no use for its section {min(sections)!r}")
     apply_limits(core)
@@ -237,5 +296,5 @@ cdef int add_listed_labels(Core core) except -1:
         if label not in core.cloud.labels.indexes:
             if len(core.labels) == MAX_LABELS:
                 raise ValueError(f"with those of network.labels it has over {MAX_LABELS} labels")
-            core.cloud.add_label(label)
+            core.add_label(label)
     return 0

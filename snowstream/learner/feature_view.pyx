@@ -44,5 +44,5 @@ cdef class FeatureView(View):
     cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
         self.features.link_truth(example, lesson)
         if lesson.is_counted:
-            self.features.gate.learn(example)
+            self.features.gate.learn(example, lesson)
         return 0

@@ -49,8 +49,6 @@ cdef class Features(Activity):
         """Gives every feature, active or not, a cell for the true label, and counts it there."""
         cdef size_t f, start = 0, spare = self.count, label = lesson.truth
         cdef bint is_counted = lesson.is_counted
-        cdef double total = self.labels.total[0]
-        cdef float share = self.labels.positives[label] / total if total else 0
         cdef Decision* decision
         cdef Field* field
         self.set_truth(label)
@@ -61,18 +59,18 @@ cdef class Features(Activity):
             if decision.is_open:
                 link_field(self, example, field, start)
                 if is_counted:
-                    decision.lift = count_features(self, start, field.feature_count, share, True)
+                    decision.lift = count_features(self, start, field.feature_count, lesson, True)
                 start += field.feature_count
             elif is_counted:
                 link_field(self, example, field, spare)
-                decision.lift = count_features(self, spare, field.feature_count, share, False)
+                decision.lift = count_features(self, spare, field.feature_count, lesson, False)
                 spare += field.feature_count
         if self.has_bias:
             if not self.rows[start]:
                 self.rows[start] = self.add_feature(BIAS_KEY, 0, "", 0)
             link_to_truth(self, start)
             if is_counted:
-                count_features(self, start, 1, share, True)
+                count_features(self, start, 1, lesson, True)
         return 0
 
     cdef uint32_t add_feature(
@@ -151,11 +149,11 @@ cdef inline int link_field(Features active, Example example, Field* field, size_
 
 
 cdef inline float count_features(
-    Features active, size_t start, size_t count, float share, bint is_open
+    Features active, size_t start, size_t count, const Lesson* lesson, bint is_open
 ) noexcept:
     """Returns the features' lift: by how much they favoured the true label before this count."""
     cdef size_t i, cell, opened = 0
-    cdef float lift = 0
+    cdef float lift = 0, share = active.labels.share(lesson.truth)
     cdef float* words = active.table.words
     cdef uint32_t* counts = <uint32_t*>words + active.count_word
     cdef uint32_t step
@@ -163,7 +161,7 @@ cdef inline float count_features(
     for i in range(start, start + count):
         row, cell = row_at(words, active.rows[i]), active.truth.cells[i]
         lift += (counts[cell] - row.seen * share) / (row.seen + <float>1)
-        step = row.seen != UINT32_MAX  # A full row keeps its proportions.
+        step = min(lesson.times, UINT32_MAX - row.seen)  # A full row keeps its proportions.
         counts[cell] += step
         row.seen += step
         if is_open:

@@ -2,6 +2,7 @@ from libc.stdint cimport uint32_t
 
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.example cimport Example, Field
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport Table
 
 
@@ -28,5 +29,5 @@ cdef class Gate:
     cdef Array _decisions
 
     cdef int decide(self, Example example) except -1
-    cdef int learn(self, Example example) except -1
+    cdef int learn(self, Example example, const Lesson* lesson) except -1
     cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0

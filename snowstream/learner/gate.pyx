@@ -55,7 +55,7 @@ cdef class Gate:
             )
         return 0
 
-    cdef int learn(self, Example example) except -1:
+    cdef int learn(self, Example example, const Lesson* lesson) except -1:
         cdef size_t i
         cdef Field* field
         cdef Decision* decision
@@ -70,9 +70,9 @@ cdef class Gate:
                 )
             row = row_at(self.table.words, decision.row)
             row.last_learned = self.table.learned
-            row.seen += row.seen != UINT32_MAX
+            row.seen += min(lesson.times, UINT32_MAX - row.seen)
             if self.is_on:
-                update_stats(stats_at(self.table, decision.row), decision)
+                update_stats(stats_at(self.table, decision.row), decision, lesson)
         return 0
 
     cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0:
@@ -99,9 +99,15 @@ cdef class Gate:
         return found
 
 
-cdef inline void update_stats(FieldStats* stats, Decision* decision) noexcept:
-    stats.lift = DECAY * stats.lift + decision.lift
-    stats.squares = DECAY * DECAY * stats.squares + decision.lift * decision.lift
+cdef inline void update_stats(FieldStats* stats, Decision* decision, const Lesson* lesson) noexcept:
+    """A dominant label's examples count for less, or their noise would drown a rare label's lift.
+
+    A heavy example is still one observation, so it counts for no more than 1.
+    """
+    cdef float say = float_min(1, lesson.weight * lesson.rarity)
+    cdef float decay = 1 - (1 - DECAY) * say, lift = say * decision.lift
+    stats.lift = decay * stats.lift + lift
+    stats.squares = decay * decay * stats.squares + lift * lift
     # A field that has had no lift for ages would end as a ratio of two rounding errors.
     if stats.squares < <float>1e-20:
         stats.lift = stats.squares = stats.z = 0

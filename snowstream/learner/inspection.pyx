@@ -109,6 +109,8 @@ def explain(Core core, Example example not None):
     parts += vector_parts(comparison)
     parts.sort(key=lambda part: -abs(part.value))
     total = sum([comparison.lead(voter) for voter in core.cloud.voters])
+    if rival >= 0 and prediction.raw_confidence:  # The learned vote adds the labels' offsets.
+        total = prediction.sharpness * (prediction.tiebreaks[top[0]] - prediction.tiebreaks[rival])
     return Explanation(
         label=core.labels[top[0]],
         rival=core.labels[top[1]] if len(top) > 1 else None,

@@ -22,4 +22,5 @@ cdef class Labels:
     cdef size_t add(self, str label) except? 0
     cdef int set_mask(self, list candidates, Py_ssize_t truth) except -1
     cdef bint competes(self, size_t label) noexcept
-    cdef void count_example(self, size_t truth) noexcept
+    cdef void count_example(self, size_t truth, double weight) noexcept
+    cdef double share(self, size_t label) noexcept

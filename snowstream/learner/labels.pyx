@@ -84,11 +84,15 @@ cdef class Labels:
         """Whether the label is known, and not masked out of the present example."""
         return label < self.count and self.mask[label] > 0
 
-    cdef void count_example(self, size_t truth) noexcept:
+    cdef void count_example(self, size_t truth, double weight) noexcept:
         cdef size_t k
         cdef double* competed = self.competed
         cdef float* mask = self.mask
         for k in range(self.padded_count):
-            competed[k] += <float>(mask[k] > 0)
-        self.positives[truth] += 1
-        self.total[0] += 1
+            competed[k] += weight * <float>(mask[k] > 0)
+        self.positives[truth] += weight
+        self.total[0] += weight
+
+    cdef double share(self, size_t label) noexcept:
+        """Of the examples counted so far. A new label has none."""
+        return self.positives[label] / self.total[0] if label < self.count and self.total[0] else 0

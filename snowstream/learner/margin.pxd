@@ -6,7 +6,7 @@ cdef class MarginLearner(Learner):
     cdef size_t rivals
     cdef float regularization
 
-    cdef float separate(self, Links* rival, float loss) noexcept
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept
 
 
 cdef class Arow(MarginLearner):

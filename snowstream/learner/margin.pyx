@@ -27,31 +27,36 @@ cdef class MarginLearner(Learner):
     cdef int learn(self, const Lesson* lesson) except -1:
         cdef size_t rivals[MAX_RIVALS]
         cdef size_t i, truth = lesson.truth
-        cdef float lead
+        cdef float lead, slack = self.regularization / lesson.weight
         if self.scores[truth] <= ABSENT:
             return 0
         for i in range(self.strongest_rivals(truth, 1, self.rivals, rivals)):
             lead = self.scores[truth] - self.scores[rivals[i]]
             if lead >= 1:
                 break  # The lead over the weaker ones is larger still.
-            self.scores[truth] += self.separate(self.activity.make_links(rivals[i]), 1 - lead)
+            self.scores[truth] += self.separate(
+                self.activity.make_links(rivals[i]), 1 - lead, slack
+            )
             self.mistakes[rivals[i]] += lesson.counts_mistakes
             self.mistakes[truth] += lesson.counts_mistakes
         return 0
 
-    cdef float separate(self, Links* rival, float loss) noexcept:
-        """Moves the true label's weights up and the rival's down. Returns the former's gain."""
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
+        """Moves the true label's weights up and the rival's down. Returns the former's gain.
+
+        `slack` is the regularization, which a heavier example has less of.
+        """
         return 0
 
 
 cdef class PassiveAggressive(MarginLearner):
     """PA-II (Crammer and others, 2006). Its steps never shrink, so it follows a change at once."""
 
-    cdef float separate(self, Links* rival, float loss) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
         cdef size_t i
         cdef Links* truth = &self.activity.truth
         cdef float* weights = self.activity.table.words + self.lane
-        cdef float size = loss / (2 + self.regularization)
+        cdef float size = loss / (2 + slack)
         cdef float step = size * self.factor
         for i in range(truth.count):
             weights[truth.cells[i]] += step * truth.strengths[i]
@@ -67,9 +72,9 @@ cdef class Arow(MarginLearner):
         self.variance_word = offsets.variance
         self.rivals = settings.rivals
 
-    cdef float separate(self, Links* rival, float loss) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
         cdef float own = self.uncertainty(&self.activity.truth)
-        cdef float shrink = 1 / (own + self.uncertainty(rival) + self.regularization)
+        cdef float shrink = 1 / (own + self.uncertainty(rival) + slack)
         self.step(&self.activity.truth, loss * shrink, shrink)
         self.step(rival, -loss * shrink, shrink)
         return loss * shrink * own

@@ -106,7 +106,7 @@ cdef size_t find_node(Core core, str label, learner) except? 0:
         raise ValueError(f"learner {learner} has no node for the label {label!r}")
     core._scored = None
     cdef Py_ssize_t index = core.cloud.labels.index_of(label)
-    return index if index >= 0 else core.cloud.add_label(label)
+    return index if index >= 0 else core.add_label(label)
 
 
 def set_node(Core core, node):

@@ -52,14 +52,14 @@ cdef class NumericArow(Arow):
     cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
         return 1 / sqrt(max(count - 1, 1.0))
 
-    cdef float separate(self, Links* rival, float loss) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
         cdef size_t i
         cdef size_t* own = self.activity.truth.cells
         cdef float* variances = self.activity.table.words + self.variance_word
         for i in range(rival.count):
             variances[own[i]] += VARIANCE_RECOVERY * (1 - variances[own[i]])
             variances[rival.cells[i]] += VARIANCE_RECOVERY * (1 - variances[rival.cells[i]])
-        return Arow.separate(self, rival, loss)
+        return Arow.separate(self, rival, loss, slack)
 
 
 cdef class NumericView(View):

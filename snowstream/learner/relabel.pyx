@@ -5,12 +5,15 @@ from snowstream.learner.arrays cimport Array, Floats
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.labels cimport Labels
 from snowstream.learner.margin cimport Arow
+from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.threshold cimport ThresholdLearner
 from snowstream.learner.view cimport View
+from snowstream.learner.vote cimport Vote
 from snowstream.learner.voter cimport Learner, Voter
 
 import array
 from math import fsum
+from statistics import fmean
 
 from snowstream.errors import UsageError
 from snowstream.learner.relabel_links import LinkRewriter, Merge
@@ -30,10 +33,20 @@ ARRAY_MERGES = {
     "variances": min,
     "totals": fsum,
     "scales": max,  # Its voter then works it out anew.
+    "offsets": fmean,
+    "curvatures": min,
+    "miss_rates": min,
+    "handicaps": min,
+    "usual": fsum,
+    "streaks": fsum,
+    "recent": fsum,
+    "lengths": max,
+    "aftermath": None,
+    "longest": None,
 }
 
 
-def relabel(Cloud cloud, LabelAges ages, mapping):
+def relabel(Cloud cloud, LabelAges ages, Vote vote, Rehearsal rehearsal, mapping):
     """Returns each old label's new index, or -1."""
     cdef Labels labels = cloud.labels
     targets = [mapping.get(name, name) for name in labels.names]
@@ -47,7 +60,9 @@ def relabel(Cloud cloud, LabelAges ages, mapping):
     if None in targets:
         discount_dropped(labels, indexes)
         ages.note_drop()
-    move_nodes(cloud, ages, by_name)
+    move_nodes(cloud, ages, vote, rehearsal, by_name)
+    if rehearsal is not None:
+        rehearsal.store.relabel(indexes, groups)
     if indexes != list(range(len(indexes))):
         for activity, merges in cell_merges(cloud).items():
             LinkRewriter(activity, merges, indexes, groups).rewrite()
@@ -104,13 +119,19 @@ cdef int discount_dropped(Labels labels, list indexes) except -1:
     return 0
 
 
-cdef int move_nodes(Cloud cloud, LabelAges ages, dict groups) except -1:
+cdef int move_nodes(
+    Cloud cloud, LabelAges ages, Vote vote, Rehearsal rehearsal, dict groups
+) except -1:
     """Adds the new labels to an empty list, and fills their arrays from the old ones."""
     cdef Labels labels = cloud.labels
     cdef size_t old_count = labels.count
+    arrays = cloud.arrays() | ages.arrays() | vote.optional_arrays()
+    if rehearsal is not None:
+        arrays |= rehearsal.runs.arrays()
+    rows = set(cloud.vectors.arrays().values())
     merges = {
         values: merge
-        for name, values in (cloud.arrays() | ages.arrays()).items()
+        for name, values in arrays.items()
         if (merge := ARRAY_MERGES[name.rpartition(".")[2]])
     }
     stored = {values: values.dump() for values in merges}
@@ -120,8 +141,11 @@ cdef int move_nodes(Cloud cloud, LabelAges ages, dict groups) except -1:
     for name in groups:
         cloud.add_label(name)
     ages.last_learned()
+    vote.fit_labels()
+    if rehearsal is not None:
+        rehearsal.runs.fit_labels(labels.count)
     for values, merge in merges.items():
-        fill(values, stored.pop(values), old_count, groups.values(), merge)
+        fill(values, stored.pop(values), old_count, values in rows, groups.values(), merge)
     for index, group in enumerate(groups.values()):
         if len(group) > 1:
             labels.competed[index] = max(labels.competed[index], labels.positives[index])
@@ -143,11 +167,11 @@ cdef int clear_labels(Cloud cloud) except -1:
     return 0
 
 
-cdef int fill(Array values, bytes stored, size_t old_count, groups, merge) except -1:
-    """Floats have a row for each label. Counts have one number, and may be padded."""
+cdef int fill(Array values, bytes stored, size_t old_count, bint has_rows, groups, merge) except -1:
+    """A vector's floats have a row for each label. Others have one number, and may be padded."""
     code = "f" if isinstance(values, Floats) else "d"
     old, new = array.array(code, stored), array.array(code, values.dump())
-    width = len(old) // old_count if code == "f" else 1
+    width = len(old) // old_count if code == "f" and has_rows else 1
     for index, group in enumerate(groups):
         rows = [old[k * width : (k + 1) * width] for k in group]
         row = array.array(code, map(merge, zip(*rows))) if len(rows) > 1 else rows[0]

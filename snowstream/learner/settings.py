@@ -22,6 +22,9 @@ MAX_LINKS = 500_000_000
 # Keeps every activation far inside the range of a float.
 MAX_PARAMETER = 1e6
 
+# The most that one example may weigh. Counts have 32 bits, and hold thousands of such examples.
+MAX_IMPORTANCE = 1e6
+
 # These only bound a network, so its weights stay usable when they change.
 LIMIT_KEYS = frozenset({"labels", "max_labels", "max_links"})
 

@@ -18,13 +18,14 @@ cdef class ThresholdLearner(Learner):
     cdef bint has_full_links, is_relative, normalizes
     cdef size_t updates_word  # 0 if updates are not counted.
     cdef float lowest, highest  # Of a weight.
-    cdef bint _counts_mistakes
+    cdef bint _counts_mistakes, _has_updated
 
     cdef float storable(self, double weight) noexcept
     cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept
     cdef void update(self, size_t label, bint is_promotion) noexcept
     cdef float link(self, Links* links) noexcept
     cdef float activation(self, Links* links) noexcept
-    cdef int count_everywhere(self) except -1
+    cdef int count_everywhere(self, uint32_t times) except -1
+    cdef void follow_policy(self, size_t truth, bint has_node) noexcept
     cdef void compare_with_threshold(self, size_t truth) noexcept
     cdef void compare_with_rival(self, size_t truth, size_t rival) noexcept

@@ -14,6 +14,9 @@ from snowstream.learner.lesson cimport Lesson
 
 from snowstream.learner.layout import MAX_WEIGHT, MIN_WEIGHT
 
+# A heavy example is learned until it causes no update, but no more often than this.
+cdef uint32_t MAX_REPEATS = 16
+
 POLICIES = {"one_vs_all": ONE_VS_ALL, "multiclass": MULTICLASS, "conservative": CONSERVATIVE}
 
 
@@ -40,14 +43,26 @@ cdef class ThresholdLearner(Learner):
         return 1 / absolute_total if self.normalizes and absolute_total else 1
 
     cdef int learn(self, const Lesson* lesson) except -1:
-        cdef size_t rival, truth = lesson.truth
+        cdef size_t label, truth = lesson.truth
         cdef bint has_node = self.scores[truth] > ABSENT
         self._counts_mistakes = lesson.counts_mistakes
         if lesson.is_counted and self.has_full_links:
-            self.count_everywhere()
+            self.count_everywhere(lesson.times)
         elif lesson.is_counted and has_node:
             self.scores[truth] = self.link(&self.activity.truth)
 
+        cdef uint32_t left = min(lesson.times, MAX_REPEATS)
+        while left:
+            self._has_updated = False
+            self.follow_policy(truth, has_node)
+            left = left - 1 if self._has_updated else 0
+            for label in range(self.label_count if left else 0):
+                if self.scores[label] > ABSENT:
+                    self.scores[label] = self.activation(self.activity.find_links(label))
+        return 0
+
+    cdef void follow_policy(self, size_t truth, bint has_node) noexcept:
+        cdef size_t rival
         if self.policy == ONE_VS_ALL:
             self.compare_with_threshold(truth)
         elif has_node and self.policy == MULTICLASS:
@@ -56,9 +71,8 @@ cdef class ThresholdLearner(Learner):
                     self.compare_with_rival(truth, rival)
         elif has_node and self.strongest_rivals(truth, 0, 1, &rival):
             self.compare_with_rival(truth, rival)
-        return 0
 
-    cdef int count_everywhere(self) except -1:
+    cdef int count_everywhere(self, uint32_t times) except -1:
         cdef size_t label, i
         cdef uint32_t* counts
         cdef Links* links
@@ -67,7 +81,7 @@ cdef class ThresholdLearner(Learner):
                 links = self.activity.make_links(label)
                 counts = <uint32_t*>self.activity.table.words + self.count_word
                 for i in range(links.count):
-                    counts[links.cells[i]] += counts[links.cells[i]] != UINT32_MAX
+                    counts[links.cells[i]] += min(times, UINT32_MAX - counts[links.cells[i]])
                 self.scores[label] = self.link(links)
         return 0
 
@@ -116,6 +130,7 @@ cdef class ThresholdLearner(Learner):
         cdef uint32_t* cell
         cdef Links* links = self.activity.find_links(label)
         self.adjust(links, is_promotion, self.scores[label])
+        self._has_updated = True
         self.mistakes[label] += self._counts_mistakes
         if self.updates_word:
             for i in range(links.count):

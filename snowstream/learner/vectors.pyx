@@ -93,13 +93,13 @@ cdef class DenseArow(DenseLearner):
         cdef const float* x = <float*>self.vector.data
         cdef size_t rivals[MAX_RIVALS]
         cdef size_t i, truth = lesson.truth
-        cdef float loss, own, shrink
+        cdef float loss, own, shrink, slack = REGULARIZATION / lesson.weight
         for i in range(self.strongest_rivals(truth, 1, RIVALS, rivals)):
             loss = 1 - (self.scores[truth] - self.scores[rivals[i]])
             if loss <= 0:
                 break
             own = self.uncertainty(x, truth)
-            shrink = 1 / (own + self.uncertainty(x, rivals[i]) + REGULARIZATION)
+            shrink = 1 / (own + self.uncertainty(x, rivals[i]) + slack)
             self.step(x, truth, loss * shrink, shrink)
             self.step(x, rivals[i], -loss * shrink, shrink)
             self.scores[truth] += loss * shrink * own
@@ -162,7 +162,7 @@ cdef class NearestMean(DenseLearner):
         if not lesson.is_counted:
             return 0
         for i in range(self.width):
-            total[i] += x[i]
+            total[i] += <float>lesson.weight * x[i]
         self.rescale(truth)
         return 0
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t
+from libc.stdint cimport int8_t, uint16_t
 
 from snowstream.learner.arithmetic cimport lowest_bit, quad_at_least, quad_load, quad_of
 from snowstream.learner.arrays cimport Array
@@ -9,6 +9,8 @@ from snowstream.learner.lesson cimport Lesson
 cdef enum:
     MAX_SEATS = 32  # A seat is an index into Core.learner_names.
     GUESSED_LABELS = 4
+    LEAD_SEATS = 18  # The most seats that settings can ask for.
+    LEAD_STEPS = 19  # To a unit of gap. Gaps end at 1 / 0.15, so a lead fits in a byte.
 
 
 # What is kept of a prediction until its label comes, however much later. It is stored as it lies
@@ -17,6 +19,10 @@ cdef packed struct Guess:
     double confidence  # The best label's probability; 0 if there is none.
     float probabilities[GUESSED_LABELS]
     uint16_t labels[GUESSED_LABELS]  # The likeliest, best first.
+    # What the learned vote needs to learn from this prediction. All 0 if they are unknown.
+    float raw_confidence
+    float sharpness
+    int8_t leads[LEAD_SEATS]  # By how much each seat put the first label ahead of the second.
     uint16_t picks[MAX_SEATS]  # Each learner's own best label.
 
 
@@ -34,6 +40,7 @@ cdef class Prediction:
     cdef float* raw_shares
     cdef double raw_confidence
     cdef float sharpness
+    cdef list _voters  # Those whose gaps it was made from, until the network next scores.
     cdef Array _memory
 
     # Writes up to `count` labels, best first, and returns how many.
@@ -49,7 +56,10 @@ cdef class Vote:
 
     cdef int collect(self, list voters, Prediction prediction) except -1
     cdef int decide(self, list voters, Prediction prediction) except -1
-    cdef int learn(self, list voters, Prediction prediction, const Lesson* lesson) except -1
+    cdef int fit_labels(self) except -1
+    cdef int learn(
+        self, list voters, Prediction prediction, const Guess* served, const Lesson* lesson
+    ) except -1
 
 
 cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept:

@@ -1,6 +1,7 @@
 # cython: cdivision=True, boundscheck=False, wraparound=False
 """A prediction, and what both votes do first on the way to one."""
 
+from libc.math cimport lrintf
 from libc.string cimport memset
 
 from snowstream.learner.arithmetic cimport (
@@ -11,7 +12,7 @@ from snowstream.learner.voter cimport Voter
 
 from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LEARNERS
 
-assert MAX_LEARNERS + len(DENSE_LEARNER_NAMES) <= MAX_SEATS
+assert MAX_LEARNERS + len(DENSE_LEARNER_NAMES) <= <int>LEAD_SEATS <= <int>MAX_SEATS
 
 cdef float MAX_GAP = 30
 # Gaps level off towards 1 / SQUASH, so that no learner can veto a label on its own.
@@ -31,7 +32,7 @@ cdef class Prediction:
         self.tiebreaks = self.shares + size
         self.raw_shares = self.tiebreaks + size
         self.label_count = labels.count
-        self.best, self.confidence, self.sharpness = -1, 0, 1
+        self.best, self.confidence, self.raw_confidence, self.sharpness = -1, 0, 0, 1
         memset(self.picks, 0xFF, sizeof(self.picks))
         return 0
 
@@ -76,6 +77,17 @@ cdef class Prediction:
             guess.probabilities[i] = probabilities[i] if i < count else 0
         for i in range(self.seat_count):
             guess.picks[i] = <uint16_t>self.picks[i]  # -1 becomes NO_LABEL.
+        memset(guess.leads, 0, sizeof(guess.leads))
+        guess.raw_confidence = guess.sharpness = 0
+        if count > 1 and self.raw_confidence:
+            guess.raw_confidence, guess.sharpness = self.raw_confidence, self.sharpness
+            find_leads(self._voters, guess)
+
+    def guess(self):
+        cdef Guess guess
+        memset(&guess, 0, sizeof(guess))
+        self.summarise(&guess)
+        return (<char*>&guess)[:sizeof(guess)]
 
     cpdef list learner_picks(self):
         """Each learner's own best label, or -1. A dense one's is for the first vector."""
@@ -93,11 +105,16 @@ cdef class Vote:
         """What it has learned, beyond the voters' own weights, by section name."""
         return {}
 
+    def optional_arrays(self):
+        """The same for what a network of version 1 lacks. They are all 0 at first."""
+        return {}
+
     cdef int collect(self, list voters, Prediction prediction) except -1:
         """Masks the scores of labels that do not compete, and finds picks and gaps."""
         cdef Voter voter
         cdef float top
         prediction._clear(self.labels)
+        prediction._voters = voters
         for i in range(len(voters)):
             voter = <Voter>voters[i]
             top = apply_mask(voter, self.labels)
@@ -109,9 +126,26 @@ cdef class Vote:
     cdef int decide(self, list voters, Prediction prediction) except -1:
         raise NotImplementedError
 
-    cdef int learn(self, list voters, Prediction prediction, const Lesson* lesson) except -1:
-        """Learns from the last prediction, in which the true label may not have competed."""
+    cdef int fit_labels(self) except -1:
+        """Makes room for the labels that have come since the last call."""
         return 0
+
+    cdef int learn(
+        self, list voters, Prediction prediction, const Guess* served, const Lesson* lesson
+    ) except -1:
+        """Learns from the guess that was served, or else from the last prediction. The true label
+        may not have competed in either."""
+        return 0
+
+
+cdef inline void find_leads(list voters, Guess* guess) noexcept:
+    """A dense learner's is that for the first vector, as its pick is."""
+    cdef float* gaps
+    cdef float lead
+    for voter in reversed(voters):
+        gaps = (<Voter>voter).gaps
+        lead = gaps[guess.labels[0]] - gaps[guess.labels[1]]
+        guess.leads[(<Voter>voter).seat] = <int8_t>lrintf(lead * <int>LEAD_STEPS)
 
 
 cdef inline float apply_mask(Voter voter, Labels labels) noexcept:
