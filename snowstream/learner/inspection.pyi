@@ -27,6 +27,7 @@ class Explanation(NamedTuple):
     confidence: float
     parts: list[Part]  # The largest first, whatever their sign.
     rest: float  # What no feature accounts for, such as the labels' priors.
+    offset: float  # The part of the rest that the vote's own offsets make.
 
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""

@@ -22,7 +22,7 @@ from snowstream.learner.layout import BIAS_PATH
 
 StrongFeature = namedtuple("StrongFeature", ["path", "token", "strength", "examples"])
 Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
-Explanation = namedtuple("Explanation", ["label", "rival", "confidence", "parts", "rest"])
+Explanation = namedtuple("Explanation", ["label", "rival", "confidence", "parts", "rest", "offset"])
 
 # A feature seen this often with a label counts half: the weights of rare ones are mostly chance.
 cdef double HALF_TRUST_EXAMPLES = 10
@@ -109,14 +109,17 @@ def explain(Core core, Example example not None):
     parts += vector_parts(comparison)
     parts.sort(key=lambda part: -abs(part.value))
     total = sum([comparison.lead(voter) for voter in core.cloud.voters])
-    if rival >= 0 and prediction.raw_confidence:  # The learned vote adds the labels' offsets.
-        total = prediction.sharpness * (prediction.tiebreaks[top[0]] - prediction.tiebreaks[rival])
+    offset = 0.0
+    if rival >= 0 and prediction.raw_confidence:  # The learned vote's tiebreaks are its logits.
+        lead = prediction.tiebreaks[top[0]] - prediction.tiebreaks[rival]
+        offset = prediction.sharpness * lead - total
     return Explanation(
         label=core.labels[top[0]],
         rival=core.labels[top[1]] if len(top) > 1 else None,
         confidence=prediction.confidence,
         parts=parts,
-        rest=total - sum([part.value for part in parts]),
+        rest=total + offset - sum([part.value for part in parts]),
+        offset=offset,
     )
 
 

@@ -15,6 +15,8 @@ from snowstream.learner.vote cimport (
 )
 from snowstream.learner.voter cimport Voter, VoteWeight
 
+from snowstream.learner.settings import MAX_IMPORTANCE
+
 # Above where a float's exponential underflows.
 cdef float MIN_EXPONENT = -60
 
@@ -41,7 +43,8 @@ cdef double MAX_SQUARES = 1e18
 # Of the labels' offsets. The curvature is bounded, so that an offset goes on following its label.
 cdef float MAX_OFFSET = 30
 cdef float FIRST_CURVATURE = 20
-cdef float MAX_CURVATURE = 200
+cdef float MAX_CURVATURE = 200  # Times the lesson's weight, if that is above 1.
+cdef float CURVATURE_DECAY = 0.99  # Of one that heavier lessons have left above the bound.
 
 # Of the handicaps. A running label may be missed a little less than usual, since it does learn.
 cdef float HANDICAP_RATE = 0.3
@@ -66,7 +69,8 @@ cdef class LearnedVote(Vote):
         super().__init__(labels)
         self._sharpnesses = Floats(MIN_SHARPNESS, MAX_SHARPNESS)
         self._squares = Floats(0, MAX_SQUARES)
-        self._offsets, self._curvatures = Floats(-MAX_OFFSET, MAX_OFFSET), Floats(0, MAX_CURVATURE)
+        self._offsets = Floats(-MAX_OFFSET, MAX_OFFSET)
+        self._curvatures = Floats(0, MAX_CURVATURE * MAX_IMPORTANCE)
         self._handicaps, self._miss_rates = Floats(0, MAX_OFFSET), Floats(0, 1)
         self.sharpnesses = self._sharpnesses.hold(SEGMENTS + 1)
         self.squares = self._squares.hold(SEGMENTS + 1)
@@ -230,7 +234,9 @@ cdef class LearnedVote(Vote):
         offset = offset + quad_of(lesson.pace) * pull / (curvature + damping)
         offset = quad_max(quad_of(-MAX_OFFSET), quad_min(offset, quad_of(MAX_OFFSET)))
         quad_store(self.offsets + k, offset)
-        quad_store(self.curvatures + k, quad_min(curvature, quad_of(MAX_CURVATURE)))
+        cdef Quad most = quad_of(MAX_CURVATURE) * quad_max(weight, quad_of(1))
+        most = quad_max(most, quad_load(self.curvatures + k) * quad_of(CURVATURE_DECAY))
+        quad_store(self.curvatures + k, quad_min(curvature, most))
 
 
 cdef inline size_t knot_below(double confidence, float* beyond) noexcept:

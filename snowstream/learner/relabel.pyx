@@ -12,8 +12,8 @@ from snowstream.learner.vote cimport Vote
 from snowstream.learner.voter cimport Learner, Voter
 
 import array
+from functools import partial
 from math import fsum
-from statistics import fmean
 
 from snowstream.errors import UsageError
 from snowstream.learner.relabel_links import LinkRewriter, Merge
@@ -33,10 +33,10 @@ ARRAY_MERGES = {
     "variances": min,
     "totals": fsum,
     "scales": max,  # Its voter then works it out anew.
-    "offsets": fmean,
-    "curvatures": min,
-    "miss_rates": min,
-    "handicaps": min,
+    "offsets": partial(max, key=abs),
+    "curvatures": max,
+    "miss_rates": max,
+    "handicaps": max,
     "usual": fsum,
     "streaks": fsum,
     "recent": fsum,

@@ -46,7 +46,7 @@ def test_the_parts_of_a_prediction_sum_to_its_log_odds(rules, largest_rest):
         found, told = probabilities(core, fields), explain(core, example(fields))
         assert [told.label, told.rival] == list(found)[:2]
         log_odds = math.log(found[told.label] / found[told.rival])
-        assert abs(told.rest) < largest_rest
+        assert abs(told.rest - told.offset) < largest_rest
         assert sum(x.value for x in told.parts) + told.rest == pytest.approx(log_odds, abs=1e-4)
 
 

@@ -96,9 +96,9 @@ def test_an_example_larger_than_the_limit_is_kept_in_part():
 
 @pytest.mark.parametrize("settings", [{}, {"learners": [WINNOW | {"eligibility": 5}]}])
 def test_the_state_levels_off_under_unique_tokens(settings):
-    core = trained(unique_tokens(10_000, 12_000), max_links=1000, **settings)
+    core = trained(unique_tokens(10_000, 15_000), max_links=1000, **settings)
     early = sum(map(len, core.dump()))
-    train(core, unique_tokens(12_000, 30_000))
+    train(core, unique_tokens(15_000, 40_000))
     assert sum(map(len, core.dump())) < 1.3 * early
 
 

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from snowstream.learner.settings import Arow as ArowSettings
+from tests.learner.twin_rehearsal import Rehearsal
 from tests.learner.twin_rules import RULES, Arow, NearestMean, NumericArow
 
 
@@ -38,14 +40,15 @@ class Gate:
         is_usual = all(2 * self.counts[key].total() >= examples for key in field["keys"])
         return 0 < 4 * examples < self.labels.total() and is_usual
 
-    def learn(self, fields, truth):
+    def learn(self, fields, truth, rarity):
         share = self.labels[truth] / (self.labels.total() or 1)
         self.labels[truth] += 1
         for field in fields:
             path, counts = field["path"], [self.counts[key] for key in field["keys"]]
             lift = sum((c[truth] - c.total() * share) / (c.total() + 1) for c in counts)
-            self.lifts[path] = 0.9999 * self.lifts[path] + lift
-            self.squares[path] = 0.9999**2 * self.squares[path] + lift**2
+            decay = 1 - 0.0001 * rarity
+            self.lifts[path] = decay * self.lifts[path] + rarity * lift
+            self.squares[path] = decay**2 * self.squares[path] + (rarity * lift) ** 2
             self.examples[path] += 1
             for count in counts:
                 count[truth] += 1
@@ -55,24 +58,41 @@ class Calibration:
     def __init__(self):
         self.sharpnesses, self.squares = [1] * 5, [0] * 5
 
-    def knots(self, raw):
-        position = 4 * max(raw.values())
+    def knots(self, raw_confidence):
+        position = 4 * raw_confidence
         below = min(int(position), 3)
         return {below: 1 - (position - below), below + 1: position - below}
+
+    def sharpness(self, raw_confidence):
+        return sum(self.sharpnesses[k] * near for k, near in self.knots(raw_confidence).items())
 
     def apply(self, raw):
         if not raw:
             return raw
-        sharpness = sum(self.sharpnesses[knot] * near for knot, near in self.knots(raw).items())
+        sharpness = self.sharpness(max(raw.values()))
         return normalised({label: p**sharpness for label, p in raw.items()})
 
-    def learn(self, raw, truth):
-        best = max(raw, key=raw.get)
-        surprise = (best == truth) - self.apply(raw)[best]
-        for knot, near in self.knots(raw).items():
-            self.squares[knot] = 0.999 * self.squares[knot] + (surprise * near) ** 2
-            factor = 1 + 0.15 * surprise * near / math.sqrt(self.squares[knot] + 0.5)
+    def learn(self, raw_confidence, surprise, rarity, pace):
+        for knot, near in self.knots(raw_confidence).items():
+            self.squares[knot] = (1 - 0.001 * rarity) * self.squares[knot] + (surprise * near) ** 2
+            factor = 1 + 0.15 * pace * surprise * near / math.sqrt(self.squares[knot] + 0.5)
             self.sharpnesses[knot] = min(max(self.sharpnesses[knot] * factor, 0.125), 4)
+
+
+class Served(NamedTuple):
+    """What the vote reads of a served prediction."""
+
+    top: dict  # The likeliest labels, up to four, with their probabilities.
+    raw_confidence: float
+    sharpness: float
+    leads: list  # By seat: the first label's gap less the second's.
+
+    def confidence(self, sharpness):
+        best, *_, last = self.top.values()
+        power = sharpness / self.sharpness
+        unlisted = max(1 - sum(self.top.values()), 0) / last if len(self.top) == 4 else 0
+        listed = sum((p / best) ** power for p in self.top.values())
+        return 1 / (listed + unlisted * (last / best) ** power)
 
 
 class Twin:
@@ -88,6 +108,10 @@ class Twin:
         self.says = defaultdict(lambda: 1 / (len(self.learners) - len(numeric) or 1), numeric)
         self.squares = Counter()
         self.calibration = Calibration()
+        self.offsets, self.curvatures = Counter(), Counter()
+        self.handicaps, self.miss_rates = Counter(), Counter()
+        self.positives = Counter()
+        self.rehearsal = Rehearsal()
 
     def features(self, fields):
         x = {}
@@ -124,7 +148,8 @@ class Twin:
         return gaps
 
     def learned_vote(self, gaps, labels):
-        return softmax({k: sum(self.says[x] * d[k] for x, d in gaps.items()) for k in labels})
+        logits = {k: sum(self.says[x] * d[k] for x, d in gaps.items()) for k in labels}
+        return softmax({k: logits[k] + self.offsets[k] - self.handicaps[k] for k in labels})
 
     def snow_vote(self, fields, labels):
         outputs, confidences = Counter(), Counter()
@@ -145,19 +170,59 @@ class Twin:
             return self.snow_vote(fields, labels)
         return self.calibration.apply(self.learned_vote(self.gaps(fields, labels), labels))
 
-    def teach_vote(self, fields, truth, labels):
+    def teach_vote(self, fields, truth, labels, served, rarity):
         gaps = self.gaps(fields, labels)
         p = self.learned_vote(gaps, labels)
-        self.calibration.learn(p, truth)
-        for learner, d in gaps.items() if truth in labels else ():
-            slope = sum(p[label] * d[label] for label in labels) - d[truth]
-            self.squares[learner] = 0.998 * self.squares[learner] + slope**2
-            step = 0.1 * slope / math.sqrt(self.squares[learner] + 0.001)
-            self.says[learner] = max(0, self.says[learner] - step)
+        best = max(p, key=p.get, default=None)
+        if served and served.sharpness:
+            self.teach_served(served, list(gaps), truth, rarity)
+        elif labels and not self.rehearsal.aftermath:
+            surprise = (best == truth) - self.calibration.apply(p)[best]
+            self.calibration.learn(p[best], surprise, rarity, self.rehearsal.pace())
+            if truth in labels:
+                self.descend(gaps, p, truth, rarity)
+        if truth in labels:
+            self.hold_recall(truth, best != truth)
 
-    def learn(self, fields, candidates, truth):
-        if self.settings.vote == "learned" and self.competing(candidates):
-            self.teach_vote(fields, truth, self.competing(candidates))
+    def teach_served(self, served, voters, truth, rarity):
+        first, second, *_ = served.top
+        confidence = served.confidence(self.calibration.sharpness(served.raw_confidence))
+        surprise = (first == truth) - confidence
+        self.calibration.learn(served.raw_confidence, surprise, rarity, self.rehearsal.pace())
+        if truth in (first, second):
+            gaps = {x: {first: served.leads[self.learners.index(x)], second: 0} for x in voters}
+            lead = sum(self.says[x] * d[first] for x, d in gaps.items())
+            p = softmax({first: lead + self.offsets[first], second: self.offsets[second]})
+            self.descend(gaps, p, truth, rarity)
+
+    def descend(self, gaps, p, truth, rarity):
+        pace = self.rehearsal.pace()
+        for learner, d in gaps.items():
+            slope = sum(p[label] * d[label] for label in p) - d[truth]
+            self.squares[learner] = (1 - 0.002 * rarity) * self.squares[learner] + slope**2
+            step = 0.1 * pace * slope / math.sqrt(self.squares[learner] + 0.001)
+            self.says[learner] = max(0, self.says[learner] - step)
+        for label, share in p.items():
+            error = (label == truth) - share
+            curvature = self.curvatures[label] + share * (1 - share)
+            self.offsets[label] += pace * error / (curvature + 20 + abs(error))
+            self.curvatures[label] = min(curvature, 200)
+
+    def hold_recall(self, truth, is_missed):
+        handicap = self.handicaps[truth]
+        self.handicaps = Counter({k: max(0.97 * h - 1e-4, 0) for k, h in self.handicaps.items()})
+        if self.rehearsal.is_long(truth):
+            step = 0.3 * (0.8 * self.miss_rates[truth] - is_missed)
+            self.handicaps[truth] = max(handicap + step, 0)
+        elif not self.rehearsal.aftermath:
+            self.miss_rates[truth] += 0.03 * (is_missed - self.miss_rates[truth])
+
+    def learn(self, fields, candidates, truth, served=None):
+        """`served` is a Served, if the label is late."""
+        rarity = min(1, 2 * (1 - self.positives[truth] / (self.positives.total() or 1)))
+        self.positives[truth] += 1
+        if self.settings.vote == "learned":
+            self.teach_vote(fields, truth, self.competing(candidates), served, rarity)
         if truth not in self.labels:
             self.labels.append(truth)
         for field in fields:
@@ -171,4 +236,13 @@ class Twin:
             learner.learn(x, truth, own)
             learner.count_closed([k for f in fields for k in f["keys"] if k not in x], truth)
         if self.gate:
-            self.gate.learn(fields, truth)
+            self.gate.learn(fields, truth, rarity)
+        if self.settings.vote == "learned":
+            example = fields, [label for label in candidates or () if label in self.labels]
+            for kept in self.rehearsal.follow(example, truth, self.labels, served is not None):
+                self.rehearse(*kept[0], kept[1])
+
+    def rehearse(self, fields, candidates, truth):
+        labels = self.competing(candidates and [*candidates, truth])
+        for learner, x, own in self.voters(fields, labels):
+            learner.rehearse(x, truth, own)

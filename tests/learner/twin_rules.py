@@ -18,6 +18,9 @@ class Learner:
     def scores(self, x, labels):
         return {label: self.score(x, label) for label in labels}
 
+    def rehearse(self, x, truth, labels):
+        """Learns an example again: weights change, and nothing is counted."""
+
     def count_closed(self, features, truth):
         """Features go on being counted for the true label while the gate keeps them out."""
 
@@ -43,6 +46,9 @@ class Threshold(Learner):
         for label in labels:
             if label == truth or self.settings.links == "full":
                 self.count(x, label)
+        self.rehearse(x, truth, labels)
+
+    def rehearse(self, x, truth, labels):
         if self.settings.policy == "one_vs_all":
             self.compare_with_threshold(x, truth, labels)
         elif truth in labels:
@@ -168,6 +174,9 @@ class Arow(Learner):
         return dot(self.weights[label], self.scaled(x))
 
     def learn(self, x, truth, labels):
+        self.rehearse(x, truth, labels)
+
+    def rehearse(self, x, truth, labels):
         if truth not in labels:
             return
         scores = self.scores(x, [label for label in labels if label != truth])
