@@ -35,7 +35,7 @@ def _each(step: Step, rows: Iterable[int]) -> Events:
 def _batches(labels: Sequence[str], arrange: Callable[[range], list[int]]) -> Events:
     for start in range(0, len(labels), BATCH):
         batch = range(start, min(start + BATCH, len(labels)))
-        yield from _each(Step.SCORED, batch)
+        yield from _each(Step.SCORED if start else Step.UNSCORED, batch)  # Nothing is known yet.
         yield from _each(Step.LABEL, arrange(batch))
 
 

@@ -46,6 +46,9 @@ cdef float FIRST_CURVATURE = 20
 cdef float MAX_CURVATURE = 200  # Times the lesson's weight, if that is above 1.
 cdef float CURVATURE_DECAY = 0.99  # Of one that heavier lessons have left above the bound.
 
+# The rivals of a label with this share are rare.
+cdef double DOMINANT_SHARE = 0.9
+
 # Of the handicaps. A running label may be missed a little less than usual, since it does learn.
 cdef float HANDICAP_RATE = 0.3
 cdef float HANDICAP_DECAY = 0.97
@@ -188,8 +191,16 @@ cdef class LearnedVote(Vote):
         if max(first, second) >= self.labels.count or first == second:
             return  # One of them has been dropped, or they were merged.
         cdef float confidence = resharpened(served, self.sharpness_at(served.raw_confidence))
-        self.calibrate(served.raw_confidence, (first == lesson.truth) - confidence, lesson)
+        cdef double larger_share = max(self.labels.share(first), self.labels.share(second))
+        cdef bint is_rare = larger_share >= DOMINANT_SHARE
+        # A run of a common label is right about as often as any, so it hardly swings the sharpness.
+        cdef Lesson paced = lesson[0]
+        paced.pace = lesson.pace if is_rare else 1
+        self.calibrate(served.raw_confidence, (first == lesson.truth) - confidence, &paced)
         if lesson.truth != first and lesson.truth != second:
+            return
+        # A long run would pull the weights its way. But a rare label may have no other lessons.
+        if lesson.is_after_run and not is_rare:
             return
         cdef double lead = self.offsets[first] - self.offsets[second]
         for voter in voters:

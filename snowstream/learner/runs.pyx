@@ -18,7 +18,9 @@ cdef double PROMPT_STREAK = 8
 cdef double RUN_MISSING_LESSONS = 100
 # A longer run has biased the learners, for so many lessons after its end.
 cdef double LONG_RUN = 16
-cdef double AFTERMATH = 32
+cdef double AFTERMATH = 64
+# Meanwhile the next run is expected, and this many missing lessons show it.
+cdef double AFTERMATH_MISSING_LESSONS = 8
 # A new label that comes late may have far more examples waiting than it has shown, as a default
 # label has. So the others are rehearsed only this much as often against its first streak.
 cdef double NEW_LATE_LABEL_FACTOR = 0.2
@@ -75,11 +77,13 @@ cdef class Runs:
         cdef double share = own / (own + others)
         cdef double deviation = sqrt(share * (1 - share) * span / 2 + VARIANCE_FLOOR)
         cdef bint is_frequent = recent[label] - share * span >= RUN_DEVIATIONS * deviation
-        cdef double repeats = streaks[label] - (not (is_new and self.aftermath[0] > 0))
+        cdef bint is_after_run = self.aftermath[0] > 0
+        cdef double repeats = streaks[label] - (not (is_new and is_after_run))
+        cdef double missing = AFTERMATH_MISSING_LESSONS if is_after_run else RUN_MISSING_LESSONS
         cdef bint is_run = (
             not others
             or (is_frequent and (is_late or streaks[label] > PROMPT_STREAK))
-            or repeats * others >= RUN_MISSING_LESSONS * own
+            or repeats * others >= missing * own
         )
         recent[label] += 1
         self.lengths[label] = self.lengths[label] + 1 if is_run else 0

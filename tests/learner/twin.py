@@ -188,8 +188,10 @@ class Twin:
         first, second, *_ = served.top
         confidence = served.confidence(self.calibration.sharpness(served.raw_confidence))
         surprise = (first == truth) - confidence
-        self.calibration.learn(served.raw_confidence, surprise, rarity, self.rehearsal.pace())
-        if truth in (first, second):
+        is_rare = max(self.positives[first], self.positives[second]) >= 0.9 * self.positives.total()
+        pace = self.rehearsal.pace() if is_rare else 1
+        self.calibration.learn(served.raw_confidence, surprise, rarity, pace)
+        if truth in (first, second) and (is_rare or not self.rehearsal.aftermath):
             gaps = {x: {first: served.leads[self.learners.index(x)], second: 0} for x in voters}
             lead = sum(self.says[x] * d[first] for x, d in gaps.items())
             p = softmax({first: lead + self.offsets[first], second: self.offsets[second]})
@@ -220,9 +222,9 @@ class Twin:
     def learn(self, fields, candidates, truth, served=None):
         """`served` is a Served, if the label is late."""
         rarity = min(1, 2 * (1 - self.positives[truth] / (self.positives.total() or 1)))
-        self.positives[truth] += 1
         if self.settings.vote == "learned":
             self.teach_vote(fields, truth, self.competing(candidates), served, rarity)
+        self.positives[truth] += 1
         if truth not in self.labels:
             self.labels.append(truth)
         for field in fields:

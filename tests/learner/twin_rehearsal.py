@@ -39,10 +39,11 @@ class Rehearsal:
         share = own / (own + others)
         z = (self.recent[label] - share * span) / math.sqrt(share * (1 - share) * span / 2 + 0.1)
         repeats = streak if is_new and self.aftermath else streak - 1
-        is_run = not others or (z >= 3 and (is_late or streak > 8)) or repeats * others >= 100 * own
+        is_missing = repeats * others >= (8 if self.aftermath else 100) * own
+        is_run = not others or (z >= 3 and (is_late or streak > 8)) or is_missing
         self.recent[label] += 1
         self.lengths[label] = self.lengths[label] + 1 if is_run else 0
-        self.aftermath = 32 if self.is_long(label) else max(self.aftermath - 1, 0)
+        self.aftermath = 64 if self.is_long(label) else max(self.aftermath - 1, 0)
         if is_late and not is_new:
             self.longest = max(self.longest, self.lengths[label] * min(1, 2 * (1 - share)))
         return is_run * others / own * (0.2 if is_late and is_new else 1)
