@@ -1,4 +1,4 @@
-"""Labels as they really come: sorted, grouped, one-sided, late, rare and weighted. All generated."""
+"""Generated labels as they really come: sorted, grouped, one-sided, late, rare and weighted."""
 
 import json
 import math
