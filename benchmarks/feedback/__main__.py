@@ -50,7 +50,7 @@ def print_payments(count: int, seeds: Sequence[int]) -> None:
 def main(
     folder: Folder,
     streams: Streams = None,
-    rows: Rows = 15_000,
+    rows: Rows = 5000,
     river_labels: RiverLabels = 4,
     count: Payments = 100_000,
     seed: Seed = FRESH_SEED,

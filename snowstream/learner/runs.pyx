@@ -19,7 +19,7 @@ cdef double RUN_MISSING_LESSONS = 100
 # A longer run has biased the learners, for so many lessons after its end.
 cdef double LONG_RUN = 16
 cdef double AFTERMATH = 64
-# Meanwhile the next run is expected, and this many missing lessons show it.
+# Meanwhile a known label's run is expected, and this many missing lessons show it.
 cdef double AFTERMATH_MISSING_LESSONS = 8
 # A new label that comes late may have far more examples waiting than it has shown, as a default
 # label has. So the others are rehearsed only this much as often against its first streak.
@@ -79,7 +79,9 @@ cdef class Runs:
         cdef bint is_frequent = recent[label] - share * span >= RUN_DEVIATIONS * deviation
         cdef bint is_after_run = self.aftermath[0] > 0
         cdef double repeats = streaks[label] - (not (is_new and is_after_run))
-        cdef double missing = AFTERMATH_MISSING_LESSONS if is_after_run else RUN_MISSING_LESSONS
+        cdef double missing = RUN_MISSING_LESSONS
+        if is_after_run and not is_new:
+            missing = AFTERMATH_MISSING_LESSONS
         cdef bint is_run = (
             not others
             or (is_frequent and (is_late or streaks[label] > PROMPT_STREAK))

@@ -280,10 +280,11 @@ def test_to_a_textbook_rule_a_weight_is_so_many_repeats(rule):
     assert weights(weighted, "0") == pytest.approx(weights(repeated, "0"))
 
 
-@pytest.mark.parametrize("name", ["default", "arow", "passive-aggressive", "multinomial bayes"])
-def test_a_heavier_example_moves_the_prediction_further(name):
+@pytest.mark.parametrize("rule", ["arow", "passive_aggressive", "multinomial_bayes"])
+def test_a_heavier_example_moves_the_prediction_further(rule):
     def after(weight):
-        core, fields = trained(stream(400), **NETWORKS[name]), {"text": "t1w1 t1w2 w1 w2"}
+        core = trained(stream(400), vote="snow", learners=[{"rule": rule}])
+        fields = {"text": "t1w1 t1w2 w1 w2"}
         core.learn(example(fields), "0", weight)
         return probabilities(core, fields)["0"]
 

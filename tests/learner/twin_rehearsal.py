@@ -39,7 +39,7 @@ class Rehearsal:
         share = own / (own + others)
         z = (self.recent[label] - share * span) / math.sqrt(share * (1 - share) * span / 2 + 0.1)
         repeats = streak if is_new and self.aftermath else streak - 1
-        is_missing = repeats * others >= (8 if self.aftermath else 100) * own
+        is_missing = repeats * others >= (8 if self.aftermath and not is_new else 100) * own
         is_run = not others or (z >= 3 and (is_late or streak > 8)) or is_missing
         self.recent[label] += 1
         self.lengths[label] = self.lengths[label] + 1 if is_run else 0

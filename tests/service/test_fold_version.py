@@ -46,4 +46,4 @@ def test_the_fold_is_pinned_whatever_the_batches():
             fold_records(fold, "examples", records[start : start + size], 10**6, answers)
         predictions = hashlib.sha256(b"".join(answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (2, "94db4cb65633374b9ab1f317ed0bddfa", "ba07e89ca256b071")
+        assert pinned == (2, "41c792c9e0c0368c564de1ab18f2f2ca", "b68c82e0417b79ac")
