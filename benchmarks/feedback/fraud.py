@@ -18,7 +18,7 @@ from snowstream.config import Config
 from snowstream.times import to_millis
 
 DAY = timedelta(days=1)
-DEFAULT_WAIT = "30d"
+WAIT = "30d"  # Longer than any chargeback takes.
 # The last part of the payments, on which probabilities are judged.
 JUDGED_SHARE = 0.3
 # Good payments that are predicted straight after each file, before any other label can mend it.
@@ -44,14 +44,15 @@ class Figures(NamedTuple):
 
 
 def run_snowstream(made: Sequence[Payment], feedback: Feedback, seed: int) -> Figures:
-    default = {"default": "ok", "wait": DEFAULT_WAIT} if feedback is Feedback.DEFAULT else {}
-    folding = Folding(Config(labels=default))
+    default = "ok" if feedback is Feedback.DEFAULT else None
+    folding = Folding(Config(labels={"default": default, "wait": WAIT}))
     probes = [payment for payment in made if payment.label == "ok"][-PROBES:]
     answers, after_files = [], [0.0]
     for is_file, batch in groupby(_messages(made, feedback, seed), _is_chargeback):
         answers += folding.apply(batch)
         if is_file and len(folding.fold.core.labels) > 1:
             after_files.append(_flagged(folding, probes))
+    assert not folding.fold.scoreboard.late_labels["orphan"]
     frauds = np.array([payment.label == "fraud" for payment in made])
     probabilities = np.array([_fraud_probability(answer) for answer in answers])
     judged = slice(_first_judged(made), None)
