@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
@@ -63,3 +64,18 @@ def test_erasing(tmp_path):
     snapshots = list((tmp_path / "state" / "snapshots").rglob("*.snapshot"))
     assert {path.parent.name for path in snapshots} == {"clean"}
     assert not any(b"zebediah" in contents_of(path.read_bytes()).lower() for path in snapshots)
+
+
+def test_fraud(tmp_path):
+    follow("fraud.md", tmp_path)
+    workspace = Workspace(tmp_path)
+    truth = dict(line.split(",") for line in (tmp_path / "truth.csv").read_text().split())
+    answers = workspace.tail()
+    assert len(answers) == 60_000
+    assert {each["prediction"] for each in answers[:20_000]} == {None}
+    flagged = Counter(
+        truth[each["id"]] for each in answers[-20_000:] if each["prediction"] == "fraud"
+    )
+    frauds = sum(truth[each["id"]] == "fraud" for each in answers[-20_000:])
+    assert flagged["ok"] < 0.01 * 20_000
+    assert flagged["fraud"] > frauds / 2
