@@ -163,7 +163,7 @@ cdef class Joiner:
         cdef Item item
         item.kind, item.id, item.key, item.topic, item.weight = kind, id, id, self.topic, weight
         item.since, item.identity = self.times.start_of_wait(), self.identity
-        item.takes_no_default = False
+        item.step, item.takes_no_default = <uint32_t>self.head.core.cloud.learned, False
         return item
 
     cdef str take_default(self):
@@ -179,7 +179,9 @@ cdef class Joiner:
         cdef Guess guess
         self.pending.read_guess(slot, &guess)
         self.score(self.pending.items[slot].identity, &guess, label)
-        return self.head.learn(example, label, weight, &guess)
+        # With nothing learned in between, the label teaches as if its example had carried it.
+        cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.core.cloud.learned
+        return self.head.learn(example, label, weight, &guess if is_late else NULL)
 
     cdef int end_wait(self, Slot slot) except -1:
         cdef Item item = self.pending.items[slot]

@@ -39,6 +39,7 @@ cdef struct Item:
     int64_t identity  # Of its record, the same in every model.
     uint64_t id, key  # Hashes. `key` is `id` for a record that has none.
     float weight
+    uint32_t step  # How many examples had been learned when it came. It wraps around.
     uint32_t topic  # A hash of its name; 0 for any.
     uint32_t size  # Of its content.
     uint16_t queue

@@ -205,7 +205,8 @@ cdef class Pending:
             content = PyBytes_AS_STRING(<object>PyList_GET_ITEM(self.contents, slot))[:item.size]
             yield (
                 item.kind, item.since, item.id, item.key, item.topic, item.identity, item.weight,
-                item.queue >= FIRST_RANK, item.takes_no_default, guess, self.labels[slot], content,
+                item.step, item.queue >= FIRST_RANK, item.takes_no_default, guess,
+                self.labels[slot], content,
             )
 
     def restore(self, items, size_t label_count):
@@ -215,7 +216,7 @@ cdef class Pending:
         cdef bytes stored_guess
         for (
             item.kind, item.since, item.id, item.key, item.topic, item.identity, item.weight,
-            is_sampled, item.takes_no_default, stored_guess, label, content,
+            item.step, is_sampled, item.takes_no_default, stored_guess, label, content,
         ) in items:
             if item.kind > LABELLED or (label is None) != (item.kind == WAITING):
                 raise ValueError("a waiting example is malformed")

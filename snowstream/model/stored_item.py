@@ -13,6 +13,7 @@ class StoredItem(NamedTuple):
     topic: int = 0
     identity: int = 0
     weight: float = 1
+    step: int = 0
     is_sampled: bool = False
     takes_no_default: bool = False
     guess: bytes = b""

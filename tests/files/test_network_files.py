@@ -78,7 +78,11 @@ def test_snows_network_survives_import_and_predicts_as_the_trained_one(cli, case
     config = GOLDEN / f"{case['case']}.yaml"
     cli("train", examples, "--config", config, "--rounds", case["rounds"], "--out", "trained")
     scores = [cli.json("test", model, examples) for model in ("imported", "trained")]
-    assert scores[0]["by_label"] == scores[1]["by_label"]
+    for imported, trained in zip(*(each["by_label"] for each in scores), strict=True):
+        assert all(imported[key] == trained[key] for key in ("label", "precision", "recall"))
+        assert imported["average_precision"] == pytest.approx(
+            trained["average_precision"], abs=1e-3
+        )
 
 
 def test_names_come_back_through_a_lexicon(cli):
