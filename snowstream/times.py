@@ -2,21 +2,27 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from itertools import product
+from datetime import UTC, datetime, time
+from functools import lru_cache
 
 TIME_EXAMPLE = "2026-03-01T14:00:00Z"
 
 # A column is of one kind if this much of it is. The rest may be slips.
 USUAL_SHARE = 0.9
 
-_DATE_SHAPE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]|[A-Za-z]{3,9} \d\d?, )\d{1,4}( .{4,11})?")
-_DAYS = "%Y/%m/%d|%Y.%m.%d|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%d-%m-%Y|%m-%d-%Y|%d/%m/%y|%m/%d/%y"
-_NAMED_DAYS = "%d %b %Y|%d %B %Y|%d-%b-%Y|%d-%b-%y|%b %d, %Y|%B %d, %Y"
-_TIMES = "| %H:%M| %H:%M:%S| %I:%M %p| %I:%M:%S %p"
-_DATE_FORMATS = [
-    day + time for day, time in product(f"{_DAYS}|{_NAMED_DAYS}".split("|"), _TIMES.split("|"))
-]
+# Days and times of day repeat, and dateutil takes as long over one as a model does over ten rows.
+MAX_REMEMBERED = 20_000
+
+# dateutil finds a date in nearly anything, such as "1.2.3" or "may", so it is given only these.
+_DATE = re.compile(
+    r"""(?!\d{4}-\d\d-\d\d) (?:[a-z]{3,9},\ )?
+    ( \d\d?/\d\d?/\d\d | \d\d\.\d\d\.\d\d
+    | \d\d?[-/.]\d\d?[-/.]\d{4} | \d{4}[-/.]\d\d?[-/.]\d\d?
+    | \d\d?[-/\ ][a-z]{3,9}[-/\ ](?:\d\d){1,2} | [a-z]{3,9}\.?\ \d\d?,?\ \d{4} )
+    (?: ,?\s (\d\d?:\d\d [\d:.]{0,13} (?:\s?[ap]m)? (?:\ ?(?:Z|UTC|GMT|[-+]\d\d:?\d\d))?) )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ISO_TIME = re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?")
 
 
 def parse_time(text: str) -> datetime:
@@ -26,7 +32,7 @@ def parse_time(text: str) -> datetime:
     True
     """
     text = text.strip()
-    readings = {iso_date(text, form) or text for form in date_formats([text])} or {text}
+    readings = {iso_date(text, order) or text for order in date_orders([text])} or {text}
     if len(readings) > 1:
         raise ValueError(f"expected a time whose day and month are plain, such as {TIME_EXAMPLE}")
     try:
@@ -52,25 +58,54 @@ def mostly(texts: Sequence[str], test: Callable[[str], object]) -> bool:
     return bool(texts) and sum(bool(test(text)) for text in texts) >= USUAL_SHARE * len(texts)
 
 
-def date_formats(texts: Sequence[str]) -> list[str]:
-    """The formats, other than ISO's, that fit best. Several means that the dates are ambiguous."""
-    if not mostly(texts, _DATE_SHAPE.fullmatch):
+def date_orders(texts: Sequence[str]) -> list[bool]:
+    """Whether the day comes first, in dates that are not ISO's. Both, if that is ambiguous."""
+    if not mostly(texts, _DATE.fullmatch):
         return []
     distinct = list(dict.fromkeys(texts))
-    fits = {
-        form: sum(iso_date(text, form) is not None for text in distinct)
-        for form in _DATE_FORMATS
-        if any(iso_date(text, form) for text in distinct[:5])
-    }
-    needed = max([*fits.values(), USUAL_SHARE * len(distinct)])
-    best = [form for form, count in fits.items() if count >= needed]
-    # Only a month in digits can be taken for a day. "May" merely fits two formats.
-    return best if any("%m" in form for form in best) else best[:1]
+    dates = {order: [iso_date(text, order) for text in distinct] for order in (True, False)}
+    fits = {order: sum(map(bool, found)) for order, found in dates.items()}
+    needed = max(*fits.values(), USUAL_SHARE * len(distinct))
+    best = [order for order, count in fits.items() if count >= needed]
+    return best[:1] if dates[True] == dates[False] else best
 
 
-def iso_date(text: str, form: str) -> str | None:
+def iso_date(text: str, is_day_first: bool) -> str | None:
+    """
+    >>> iso_date("1/31/24 2:30 PM", False), iso_date("1/31/24", True), iso_date("2024/2/1", True)
+    ('2024-01-31T14:30:00', None, '2024-02-01')
+    """
+    if not (match := _DATE.fullmatch(text)):
+        return None
     try:
-        moment = datetime.strptime(text, form)
+        day = _day(match[1], is_day_first)
+        return f"{day}T{_time_of_day(match[2])}" if match[2] else day
     except ValueError:
         return None
-    return (moment if "%M" in form else moment.date()).isoformat()
+
+
+@lru_cache(MAX_REMEMBERED)
+def _day(text: str, is_day_first: bool) -> str:
+    from dateutil.parser import parse
+
+    first, second, last = re.split(r"[-/., ]+", text)
+    if len(last) == 2 and len(first) <= 2:  # dateutil would choose the century by today's date.
+        text = f"{text[:-2]}{19 if int(last) >= 69 else 20}{last}"
+    may_swap = len(first) <= 2 and second.isdigit()
+    day = parse(text, default=datetime.min, dayfirst=is_day_first and may_swap)
+    # dateutil takes the order as a hint, and fills in what it does not find.
+    is_swapped = may_swap and int(first) != (day.day if is_day_first else day.month)
+    if is_swapped or day.year == datetime.min.year or day.time() != time.min:
+        raise ValueError(text)
+    return day.date().isoformat()
+
+
+def _time_of_day(text: str) -> str:
+    return time.fromisoformat(text).isoformat() if _ISO_TIME.fullmatch(text) else _clock_time(text)
+
+
+@lru_cache(MAX_REMEMBERED)
+def _clock_time(text: str) -> str:
+    from dateutil.parser import parse
+
+    return parse(text.upper(), default=datetime(2000, 1, 1)).isoformat().partition("T")[2]

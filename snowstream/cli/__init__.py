@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from snowstream.cli import compare, demo, doctor, files, models, saved, service, topics
+from snowstream.cli import compare, demo, doctor, files, models, predict, saved, service, topics
 from snowstream.errors import SnowstreamError
 from snowstream.monitoring.logs import report_failure
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo.demo, demo.generate],
-    "Work with files": [files.train, files.test],
+    "Work with files": [files.train, files.test, predict.predict],
     "Look inside a model": [saved.inspect, saved.explain, saved.export, saved.import_],
     "Serve": [service.run, topics.send, topics.tail, models.status, doctor.doctor],
     "Retrain": [models.replay, compare.compare, models.promote, models.delete],

@@ -104,15 +104,15 @@ class BadRows:
     """Counts a file's bad rows, and names the first of them in the log."""
 
     def __init__(self, file: str) -> None:
-        self._file = "stdin" if file == "-" else file
+        self.file = "stdin" if file == "-" else file
         self.count = 0
 
     def add(self, line: int, reason: str) -> None:
         self.count += 1
         if self.count <= MAX_NAMED_BAD_ROWS:
-            log.warning("%s, line %d: %s.", self._file, line, reason.rstrip("."))
+            log.warning("%s, line %d: %s.", self.file, line, reason.rstrip("."))
         elif self.count == MAX_NAMED_BAD_ROWS + 1:
-            log.warning("%s has more bad rows. They are counted, and not named.", self._file)
+            log.warning("%s has more bad rows. They are counted, and not named.", self.file)
 
 
 @contextmanager

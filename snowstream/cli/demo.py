@@ -22,10 +22,13 @@ from snowstream.cli.common import (
     print_result,
     stop_on_signals,
 )
+from snowstream.cli.file_options import with_file_options
 from snowstream.demo.pipeline import demo_pipeline
 from snowstream.demo.tickets import generate_tickets
 from snowstream.demo.view import DemoView
 from snowstream.files.formats import read_file
+from snowstream.files.losses import check_losses
+from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.rows import Rows
 from snowstream.messages.display import printable
 from snowstream.messages.settings import InputSettings
@@ -41,6 +44,7 @@ FRAMES = 200
 WATCH_SECONDS = 12
 
 
+@with_file_options
 def demo(
     file: Annotated[
         str | None, typer.Argument(metavar="[FILE]", help="Default: generated support tickets.")
@@ -48,6 +52,7 @@ def demo(
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
+    options: FileOptions = NO_OPTIONS,
 ) -> None:
     """Watch the whole pipeline learn, on a throw-away broker."""
     config = configure(config_file, assignments)
@@ -59,14 +64,15 @@ def demo(
         view, chunks = DemoView("snowstream routes generated tickets", note), _generated_chunks()
     else:
         view = DemoView(f"snowstream learns {file}", "Accuracy over the file.")
-        chunks = read_file(file, config.input)
+        chunks = read_file(file, config.input, options)
     screen, bad_rows = stderr_console if as_json else console, BadRows(file or "The demo")
-    stop, began = stop_on_signals(), time.monotonic()
+    stop, began, row_count = stop_on_signals(), time.monotonic(), 0
     with demo_pipeline(config) as pipeline, Live(view, console=screen, auto_refresh=False) as live:
         for rows in chunks:
             if stop.is_set():
                 break
             pipeline.feed(rows, view, bad_rows.add)
+            row_count += len(rows.values) + len(rows.bad)
             live.refresh()
             if screen.is_terminal:
                 due = began + WATCH_SECONDS * (rows.fraction_read or 0)
@@ -75,6 +81,7 @@ def demo(
     for caution in label_cautions(history):
         log.warning("%s", caution)
     result["rejected"] += bad_rows.count
+    check_losses(bad_rows.file, result["rejected"], row_count, options, "The others were used.")
     how = "Each message was predicted first, and then its label was learned."
     if not result["learned"]:
         how = f"Nothing was learned: no message had a label to learn at {config.input.label!r}."

@@ -19,9 +19,12 @@ from snowstream.cli.common import (
     print_json,
     progress_bar,
 )
+from snowstream.cli.file_options import with_file_options
 from snowstream.cli.reporting import ReportFile, report_summary
+from snowstream.config import Config
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.files.formats import STDIN
+from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.passes import FilePass
 from snowstream.files.predictions import write_predictions, writer_for
@@ -49,6 +52,7 @@ _METHODS = {
 }
 
 
+@with_file_options
 def train(
     file: ExamplesFile,
     out: ModelOut,
@@ -59,6 +63,7 @@ def train(
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
+    options: FileOptions = NO_OPTIONS,
 ) -> None:
     """Predict each row of a file and then learn it, as the service would, and save the model."""
     config = configure(config_file, assignments)
@@ -66,8 +71,9 @@ def train(
     model = Model(Fold(config.model_settings), config.model)
     model.fold.head.rule = config.output.rule()
     with progress_bar() as show:
-        run = FilePass(model.fold, file, BadRows(file).add, show)
+        run = FilePass(model.fold, file, BadRows(file).add, show, options)
         run.train(rounds)
+        run.check_losses("No model was saved.")
         show("Saving", None)
         model.fold.pending.forget_labelled()  # No correction can reach a saved model.
         write_output(out, model.encode())
@@ -77,6 +83,7 @@ def train(
     _conclude(model, summary, f"Saved the model as {out}.", as_json)
 
 
+@with_file_options
 def test(
     path: SavedModel,
     file: ExamplesFile,
@@ -91,23 +98,15 @@ def test(
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
+    options: FileOptions = NO_OPTIONS,
 ) -> None:
     """Score a saved model on a file."""
     config = configure(config_file, assignments)
     outputs = {"--predictions": predictions, "--report": report}
     check_outputs(outputs, [path, file, config_file or DEFAULT_FILE])
-    saved = load_one(path)
-    config.model_settings.require_agreement(
-        saved.settings,
-        str(path),
-        "Take these keys out of the config, or name another with --config. "
-        "To use the new ones, train a new model.",
-    )
-    model = Model(Fold(saved.settings, saved.fold.core), saved.name)
-    model.fold.head.is_learning, model.fold.core.updates_cloud_confidences = learn, False
-    model.fold.head.rule = config.output.rule()
+    model = load_for_file(path, config, is_learning=learn)
     with progress_bar() as show:
-        run = FilePass(model.fold, file, BadRows(file).add, show)
+        run = FilePass(model.fold, file, BadRows(file).add, show, options)
         if predictions:
             writer = writer_for(predictions, config.output, model.name)
             write_predictions(predictions, run.test(writer))
@@ -120,10 +119,26 @@ def test(
     run.check_labelled(f"{written} Only the scoring is missing: " if has_predictions else "")
     if predictions:
         log.info("%s", written)
+    run.check_losses("A score on the others might mislead.")
     leaks = find_leaks(run.sample.values, model.settings.input)
     summary = Summary.of([model], leaks, run.cautions(History.of([model])))
     report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
+
+
+def load_for_file(path: Path, config: Config, is_learning: bool) -> Model:
+    """A saved model's network with an empty scoreboard, so that the counts are the file's."""
+    saved = load_one(path)
+    config.model_settings.require_agreement(
+        saved.settings,
+        str(path),
+        "Take these keys out of the config, or name another with --config. "
+        "To use the new ones, train a new model.",
+    )
+    model = Model(Fold(saved.settings, saved.fold.core), saved.name)
+    model.fold.head.is_learning, model.fold.core.updates_cloud_confidences = is_learning, False
+    model.fold.head.rule = config.output.rule()
+    return model
 
 
 def _title(file: str) -> str:

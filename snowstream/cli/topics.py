@@ -22,9 +22,12 @@ from snowstream.cli.common import (
     print_result,
     progress_bar,
 )
+from snowstream.cli.file_options import with_file_options
 from snowstream.config.schema import check_topic
 from snowstream.errors import UsageError
 from snowstream.files.formats import read_file
+from snowstream.files.losses import check_losses
+from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.journal.pipeline import create_input_topic
 from snowstream.messages.display import json_line
 from snowstream.operations.sending import Sender, file_settings
@@ -42,6 +45,7 @@ def _topic_name(text: str) -> str:
         raise typer.BadParameter(str(error)) from None
 
 
+@with_file_options
 def send(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A file of examples; - is stdin.")],
     topic: Annotated[
@@ -51,6 +55,7 @@ def send(
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
+    options: FileOptions = NO_OPTIONS,
 ) -> None:
     """Send a file's rows to a topic, keyed by id."""
     config = configure(config_file, assignments)
@@ -58,7 +63,7 @@ def send(
     topic = topic or names.examples[0]
     if topic in (names.journal, names.control, names.models):
         raise UsageError(f"Only the service writes to {topic}. Name an examples or a labels topic.")
-    chunks = read_file(file, file_settings(config, topic))
+    chunks = read_file(file, file_settings(config, topic), options)
     first = list(islice(chunks, 1))  # A file that cannot be read creates no topic.
     with closing(connect(config.broker)) as broker, progress_bar() as show:
         if not broker.topics([topic]):
@@ -72,6 +77,8 @@ def send(
         raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
     for caution in spelling_cautions(sender.labels, config.model_settings):
         log.warning("%s", caution)
+    outcome = f"The other {sent:,} were sent to {topic}, so do not send those again."
+    check_losses(bad_rows.file, bad_rows.count, sent + bad_rows.count, options, outcome)
     left_out = f" Left out {bad_rows.count:,} bad row(s)." if bad_rows.count else ""
     result = {"sent": sent, "rejected": bad_rows.count, "topic": topic}
     print_result(result, f"Sent {sent:,} message(s) to {topic}.{left_out}", as_json)

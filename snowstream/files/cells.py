@@ -15,7 +15,7 @@ from snowstream.files.spellings import (
     to_number,
 )
 from snowstream.messages.settings import InputSettings
-from snowstream.times import date_formats, iso_date, mostly
+from snowstream.times import date_orders, iso_date, mostly
 
 # From a cell that is not empty to a message's value.
 Converter = Callable[[str], object]
@@ -35,6 +35,8 @@ _NOT_NUMBERS = {
     **dict.fromkeys(["inf", "+inf", "infinity"], math.inf),
     **dict.fromkeys(["-inf", "-infinity"], -math.inf),
 }
+_CODE = re.compile(r"0\d+", re.ASCII)
+_UNIT = re.compile(r"\D+|\D*[^\W\d]\^?[23]\D*")
 _WHOLE_WITH_POINT = re.compile(r"(-?\d++)\.0+", re.ASCII)
 
 log = logging.getLogger(__name__)
@@ -56,7 +58,7 @@ class CellValues(dict[str, object]):
 
 
 def choose_converters(
-    columns: dict[str, list[str]], separator: str, settings: InputSettings
+    columns: dict[str, list[str]], separator: str | None, settings: InputSettings
 ) -> dict[str, Converter]:
     columns = {name: [text for text in texts if text] for name, texts in columns.items()}
     fixed = {name: _set_converter(name, texts, settings) for name, texts in columns.items()}
@@ -66,9 +68,12 @@ def choose_converters(
     for name, texts in columns.items():
         if converter := fixed[name]:
             converters[name] = converter
+        elif marks[name] and _are_codes(name, texts, settings):
+            converters[name] = _code
         elif marks[name]:
             mark = _settle_mark(name, texts, marks[name], clear_marks, separator)
-            converters[name] = partial(_number, mark)
+            convert = _number if settings.fields.get(name) == "number" else _number_or_code
+            converters[name] = partial(convert, mark)
         else:
             converters[name] = _guess_converter(name, texts)
     return converters
@@ -76,13 +81,19 @@ def choose_converters(
 
 def is_units_row(columns: dict[str, list[str]]) -> bool:
     """Whether the first row holds only text above columns of numbers, as units do."""
-    filled = [texts for texts in columns.values() if texts and texts[0]]
+    filled = [
+        texts for texts in columns.values() if texts and texts[0].lower() not in ("", *_NOT_NUMBERS)
+    ]
     return bool(filled) and all(
-        not any(map(str.isdigit, texts[0]))
-        and texts[0].lower() not in _NOT_NUMBERS
-        and _decimal_marks([text for text in texts[1:] if text])
+        _UNIT.fullmatch(texts[0]) and _decimal_marks([text for text in texts[1:] if text])
         for texts in filled
     )
+
+
+def _are_codes(name: str, texts: list[str], settings: InputSettings) -> bool:
+    """Whether a column's digits are names, as postal codes are: only those keep leading zeros."""
+    is_whole = all(text.isdigit() or text.lower() in _NOT_NUMBERS for text in texts)
+    return is_whole and name not in settings.fields and any(map(_CODE.fullmatch, texts))
 
 
 def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Converter | None:
@@ -103,10 +114,10 @@ def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Conv
 def _guess_converter(name: str, texts: list[str]) -> Converter:
     if mostly(texts, lambda text: text.lower() in _BOOLEANS):
         return _boolean
-    forms = date_formats(texts)
-    if len(forms) == 1:
-        return lambda text: iso_date(text, forms[0]) or text
-    if forms:
+    orders = date_orders(texts)
+    if len(orders) == 1:
+        return lambda text: iso_date(text, orders[0]) or text
+    if orders:
         log.warning(
             "Column %r has dates such as %r, in which either the day or the month may come first, "
             "so they count as words. For their weekday, write them as in 2024-01-31.",
@@ -138,12 +149,12 @@ def _decimal_marks(texts: list[str]) -> list[str]:
 
 
 def _settle_mark(
-    name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str
+    name: str, texts: list[str], marks: list[str], clear_marks: set[str], separator: str | None
 ) -> str:
     """An ambiguous decimal mark, as in 1,234, is decided by other columns or the separator."""
     if len(marks) == 1:
         return marks[0]
-    if len(clear_marks) == 1:
+    if len(clear_marks) == 1 and separator:
         return next(iter(clear_marks))
     if separator != ";":
         return "."
@@ -169,8 +180,16 @@ def _number(decimal_mark: str, text: str) -> object:
     return _NOT_NUMBERS.get(text.lower(), _any_cell(text))
 
 
+def _number_or_code(decimal_mark: str, text: str) -> object:
+    return text if text[0] == "0" and _CODE.fullmatch(text) else _number(decimal_mark, text)
+
+
+def _code(text: str) -> object:
+    return None if text.lower() in _NOT_NUMBERS else text
+
+
 def _any_cell(text: str) -> object:
-    if PLAIN_NUMBER.fullmatch(text):
+    if PLAIN_NUMBER.fullmatch(text) and not _CODE.fullmatch(text):
         return to_number(text)
     return _structure(text) if text.startswith("[") else _BOOLEANS.get(text, text)
 

@@ -17,6 +17,8 @@ from snowstream.checks.pitfalls import order_cautions, strength_cautions
 from snowstream.checks.spelling import spelling_cautions
 from snowstream.errors import Rejected, UsageError
 from snowstream.files.formats import STDIN, read_file
+from snowstream.files.losses import check_losses
+from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
 from snowstream.messages.writer import PredictionWriter
@@ -58,10 +60,16 @@ class FilePass:
     """One file, predicted and scored row by row, and learned unless the fold does not learn."""
 
     def __init__(
-        self, fold: Fold, file: str, on_bad_row: Callable[[int, str], None], show: ShowProgress
+        self,
+        fold: Fold,
+        file: str,
+        on_bad_row: Callable[[int, str], None],
+        show: ShowProgress,
+        options: FileOptions = NO_OPTIONS,
     ) -> None:
         self.sample = Sample()
         self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
+        self._options, self._row_count = options, 0
         self._gates = fold.core.field_gates()
         self._name = "stdin" if file == STDIN else file
 
@@ -84,17 +92,30 @@ class FilePass:
         for rows in self._read("Testing"):
             yield self._apply(rows, writer).predictions
 
+    def predict(self, writer: PredictionWriter) -> Iterator[list[bytes]]:
+        for rows in self._read("Predicting"):
+            yield self._apply(rows, writer).predictions
+        if not self._fold.scoreboard.examples:
+            why = "Its rows are bad, or hold only an id and a label." if self._row_count else ""
+            raise UsageError(f"{self._name} has no example to predict. {why}".strip())
+
+    def check_losses(self, outcome: str) -> None:
+        bad = self._fold.scoreboard.rejected.total()
+        check_losses(self._name, bad, self._row_count, self._options, outcome)
+
     def check_labelled(self, preface: str = "") -> None:
         if not self._fold.scoreboard.scored:
             raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
 
     def cautions(self, history: History) -> list[str]:
+        return [*self.field_cautions(), *self._label_cautions(history)]
+
+    def field_cautions(self) -> list[str]:
         fold, sample = self._fold, self.sample.values
         return [
             *absent_path_cautions(fold.settings.input, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),
-            *self._label_cautions(history),
         ]
 
     def _label_cautions(self, history: History) -> list[str]:
@@ -113,7 +134,8 @@ class FilePass:
         watched = [path for match in self._fold.settings.learning.matches for path in match.where]
         paths = [*settings.only, *watched, *(gate.path for gate in self._gates)]
         settings = settings.model_copy(update={"only": paths})
-        for rows in read_file(self._file, settings):
+        for rows in read_file(self._file, settings, self._options):
+            self._row_count += len(rows.values) + len(rows.bad)
             yield rows
             self._show(doing, rows.fraction_read)
         self._fold.end_file()

@@ -1,4 +1,4 @@
-"""The file that `test --predictions` writes, in the format that its name asks for."""
+"""The file of predictions that `predict` or `test` writes, in the format that its name asks for."""
 
 import csv
 import io
@@ -23,8 +23,8 @@ _GZIP_FRAMING = 31
 _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-=+@]|[\t\r])", re.ASCII)
 
 
-def writer_for(path: Path, settings: OutputSettings, model: str) -> PredictionWriter:
-    encoding = "msgpack" if _suffix(path) in _MSGPACK_SUFFIXES else "json"
+def writer_for(path: Path | None, settings: OutputSettings, model: str) -> PredictionWriter:
+    encoding = "msgpack" if path and _suffix(path) in _MSGPACK_SUFFIXES else "json"
     return PredictionWriter(settings.model_copy(update={"format": encoding}), model)
 
 

@@ -1,8 +1,9 @@
 """What every file format gives."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from json import JSONEncoder
 from typing import NamedTuple
+
+from pydantic_core import PydanticSerializationError, to_json
 
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
 
@@ -10,12 +11,10 @@ from snowstream.messages.limits import MAX_MESSAGE_BYTES
 CHUNK_BYTES = 256 * 1024
 
 TOO_LONG = f"it is longer than {MAX_MESSAGE_BYTES:,} bytes, the limit for a message"
-NOT_UTF8 = "it is not UTF-8. Save the file as UTF-8"
+NOT_UTF8 = "it has a byte that is not text in the file's encoding. See --encoding"
 
 # A row's line, and its message or the reason why it makes none.
 Row = tuple[int, bytes | str]
-
-_ENCODER = JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
 class Rows(NamedTuple):
@@ -25,7 +24,7 @@ class Rows(NamedTuple):
     """Encoded messages. A reader may still reject one."""
 
     lines: Sequence[int]
-    """The line on which each message starts; in a MessagePack file, its number."""
+    """The line on which each message starts; in MessagePack or Parquet, its number."""
 
     bad: list[tuple[int, str]]
     """The line of each row that makes no message, and why."""
@@ -38,8 +37,12 @@ class DamagedFile(Exception):
     """The rest of the file cannot be read. The text says why; the caller adds the file's name."""
 
 
-def encode(fields: dict[str, object]) -> bytes:
-    return _ENCODER.encode(fields).encode()
+def encode(fields: dict[str, object]) -> bytes | str:
+    """A row's message, or the reason why it makes none."""
+    try:
+        return to_json(fields)
+    except PydanticSerializationError as error:
+        return NOT_UTF8 if "surrogate" in str(error) else "its lists are nested too deeply"
 
 
 def in_chunks(rows: Iterable[Row]) -> Iterator[Rows]:

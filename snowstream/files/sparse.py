@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
 
 from snowstream.files.lines import text_lines
-from snowstream.files.rows import NOT_UTF8, TOO_LONG, DamagedFile, Row, encode
+from snowstream.files.rows import TOO_LONG, DamagedFile, Row, encode
 from snowstream.files.spellings import PLAIN_NUMBER
 from snowstream.messages.settings import RECORD_KEY, InputSettings
 
@@ -20,29 +20,38 @@ _LIBSVM_ITEM = re.compile(rf"(\d++):({_NUMBER})", re.ASCII)
 def read_sparse(
     stream: BufferedReader, settings: InputSettings, parse: Callable[[str], Parts | None]
 ) -> Iterator[Row]:
-    paths = {role: path for role, path in settings.reserved.items() if path != RECORD_KEY}
-    if "strengths" not in paths:
+    if not settings.strengths:
         raise DamagedFile("this format's features are strengths. Give input.strengths a path.")
+    place = under_paths(settings)
+    return read_lines(stream, lambda line: (parts := parse(line)) and place(parts))
+
+
+def under_paths(settings: InputSettings) -> Callable[[Parts], dict[str, object]]:
+    """Gives a function that puts an example's parts where the settings look for them."""
+    paths = {role: path for role, path in settings.reserved.items() if path != RECORD_KEY}
+    return lambda parts: {paths[role]: parts[role] for role in parts if role in paths}
+
+
+def read_lines(
+    stream: BufferedReader, parse: Callable[[str], dict[str, object] | None]
+) -> Iterator[Row]:
+    """For a format of one example a line. `parse` raises a ValueError for a bad one."""
     for number, line in text_lines(stream):
         try:
             if line is None:
                 yield number, TOO_LONG
-            elif parts := parse(line):
-                yield number, encode({paths[role]: parts[role] for role in parts if role in paths})
-        except UnicodeEncodeError:
-            yield number, NOT_UTF8
+            elif line.strip() and (fields := parse(line)):
+                yield number, encode(fields)
         except ValueError as error:
             yield number, str(error)
 
 
-def parse_snow(line: str) -> Parts | None:
+def parse_snow(line: str) -> Parts:
     """
     >>> parse_snow("1, 12(0.5), 46; 1, 2:")
     {'label': '1', 'strengths': {'12': 0.5, '46': 1.0}, 'candidates': ['1', '2']}
     """
     line = line.strip()
-    if not line:
-        return None
     if not line.endswith(":"):
         raise ValueError("expected a colon at the end, as in '1, 12, 46(0.5):'")
     example, _, candidates = line[:-1].partition(";")
@@ -64,9 +73,15 @@ def parse_libsvm(line: str) -> Parts | None:
     label = None if ":" in items[0] else items.pop(0)
     if label and "," in label:
         raise ValueError(f"expected one label, got {label[:40]!r}")
-    if label and PLAIN_NUMBER.fullmatch(label) and float(label).is_integer():
-        label = str(int(float(label)))
-    return {"label": label, "strengths": _strengths(map(_libsvm_item, items))}
+    strengths = _strengths(map(_libsvm_item, items))
+    return {"label": label and numeric_label(label), "strengths": strengths}
+
+
+def numeric_label(text: str) -> str:
+    """+1 and 1.0 are the class 1."""
+    return (
+        str(int(float(text))) if PLAIN_NUMBER.fullmatch(text) and float(text).is_integer() else text
+    )
 
 
 def _snow_item(text: str) -> tuple[str, float]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from snowstream.files.rows import Rows
 from snowstream.messages.settings import InputSettings
-from snowstream.times import date_formats, mostly
+from snowstream.times import date_orders, mostly
 
 # Enough rows of a JSON file to see what its fields hold.
 SAMPLE_ROWS = 50
@@ -66,7 +66,7 @@ def warn_of_disguised_fields(chunks: Iterator[Rows], settings: InputSettings) ->
                     "In input.fields, set it to number, or to category if they are codes.",
                     name,
                 )
-            elif date_formats(texts):
+            elif date_orders(texts):
                 log.warning(
                     "Field %r holds dates such as %r, which count as words. "
                     "For their weekday and hour, write them as in 2024-01-31T14:30.",

@@ -1,60 +1,92 @@
-"""CSV and TSV: finds the separator and the header, and makes a message of each row."""
+"""Makes a message of each row of a table, whether its cells come from text or from a workbook."""
 
 import logging
 from collections.abc import Iterable, Iterator
-from io import BufferedReader
-from itertools import chain, islice
+from itertools import chain
 
 from snowstream.files.cells import CellValues, choose_converters, is_units_row
-from snowstream.files.header import find_layout, header_cells, name_columns
-from snowstream.files.lines import text_lines
-from snowstream.files.records import Line, Record, split_records
-from snowstream.files.rows import NOT_UTF8, Row, encode
+from snowstream.files.header import (
+    check_is_header,
+    find_header,
+    header_cells,
+    known_paths,
+    name_columns,
+)
+from snowstream.files.records import Record
+from snowstream.files.rows import Row, encode
 from snowstream.messages.settings import InputSettings
 
-# The start of a table shows its separator, its header and how it spells numbers and dates.
-SAMPLE_LINES = 1000
+# The start of a table shows its header, and how it spells numbers and dates.
+SAMPLE_ROWS = 1000
 SAMPLE_CHARACTERS = 1_000_000
 
-_SEPARATORS = ",\t;|"
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 log = logging.getLogger(__name__)
 
 
-def read_table(stream: BufferedReader, settings: InputSettings) -> Iterator[Row]:
-    lines = text_lines(stream)
-    start = _take_sample(lines)
-    known = [*settings.reserved.values(), *settings.label_when, *settings.only, *settings.fields]
-    samples = {mark: list(_filled(split_records(start, mark))) for mark in _SEPARATORS}
-    layouts = {mark: find_layout(sample, known) for mark, sample in samples.items()}
-    separator = max(layouts, key=layouts.__getitem__)
-    records = _filled(split_records(chain(start, lines), separator))
-    top = list(islice(records, layouts[separator].header_index + 1))
-    if not top:
+def read_table(
+    records: Iterable[Record],
+    settings: InputSettings,
+    names: list[str] | None,
+    separator: str | None,
+) -> Iterator[Row]:
+    """`names` stand in for a header. `separator` is None where numbers are not spelled by users."""
+    records, known = _filled(records), known_paths(settings)
+    if not (sample := _take_sample(records)):
         return
-    if len(top) > 1:
-        log.warning("Line %d is taken for the header; what is above it is left out.", top[-1][0])
-    header = header_cells(top[-1])
-    columns = name_columns(top[-1][0], header, known)
-    texts = _texts_by_column(samples[separator][len(top) :], columns)
+    if names:
+        header = names
+    else:
+        at = find_header(sample, known)
+        line, header, sample = sample[at][0], header_cells(sample[at]), sample[at + 1 :]
+        check_is_header(line, header, sample, known)
+        if at:
+            log.warning("Line %d is taken for the header; what is above it is left out.", line)
+    columns = name_columns(header, settings)
+    texts = _texts_by_column([record for record in sample if record[1] != header], columns)
     if is_units_row(texts):
-        yield next(records)[0], "it is a row of units, not an example"
+        yield sample.pop(0)[0], "it is a row of units, not an example"
+        texts = {name: column[len(columns[name]) :] for name, column in texts.items()}
     converters = choose_converters(texts, separator, settings)
-    plan = [(name, at, CellValues(converters[name], len(columns))) for name, at in columns.items()]
-    for line, cells in _without_totals(records):
+    values = {name: CellValues(converters[name], len(columns)) for name in columns}
+    maker = _MessageMaker(columns, values, len(header))
+    for line, cells in _without_totals(chain(sample, records)):
         if isinstance(cells, str):
             yield line, cells
         elif cells != header:  # Files that were joined repeat it.
-            yield line, _message(cells, plan, len(header))
+            yield line, maker.message(cells)
 
 
-def _take_sample(lines: Iterator[Line]) -> list[Line]:
+class _MessageMaker:
+    """Makes a row's message. Columns of one name give one list."""
+
+    def __init__(
+        self, columns: dict[str, list[int]], values: dict[str, CellValues], width: int
+    ) -> None:
+        plan = [(name, places, values[name]) for name, places in columns.items()]
+        self._single = [(name, places[0], cells) for name, places, cells in plan if not places[1:]]
+        self._repeated = [(name, places, cells) for name, places, cells in plan if places[1:]]
+        self._last, self._width = max(chain(*columns.values())), width
+
+    def message(self, cells: list[str]) -> bytes | str:
+        if len(cells) <= self._last or any(cells[self._width :]):
+            return (
+                f"it has {len(cells)} cells, and the table has {self._width} columns. "
+                "Check its separators"
+            )
+        fields = {name: values[cells[at]] for name, at, values in self._single}
+        for name, places, values in self._repeated:
+            fields[name] = [values[cells[at]] for at in places if cells[at]]
+        return encode(fields)
+
+
+def _take_sample(records: Iterator[Record]) -> list[Record]:
     sample, size = [], 0
-    for line in lines:
-        sample.append(line)
-        size += len(line[1] or "")
-        if len(sample) == SAMPLE_LINES or size >= SAMPLE_CHARACTERS:
+    for record in records:
+        sample.append(record)
+        size += sum(map(len, record[1]))
+        if len(sample) == SAMPLE_ROWS or size >= SAMPLE_CHARACTERS:
             break
     return sample
 
@@ -68,11 +100,11 @@ def _filled(records: Iterable[Record]) -> Iterator[Record]:
             yield line, cells
 
 
-def _texts_by_column(sample: list[Record], columns: dict[str, int]) -> dict[str, list[str]]:
+def _texts_by_column(sample: list[Record], columns: dict[str, list[int]]) -> dict[str, list[str]]:
     rows = [cells if isinstance(cells, list) else [] for _, cells in sample]
     return {
-        name: [cells[index] if index < len(cells) else "" for cells in rows]
-        for name, index in columns.items()
+        name: [cells[at] if at < len(cells) else "" for cells in rows for at in places]
+        for name, places in columns.items()
     }
 
 
@@ -87,14 +119,3 @@ def _without_totals(records: Iterator[Record]) -> Iterator[Record]:
             yield record
     for line, _ in held:
         yield line, "it is a row of totals, not an example"
-
-
-def _message(cells: list[str], plan: list[tuple[str, int, CellValues]], width: int) -> bytes | str:
-    if len(cells) <= plan[-1][1] or any(cells[width:]):
-        return f"it has {len(cells)} cells, and the header has {width}. Check its separators"
-    try:
-        return encode({name: values[cells[at]] for name, at, values in plan})
-    except UnicodeEncodeError:
-        return NOT_UTF8
-    except RecursionError:
-        return "a cell's lists are nested too deeply"

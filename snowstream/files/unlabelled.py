@@ -2,6 +2,7 @@
 
 from snowstream.checks.paths import all_paths
 from snowstream.files.formats import format_of_name
+from snowstream.files.options import Format
 from snowstream.messages.display import some
 from snowstream.model.fold import Fold
 
@@ -25,8 +26,8 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
             f"Labels are expected in {settings.label!r}: rename a column, or name the right one "
             "when you train, with --set input.label=COLUMN."
         )
-        if format_of_name(name) in ("table", None):
-            advice += " If those are a row's values, the header is missing: add a line of names."
+        if format_of_name(name) in (Format.CSV, None):
+            advice += " If those are a row's values, the header is missing: use --columns."
     elif not board.examples:
         advice = "A row with nothing but an id and a label is no example: add its fields."
     elif board.events["unlearnable"]:

@@ -24,6 +24,11 @@ FILES = {
     "array.json": as_json(EXAMPLES),
     "indented-array.json": json.dumps(EXAMPLES, indent=2).encode(),
     "indented.json": "\n".join(json.dumps(example, indent=2) for example in EXAMPLES).encode(),
+    "wrapped.json": as_json({"n": 2, "links": [{"next": 2}], "data": {"rows": EXAMPLES}, "z": []}),
+    "indented-wrapped.json": json.dumps({"rows": EXAMPLES, "n": 2}, indent=2).encode(),
+    "table.arff": b"% generated\n@RELATION r\n@attribute strengths.12 real\n"
+    b"@attribute strengths.46 real\n@attribute 'strengths.3' real\n@attribute class {1,2}\n"
+    b"@data\n0.5,1,?,1\n{0 ?, 1 ?, 2 -2.5, 3 '2'}\n",
     "maps.msgpack": b"".join(map(msgpack.packb, EXAMPLES)),
     "array.msgpack": msgpack.packb(EXAMPLES),
     "table.csv": b"label,strengths.12,strengths.46,strengths.3\n1,0.5,1,\n2,,,-2.5\n",
@@ -80,6 +85,30 @@ def test_files_larger_than_any_buffer_are_read_whole(tmp_path):
     assert [msgpack.unpackb(value) for value in values.values()] == examples
 
 
+def test_a_wrapped_array_may_be_larger_than_a_message(tmp_path):
+    examples = [{"text": "é" * 1500, "n": n} for n in range(1000)]
+    path, values = tmp_path / "data", []
+    path.write_bytes(as_json({"count": 1000, "rows": examples, "more": examples[:100]}))
+    with pytest.raises(UsageError, match="much of it is in 'more'"):
+        for rows in read_file(str(path), InputSettings()):
+            values += map(json.loads, rows.values)
+    assert values == examples
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("f.json", b'{"label": "a", "items": [{"id": 1}]}'),
+        ("f.jsonl", b'{"items": [{"id": 1}]}'),
+        ("data", b'{"text": "hi", "items": [{"sku": 1}]}'),
+        ("data", b'{"a": [{"id": 1}], "b": [{"id": 2}]}\n{"a": [{"id": 3}]}'),
+        ("f.json", b'{"a": [{"id": 1}]}\n{"a": [{"id": 3}]}'),
+    ],
+)
+def test_a_message_that_holds_a_list_of_objects_is_no_wrapper(name, data, tmp_path):
+    assert list(read_rows(tmp_path / name, data)[0].values()) == data.splitlines()
+
+
 def test_sparse_examples_go_under_the_configured_keys(tmp_path):
     paths = {"label": "y.class", "strengths": "s", "candidates": "among"}
     values, bad = read_rows(tmp_path / "f.snow", b"1, 5; 1, 2:\n1, 5\n1, x:\n2:", **paths)
@@ -108,10 +137,15 @@ def test_a_messagepack_file_cut_short_names_the_message(tmp_path):
         ("f.json", b"[{}," + b"[" * 100_000, "nested", 1),
         ("f.json", b'[{},{"a":"' + b"x" * 3 * MAX_MESSAGE_BYTES + b'"}]', "limit", 1),
         ("f.msgpack", b"\x80\xc1", "message 2", 1),
-        ("f.csv", "label\n".encode("utf-16"), "UTF-16", 0),
-        ("f.csv", "café\n".encode("latin-1"), "UTF-8", 0),
+        ("f.snow", "1:\n2:".encode("utf-16")[:-1], "utf-16", 1),
+        ("f.csv", b"caf\xe9\n\xc3\xa9\n", "header.*encoding", 0),
+        ("f.json", b'{"train": [{"id": 1}], "test": [{"id": 2}]}', "'train', 'test'", 0),
+        ("f.arff", b"@relation r\n@attribute bag relational\n@data\n", "line 2", 0),
+        ("f.arff", b"@relation r\n@attribute a real\n", "@data", 0),
+        ("f.parquet", b"PAR1\x15 cut short", "as Parquet", 0),
+        ("f.avro", b"Obj\x01", "Avro", 0),
         ("f.csv", b"label,Label\n1,2\n", "two columns", 0),
-        ("f.xlsx", b"PK\x03\x04", "CSV", 0),
+        ("f.xlsx", b"PK\x03\x04", "unpack", 0),
     ],
     ids=lambda value: ascii(value)[:20],
 )

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from snowstream.errors import UsageError
 from tests.messages.reading import read_rows
 from tests.messages.test_parsers import ROUNDS
 
@@ -90,11 +91,13 @@ def test_rows_of_units_and_totals_are_named(table):
 
 
 def test_a_bad_row_is_named_and_costs_no_other(table):
-    data = b'label,text\na,"two\nlines"\nb\nc,d,e\nd,"open\ne,plain\nf,"x, y"\ng,caf\xe9\nh,"end'
+    data = (
+        b'label,text\na,"two\nlines"\nb\nc,d,e\nd,"open\ne,plain\nf,"x, y"\ng,caf\xe9\nh,"\xc3\xa9'
+    )
     rows, bad = table(data)
     assert [row["label"] for row in rows] == ["a", "e", "f"]
     assert list(bad) == [4, 5, 6, 9, 10]
-    assert ("3 cells" in bad[5], "quote" in bad[6], "UTF-8" in bad[9]) == (True, True, True)
+    assert ("3 cells" in bad[5], "quote" in bad[6], "encoding" in bad[9]) == (True, True, True)
 
 
 def test_stray_quotes_in_tab_separated_text_stay_text(table):
@@ -105,7 +108,7 @@ def test_stray_quotes_in_tab_separated_text_stay_text(table):
 
 def test_settings_decide_what_stays_text(table):
     text = 'Ref,Y,ZIP,n,candidates,v\n01,007,01234,01234,a; 1.0,"[0.5, 1]"\n'
-    rows, _ = table(text, id="ref", label="y", fields={"zip": "category"})
+    rows, _ = table(text, id="ref", label="y", fields={"zip": "category", "n": "number"})
     assert rows == [
         {
             "ref": "01",
@@ -116,6 +119,98 @@ def test_settings_decide_what_stays_text(table):
             "v": [0.5, 1],
         }
     ]
+
+
+def test_digits_with_a_leading_zero_are_codes(table):
+    rows, _ = table("zip,n,word\n08123,0,007\n8123,0.5,x\nn/a,05.5,7\n")
+    assert [list(row.values()) for row in rows] == [
+        ["08123", 0, "007"],
+        ["8123", 0.5, "x"],
+        [None, 5.5, 7],
+    ]
+    rows, _ = table("zip\n" + "8123\n" * 2000 + "08123\n")
+    assert rows[-2:] == [{"zip": 8123}, {"zip": "08123"}]
+
+
+def test_columns_of_one_name_are_one_list(table):
+    rows, _ = table("Labels,text,Labels,n,n\nui,a,auth,1.5,2\n,b,csv,,\n")
+    assert rows == [
+        {"Labels": ["ui", "auth"], "text": "a", "n": [1.5, 2]},
+        {"Labels": ["csv"], "text": "b", "n": []},
+    ]
+
+
+@pytest.mark.parametrize("units", [",,$,-", "-,-,[kg],m2", ",,%,"])
+def test_a_row_of_units_is_bad_and_decides_nothing(table, units):
+    rows, bad = table(f'label,text,amount,items\n{units}\na,one,"1,200.5",1\nb,two,3,2\n')
+    assert ([row["amount"] for row in rows], list(bad)) == ([1200.5, 3], [2])
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_quotes_escaped_by_a_backslash_are_read(table, separator):
+    texts = ['it says "overdue", why', 'a 5"', f'a "b"{separator} c', '"two"\nlines', '"', "plain"]
+    out = io.StringIO()
+    dialect = {"doublequote": False, "escapechar": "\\", "quoting": csv.QUOTE_ALL}
+    writer = csv.writer(out, delimiter=separator, **dialect)
+    writer.writerows([["text", "label"], *([text, "a"] for text in texts)])
+    rows, bad = table(out.getvalue())
+    assert ([row["text"] for row in rows], bad) == (texts, {})
+
+
+def test_a_backslash_is_otherwise_text(table):
+    rows, _ = table('a,b\n"C:\\new\\","x, y"\n"{""k"": ""\\""""}",\\N\n')
+    assert rows == [{"a": "C:\\new\\", "b": "x, y"}, {"a": '{"k": "\\""}', "b": "\\N"}]
+
+
+def test_a_cell_may_end_in_a_backslash_beside_one_that_ends_in_a_quote(table):
+    assert table('a,b\n"C:\\","a 5"""\n') == ([{"a": "C:\\", "b": 'a 5"'}], {})
+
+
+def test_the_commas_in_a_long_quoted_text_are_no_separator(table):
+    text = "\n".join(["one, two, three"] * 50)
+    assert table(f'label;text\na;"{text}"\n') == ([{"label": "a", "text": text}], {})
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["31/Jan/24 2:30 PM", "1/Feb/24 9:05 AM"], "2024-01-31T14:30:00"),
+        (["Wed, 31 Jan 2024 10:00:00 +0100"], "2024-01-31T10:00:00+01:00"),
+        (["01.02.24", "13.02.24"], "2024-02-01"),
+        (["01-02-2024 9:05", "01-13-2024 10:00"], "2024-01-02T09:05:00"),
+        (["2024/02/01"], "2024-02-01"),
+        (["May 5, 2024"], "2024-05-05"),
+        (["31-Jan-69"], "1969-01-31"),
+        (["31-Jan-68"], "2068-01-31"),
+        *(([text], text) for text in ("1.2.3", "1.10.12", "5 hours 20", "45/01/02", "3 red 2024")),
+    ],
+)
+def test_dates_are_read_and_what_only_looks_like_one_is_not(table, cells, first):
+    assert table("label\tx\n" + "".join(f"a\t{cell}\n" for cell in cells))[0][0]["x"] == first
+
+
+@pytest.mark.parametrize(
+    "text", ["3,0,0,billing\n5,1,0,network\n", "0.5,a\n1.5,b\n", "ham\ta\nham\tb\nham\tc\n"]
+)
+def test_an_example_is_not_taken_for_the_header(table, text):
+    with pytest.raises(UsageError, match=r"line 1 .* --columns"):
+        table(text)
+
+
+def test_a_header_that_nothing_vouches_for_is_named(table, caplog):
+    table("town,people\nUlm,130000\n")
+    assert not caplog.text
+    table("ham,hello\nspam,win\n")
+    assert "Line 1 is taken for the header" in caplog.text
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(table):
+    rows, bad = table('label,text\na,"open\n' + "b,plain\n" * 20 + 'c,a disk of 5"\n')
+    assert (len(rows), list(bad)) == (21, [2])
+
+
+def test_columns_may_be_named_by_numbers(table):
+    assert table("town,2023,2024\nUlm,1,2\n")[0] == [{"town": "Ulm", "2023": 1, "2024": 2}]
 
 
 def test_a_missing_number_is_null_but_the_same_word_in_a_text_is_not(table):
@@ -144,7 +239,7 @@ def test_whatever_the_csv_module_writes_is_read_back(table):
     rng = random.Random(7)
     for _ in range(200 * ROUNDS):
         separator, out = rng.choice(",;\t|"), io.StringIO()
-        pieces = [*'a ,;|"\né\0', *([] if separator == "\t" else ["\t"])]
+        pieces = [*'a ,;|"\né\0\\', *([] if separator == "\t" else ["\t"])]
         rows = [[f"x{''.join(rng.choices(pieces, k=4))}x" for _ in "123"] for _ in "12345"]
         csv.writer(out, delimiter=separator).writerows([["label", "a", "b"], *rows])
         read, bad = table(out.getvalue())
