@@ -9,7 +9,7 @@ cdef enum:  # An Outgoing's fields.
     KEY, VALUE, HEADERS, PARTITION, TIMESTAMP
 
 cdef enum:  # A Record's fields.
-    READ_OFFSET, READ_TIMESTAMP, READ_KEY, READ_VALUE
+    READ_OFFSET, READ_TIMESTAMP, READ_KEY, READ_VALUE, READ_HEADERS
 
 cdef enum:
     RECORDS_AHEAD = 6

@@ -1,12 +1,14 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from snowstream.brokers.interface import Outgoing, Record
+from snowstream.brokers.interface import Headers, Outgoing, Record
 
 def memory_size(records: list[Record]) -> int:
     """About how many bytes they take in this process."""
 
-def outgoing(keys: list[bytes | None], values: list[bytes]) -> list[Outgoing]:
-    """A record for each value, under its key."""
+def outgoing(
+    keys: list[bytes | None], values: list[bytes], headers: Sequence[Headers]
+) -> list[Outgoing]:
+    """A record for each value, with its key and its headers."""
 
 def partition_for(key: bytes, partition_count: int) -> int:
     """The partition that Kafka's Java client picks for this key."""

@@ -26,9 +26,9 @@ cdef object new_record(offset, timestamp, key, value, tuple headers):
     return new_named_tuple(record_type, (offset, timestamp, key, value, headers))
 
 
-def outgoing(list keys, list values):
+def outgoing(list keys, list values, list headers):
     return [
-        new_named_tuple(outgoing_type, (keys[index], value, (), None, None))
+        new_named_tuple(outgoing_type, (keys[index], value, headers[index], None, None))
         for index, value in enumerate(values)
     ]
 
@@ -45,6 +45,8 @@ def memory_size(list records):
     for index, record in enumerate(records):
         prefetch_after(records, index)
         size += length_of(field(record, READ_KEY)) + length_of(field(record, READ_VALUE))
+        for name, content in <tuple>field(record, READ_HEADERS):
+            size += OBJECT_OVERHEAD + len(name) + length_of(content)
     return size
 
 

@@ -110,7 +110,7 @@ def test(
         run = FilePass(model.fold, file, BadRows(file).add, show)
         if predictions:
             writer = writer_for(predictions, config.output, model.name)
-            write_predictions(predictions, run.test(writer))
+            write_predictions(predictions, run.test(writer), config.output)
         else:
             deque(run.test(None), maxlen=0)
     board = model.fold.scoreboard

@@ -14,6 +14,7 @@ from snowstream.messages.settings import OutputSettings
 from snowstream.messages.writer import PredictionWriter
 
 COLUMNS = ("id", "prediction", "confidence", "actual", "source")
+REASON_COLUMNS = ("field", "value", "weight", "words")
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _MSGPACK_SUFFIXES = (".msgpack", ".mpk")
@@ -28,11 +29,14 @@ def writer_for(path: Path, settings: OutputSettings, model: str) -> PredictionWr
     return PredictionWriter(settings.model_copy(update={"format": encoding}), model)
 
 
-def write_predictions(path: Path, chunks: Iterable[list[bytes]]) -> None:
+def write_predictions(path: Path, chunks: Iterable[list[bytes]], settings: OutputSettings) -> None:
     blocks: Iterable[bytes]
     if separator := _SEPARATORS.get(_suffix(path)):
-        tables = chain([[COLUMNS]], (map(_cells, chunk) for chunk in chunks))
-        blocks = (_table(rows, separator) for rows in tables)
+        header = [*COLUMNS, *(f"input.{path}" for path in settings.include)]
+        for number in range(1, settings.reasons + 1):
+            header += [f"reason_{number}.{key}" for key in REASON_COLUMNS]
+        rows = ([_cells(value, header) for value in chunk] for chunk in chunks)
+        blocks = chain([_table([header], separator)], (_table(each, separator) for each in rows))
     else:
         ending = b"" if _suffix(path) in _MSGPACK_SUFFIXES else b"\n"
         blocks = (ending.join([*chunk, b""]) for chunk in chunks)
@@ -43,12 +47,19 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _cells(value: bytes) -> list[object]:
+def _cells(value: bytes, header: list[str]) -> list[object]:
     prediction = json.loads(value)
-    cells = [prediction.get(column) for column in COLUMNS]
-    return [
-        f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells
-    ]
+    for path, copied in prediction.get("input", {}).items():
+        prediction[f"input.{path}"] = copied
+    for number, reason in enumerate(prediction.get("reasons", ()), 1):
+        prediction |= {f"reason_{number}.{key}": part for key, part in reason.items()}
+    return [_cell(prediction.get(column)) for column in header]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def _table(rows: Iterable[Iterable[object]], separator: str) -> bytes:

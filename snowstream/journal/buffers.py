@@ -44,8 +44,8 @@ class Buffer:
 class Buffers(dict[Partition, Buffer]):
     """A reader, and what it has fetched ahead of each partition."""
 
-    def __init__(self, broker: Broker) -> None:
-        self._reader = broker.reader()
+    def __init__(self, broker: Broker, *, headers: bool = False) -> None:
+        self._reader = broker.reader(headers=headers)
 
     def seek(self, partition: Partition, topic_id: str, offset: int) -> None:
         self._reader.seek({partition: offset})

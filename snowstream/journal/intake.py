@@ -77,7 +77,7 @@ class Intake:
         self._partitions.sort(key=self._spans.__getitem__)
         self._moved_at = dict.fromkeys(self._partitions, self._now())
         self._cut_at: float | None = None
-        self._buffers = Buffers(pipeline.broker)
+        self._buffers = Buffers(pipeline.broker, headers=bool(pipeline.config.output.headers))
         for partition in self._partitions:
             span = self._spans[partition]
             self._buffers.seek(partition, span.topic_id, span.end)

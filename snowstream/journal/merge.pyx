@@ -8,7 +8,7 @@ from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport INT64_MAX, int64_t
 
 from snowstream.brokers.records cimport (
-    READ_KEY, READ_OFFSET, READ_TIMESTAMP, READ_VALUE, field, prefetch_after,
+    READ_HEADERS, READ_KEY, READ_OFFSET, READ_TIMESTAMP, READ_VALUE, field, prefetch_after,
 )
 from snowstream.messages.buffers cimport prefetch_content
 from snowstream.model.feed cimport Feed, Source
@@ -119,6 +119,7 @@ cdef class EntryFeed(Feed):
             self.passed += 1
             if self.passed > self.skip:
                 self.source, self.time = <Source>self.sources[merge.index], merge.time
+                self.headers = field(merge.record, READ_HEADERS)
                 self.offset = field(merge.record, READ_OFFSET)
                 self.key = field(merge.record, READ_KEY)
                 self.value = field(merge.record, READ_VALUE)

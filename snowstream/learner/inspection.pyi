@@ -31,5 +31,5 @@ class Explanation(NamedTuple):
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""
 
-def explain(core: Core, example: Example) -> Explanation | None:
-    """None if no label can be predicted."""
+def explain(core: Core, example: Example, label: int = -1) -> Explanation | None:
+    """None if no label can be predicted. Any `label` but the likeliest has that as its rival."""

@@ -97,12 +97,16 @@ cdef double favoured_label(
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
-def explain(Core core, Example example not None):
+def explain(Core core, Example example not None, Py_ssize_t label=-1):
     cdef Prediction prediction = core.predict(example)
     cdef Voter voter
     top = [index for index, _ in prediction.top(2)]
     if not top:
         return None
+    confidence = prediction.confidence
+    if label >= 0 and label != top[0]:
+        top = [label, top[0]]
+        confidence = prediction.shares[label] / prediction.total
     rival = top[1] if len(top) > 1 else -1
     cdef Comparison comparison = Comparison(core.cloud, top[0], rival, prediction.sharpness)
     parts = feature_parts(comparison, example) + number_parts(comparison, example)
@@ -112,7 +116,7 @@ def explain(Core core, Example example not None):
     return Explanation(
         label=core.labels[top[0]],
         rival=core.labels[top[1]] if len(top) > 1 else None,
-        confidence=prediction.confidence,
+        confidence=confidence,
         parts=parts,
         rest=total - sum([part.value for part in parts]),
     )

@@ -10,7 +10,9 @@ from snowstream.messages.walker cimport Walker
 cdef class MessageReader:
     cdef Tape tape
     cdef Walker walker
-    cdef Message message
+    cdef readonly Message message
+    cdef Tape untouched  # For values as they came, since a walk changes those on `tape`.
+    cdef str strengths_path
     cdef bint id_is_key, label_is_key
     cdef KeptWriter kept_writer
     cdef dict label_map, key_conditions
@@ -24,7 +26,7 @@ cdef class MessageReader:
     cpdef bytes kept(self)
     cpdef Message read_kept(self, bytes kept)
     cdef Message _read_tape(self, bytes key)
-    cdef int _parse(self, bytes value) except -1
+    cdef int _parse(self, Tape tape, bytes value) except -1
     cdef int _read_reserved(self, bytes key) except -1
 
 

@@ -7,15 +7,17 @@ from snowstream.messages.features cimport add_fields, add_strengths
 from snowstream.messages.json_parser cimport parse_json
 from snowstream.messages.kept cimport parse_kept
 from snowstream.messages.limits cimport MAX_MESSAGE_BYTES
+from snowstream.messages.lookup cimport plain_value, value_at
 from snowstream.messages.msgpack_parser cimport parse_msgpack
 from snowstream.messages.reserved cimport read_candidates, read_label, set_id, set_weight
 from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, WEIGHT, PathRules
-from snowstream.messages.tape cimport STRING, Node
+from snowstream.messages.tape cimport LIST, STRING, Node, is_container
 from snowstream.messages.utf8 cimport is_space, is_utf8
 
 from threading import RLock
 
 from snowstream.errors import Rejected
+from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.messages.ids import plain_id
 from snowstream.messages.python_values import FieldPacker
 from snowstream.messages.settings import RECORD_KEY, InputSettings
@@ -42,11 +44,12 @@ cdef class MessageReader:
         self.id_is_key = settings.id == RECORD_KEY
         self.label_is_key = settings.label == RECORD_KEY
         self.pack = FieldPacker().pack
+        self.untouched, self.strengths_path = Tape(), settings.strengths
 
     cpdef Message read(self, bytes value, bytes key=None):
         self.last_packed = None
         self.message.clear()
-        self._parse(value)
+        self._parse(self.tape, value)
         return self._read_tape(key)
 
     cpdef bytes kept(self):
@@ -77,7 +80,32 @@ cdef class MessageReader:
             self.last_packed = packed
         return self.message
 
-    cdef int _parse(self, bytes value) except -1:
+    def values_at(self, paths):
+        """By path, the values of the message that `read` read last."""
+        self._parse(self.untouched, self.tape.source)
+        return {path: value_at(self.untouched.nodes, path.encode()) for path in paths}
+
+    def field_values(self):
+        """The name and value of each field of the last message, by its path and "".
+
+        Each strength counts as a field, and is under STRENGTHS_PATH and its own name.
+        """
+        cdef const char* text = self.message.text
+        cdef dict found = {}
+        for leaf in self.walker.fields.items[:self.walker.fields.count]:
+            path = text[leaf.name_start:leaf.name_start + leaf.name_length].decode()
+            value = _scalars(leaf.value) if leaf.value.kind == LIST else plain_value(leaf.value)
+            if (path, "") in found:
+                earlier = _as_list(found[path, ""][1])
+                earlier += _as_list(value)
+                value = earlier
+            found[path, ""] = path, value
+        for leaf in self.walker.strengths.items[:self.walker.strengths.count]:
+            name = text[leaf.name_start:leaf.name_start + leaf.name_length].decode()
+            found[STRENGTHS_PATH, name] = f"{self.strengths_path}.{name}", plain_value(leaf.value)
+        return found
+
+    cdef int _parse(self, Tape tape, bytes value) except -1:
         if not value:
             raise Rejected("empty", "the message is empty. Send a map, in JSON or MessagePack.")
         if len(value) > MAX_MESSAGE_BYTES:
@@ -88,16 +116,16 @@ cdef class MessageReader:
             )
         cdef const char* text = value
         cdef unsigned char first = text[0]
-        self.tape.start(value)
+        tape.start(value)
         self.message.is_json = not (0x80 <= first <= 0x8F or first == 0xDE or first == 0xDF)
         if not self.message.is_json:
-            return parse_msgpack(self.tape)
+            return parse_msgpack(tape)
         cdef size_t start = 3 if first == 0xEF and strncmp(text, b"\xef\xbb\xbf", 3) == 0 else 0
         while is_space(text[start]):
             start += 1
         if text[start] != c'{':
             raise _not_a_map(value)
-        return parse_json(self.tape, start)
+        return parse_json(tape, start)
 
     cdef int _read_reserved(self, bytes key) except -1:
         cdef const Node** nodes = self.walker.reserved
@@ -165,6 +193,20 @@ def label_text(label):
     """The class that a Python value names, as in a message; None for None, NaN and ""."""
     with label_reader_lock:
         return (<Message>label_reader.read_fields({"label": label})).label
+
+
+cdef list _scalars(const Node* items):
+    cdef const Node* item = items + 1
+    cdef list scalars = []
+    while item < items + items.size:
+        if not is_container(item):
+            scalars.append(plain_value(item))
+        item += item.size
+    return scalars
+
+
+cdef list _as_list(value):
+    return value if isinstance(value, list) else [value]
 
 
 cdef tuple _add_condition(dict conditions, tuple condition, values):

@@ -12,6 +12,10 @@ from snowstream.settings import Seconds, Section
 
 RECORD_KEY = "$key"
 
+# Each is worked out anew for every prediction.
+MAX_INCLUDED_PATHS = 200
+MAX_REASONS = 100
+
 FieldPath = Annotated[str, Field(min_length=1)]
 FieldKind = Literal["text", "category", "number", "vector", "ignore"]
 Scalar = str | bool | int | float
@@ -139,6 +143,25 @@ class OutputSettings(DecisionSettings):
 
     top: int = Field(default=3, ge=0, le=MAX_TOP)
     """How many of the likeliest labels a prediction lists."""
+
+    include: list[FieldPath] = Field(default_factory=list, max_length=MAX_INCLUDED_PATHS)
+    """Dotted paths of the input, whose values are copied to the prediction under `input`."""
+
+    headers: list[str] = Field(default_factory=lambda: ["traceparent", "tracestate"])
+    """The names of the record headers that are copied from an example to its prediction."""
+
+    reasons: int = Field(default=0, ge=0, le=MAX_REASONS)
+    """How many of the fields that weighed most for a prediction it lists, under `reasons`."""
+
+    @property
+    def has_details(self) -> bool:
+        return bool(self.include or self.reasons)
+
+    @model_validator(mode="after")
+    def _check_include(self) -> Self:
+        if RECORD_KEY in self.include:
+            raise ValueError(f"a prediction has its input's key already: take {RECORD_KEY} out")
+        return self
 
 
 def _check_apart(paths: dict[str, str]) -> None:

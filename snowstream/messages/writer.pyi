@@ -3,7 +3,7 @@ from snowstream.messages.message import Message
 from snowstream.messages.settings import OutputSettings
 
 class PredictionWriter:
-    def __init__(self, settings: OutputSettings, model: str) -> None: ...
+    def __init__(self, settings: OutputSettings, model: str, max_bytes: int = ...) -> None: ...
     def write(
         self,
         message: Message,

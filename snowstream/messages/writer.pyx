@@ -7,23 +7,32 @@ from snowstream.messages.decision cimport Decision
 from snowstream.messages.limits cimport MAX_TOP
 from snowstream.messages.utf8 cimport write_decimal
 
+import sys
+
+from snowstream.messages.details import Details
+
 cdef enum:
     # Kafka's longest topic name is 249 bytes, and a partition's number follows it.
     MAX_PREFIX_BYTES = 1024
     MAX_OFFSET_DIGITS = 20
+    # The most that Kafka's format adds to a header's name and value.
+    HEADER_OVERHEAD = 10
 
 
 @cython.final
 cdef class PredictionWriter:
     """Encodes predictions as the `output` settings say."""
 
-    def __cinit__(self, settings, str model):
+    def __cinit__(self, settings, str model, Py_ssize_t max_bytes=sys.maxsize):
+        """`max_bytes` is what the topic takes of a key, a value and headers together."""
         self.encoder = Encoder()
         self.model = model
         self.follows_input = settings.format == "auto"
         self.is_json = settings.format == "json"
         self.top = min(settings.top, MAX_TOP)
         self.rule = settings.rule()
+        self.details = Details(settings) if settings.has_details else None
+        self.header_names, self.max_bytes = frozenset(settings.headers), max_bytes
 
     cpdef bytes write(
         self,
@@ -61,6 +70,27 @@ cdef class PredictionWriter:
         self._write_source(source_prefix, offset)
         out.close_map()
         return out.finish()
+
+    cdef tuple copy_headers(self, tuple headers, Py_ssize_t* room):
+        """Those that output.headers names, and that fit. They are taken from the room."""
+        cdef list copied = []
+        cdef Py_ssize_t size
+        for header in headers:
+            name, content = <tuple>header
+            if name in self.header_names:
+                size = HEADER_OVERHEAD + len((<str>name).encode()) + len(content or b"")
+                if size <= room[0]:
+                    copied.append(header)
+                    room[0] -= size
+        return tuple(copied)
+
+    cdef bytes add_details(
+        self, bytes written, Prediction prediction, reader, core, Py_ssize_t room
+    ):
+        """A prediction that is withheld has the reasons of the likeliest label."""
+        cdef Py_ssize_t label = self.rule.decide(prediction, core.labels).label
+        label = prediction.best if label < 0 else label
+        return self.details.add(written, reader, core, label, len(written) + room)
 
     cdef int _write_top(self, Prediction prediction, list labels) except -1:
         cdef Encoder out = self.encoder

@@ -28,6 +28,8 @@ class Answers:
     predictions: list[bytes] = field(default_factory=list)
     keys: list[bytes | None] = field(default_factory=list)
     """The key of each prediction's input."""
+    headers: list[tuple[tuple[str, bytes | None], ...]] = field(default_factory=list)
+    """Those that each prediction takes over from its input."""
     rejections: list[Rejection] = field(default_factory=list)
     unlearned: list[Rejection] = field(default_factory=list)
     """Examples that were predicted, and whose labels could not be learned."""

@@ -12,6 +12,7 @@ cdef class Feed:
     cdef int64_t now  # When the records were read, at the latest.
     # The record in hand.
     cdef Source source
+    cdef tuple headers  # None in a file.
     cdef int64_t offset, time
     cdef bytes key, value
 

@@ -40,7 +40,7 @@ cdef class Fold:
     cdef Feed feed
     cdef object answers
     cdef PredictionWriter writer
-    cdef list predictions, keys
+    cdef list predictions, keys, headers
 
     def __init__(self, settings, Core core=None):
         self.settings = settings
@@ -66,7 +66,7 @@ cdef class Fold:
         self.feed, self.answers = feed, answers
         if answers is not None:
             self.writer, self.predictions = answers.writer, answers.predictions
-            self.keys = answers.keys
+            self.keys, self.headers = answers.keys, answers.headers
         try:
             while feed.advance():
                 self.joiner.meet(feed)
@@ -77,7 +77,8 @@ cdef class Fold:
         except Exception as error:
             raise FoldFailed(feed.place(), error) from None
         finally:
-            self.feed = self.answers = self.writer = self.predictions = self.keys = None
+            self.feed = self.answers = self.writer = None
+            self.predictions = self.keys = self.headers = None
 
     def end_file(self):
         """No more labels will come, so the rows that wait get `labels.default`."""
@@ -180,6 +181,20 @@ cdef class Fold:
             )
             self.predictions.append(value)
             self.keys.append(self.feed.key)
+            self.headers.append(())
+            if self.feed.headers or self.writer.details is not None:
+                self.add_to_answer(prediction)
+        return 0
+
+    cdef int add_to_answer(self, Prediction prediction) except -1:
+        """Headers and details get the room that the last answer leaves in its record."""
+        cdef bytes value = self.predictions[-1], key = self.keys[-1]
+        cdef Py_ssize_t room = self.writer.max_bytes - len(value) - len(key or b"")
+        if self.feed.headers:
+            self.headers[-1] = self.writer.copy_headers(self.feed.headers, &room)
+        if self.writer.details is not None:
+            value = self.writer.add_details(value, prediction, self.reader, self.core, room)
+            self.predictions[-1] = value
         return 0
 
     def dump(self):

@@ -31,8 +31,8 @@ MARKER_ENTRY_SECONDS = 0.5
 # The entry, and its transaction's marker.
 OFFSETS_PER_ENTRY = 2
 
-# A reject fits Kafka's default limits with its key, its headers and the batch's framing.
-MAX_REJECT_BYTES = 1_000_000
+# A reject or a prediction fits Kafka's default limits with its key, headers and batch's framing.
+MAX_RECORD_BYTES = 1_000_000
 MAX_REJECT_KEY_BYTES = 4096
 MAX_REASON_BYTES = 2048
 
@@ -46,9 +46,11 @@ class Owner:
         self._now = pipeline.clock.monotonic
         self._journal = pipeline.journal(model.position.shard)
         self._journal_offset = self._own_end = fence.journal_end
-        self._predictions = PredictionWriter(pipeline.config.output, model.name)
+        limit = min(pipeline.broker.policy(names.predictions).max_message_bytes, MAX_RECORD_BYTES)
+        room = limit - stored_size(Outgoing(None, b""))
+        self._predictions = PredictionWriter(pipeline.config.output, model.name, room)
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
-        self._reject_limit = min(topic_limit, MAX_REJECT_BYTES)
+        self._reject_limit = min(topic_limit, MAX_RECORD_BYTES)
         self._batch_limit = MIN_BATCH_LIMIT
         self._committed_at = self._now()
 
@@ -83,7 +85,7 @@ class Owner:
         entry.served_by = as_server(model)
         encoded = entry.encode()
         records = {
-            self._names.predictions: outgoing(answers.keys, answers.predictions),
+            self._names.predictions: outgoing(answers.keys, answers.predictions, answers.headers),
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
             self._names.journal: [Outgoing(None, encoded, partition=self._journal.number)],
         }

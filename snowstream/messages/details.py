@@ -1,0 +1,68 @@
+"""What `output.include` and `output.reasons` add to a prediction, within its topic's limit."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import msgpack
+
+from snowstream.learner.core import Core
+from snowstream.messages.reader import MessageReader
+from snowstream.messages.reasons import find_reasons
+from snowstream.messages.settings import OutputSettings
+
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
+
+class Details:
+    """Adds `input` and `reasons` to encoded predictions."""
+
+    def __init__(self, settings: OutputSettings) -> None:
+        self._paths, self._reason_count = settings.include, settings.reasons
+
+    def add(
+        self, written: bytes, reader: MessageReader, core: Core, label: int, room: int
+    ) -> bytes:
+        """`label` is the index of the one to give reasons for, or -1 if there is none."""
+        details: dict[str, Any] = {}
+        if self._paths:
+            details["input"] = reader.values_at(self._paths)
+        if self._reason_count:
+            count = self._reason_count
+            details["reasons"] = find_reasons(core, reader, count, label) if label >= 0 else []
+        join = _join_json if written.startswith(b"{") else _join_msgpack
+        whole = join(written, details)
+        return whole if len(whole) <= room else _fitted(written, details, join, room)
+
+
+def _join_json(written: bytes, more: dict[str, Any]) -> bytes:
+    return b"%b,%b" % (written[:-1], _JSON.encode(more).encode()[1:])
+
+
+def _join_msgpack(written: bytes, more: dict[str, Any]) -> bytes:
+    """Both maps are short, so that their first bytes count their pairs."""
+    assert written[0] + len(more) <= 0x8F
+    return b"%c%b%b" % (written[0] + len(more), written[1:], msgpack.packb(more)[1:])
+
+
+def _fitted(
+    written: bytes,
+    details: dict[str, Any],
+    join: Callable[[bytes, dict[str, Any]], bytes],
+    room: int,
+) -> bytes:
+    """Leaves out the largest values until the rest fits, and names them under `omitted`."""
+    copied = details.get("input", {})
+    values = {f"input.{path}": value for path, value in copied.items() if value is not None}
+    if details.get("reasons"):
+        values["reasons"] = details["reasons"]
+    details["omitted"] = []
+    for name in sorted(values, key=lambda name: -len(join(written, {"": values[name]}))):
+        if name == "reasons":
+            details["reasons"] = []
+        else:
+            copied[name.removeprefix("input.")] = None
+        details["omitted"].append(name)
+        if len(fewer := join(written, details)) <= room:
+            return fewer
+    return written
