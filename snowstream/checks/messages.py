@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from snowstream.brokers.interface import Broker
+from snowstream.brokers.interface import Broker, Record
 from snowstream.checks import labels as label_checks
 from snowstream.checks.delays import Delays, Labelled, find_delays
+from snowstream.checks.envelopes import decimal_cautions, envelope_cautions
 from snowstream.checks.history import History
 from snowstream.checks.joins import join_cautions, may_lose_labels
 from snowstream.checks.leaks import find_leaks
@@ -48,7 +49,7 @@ def check_messages(
     if found.rejected < found.sampled:
         values = [record.value or b"" for record in records]
         _check_label_paths(check, history, found, late, values)
-        _check_fields(check, settings.input, found, values)
+        _check_fields(check, settings.input, found, records)
     _check_labels(check, history, found, late)
     needs_search = may_lose_labels(history) or not is_current
     _check_joins(check, history, broker, example_topics, labelled + labelled_examples, needs_search)
@@ -63,7 +64,7 @@ def check_fields(check: Check, settings: ModelSettings, broker: Broker, topics: 
     records = sample(broker, topics)
     found, _, _ = read_examples(records, settings)
     if found.rejected < found.sampled:
-        _check_fields(check, settings.input, found, [record.value or b"" for record in records])
+        _check_fields(check, settings.input, found, records)
 
 
 def _check_rejects(check: Check, found: LabelsSample, what: str) -> None:
@@ -80,7 +81,9 @@ def _check_label_paths(
 ) -> None:
     settings = history.settings.input
     is_unlabelled = not found.labels and not late.labels
-    paths = set(all_paths(values)) if is_unlabelled or found.with_neither else set()
+    paths = (
+        set(all_paths(values, settings.envelope)) if is_unlabelled or found.with_neither else set()
+    )
     if is_unlabelled:
         _say_unlabelled(check, history, found, paths)
     if found.with_neither:
@@ -142,8 +145,11 @@ def _check_joins(
 
 
 def _check_fields(
-    check: Check, settings: InputSettings, found: ExamplesSample, values: list[bytes]
+    check: Check, settings: InputSettings, found: ExamplesSample, records: list[Record]
 ) -> None:
+    values, keys = [each.value or b"" for each in records], [each.key for each in records]
+    for caution in envelope_cautions(settings, values, keys) or decimal_cautions(settings, values):
+        check.warning(caution)
     if not found.fields and found.sampled > found.rejected + found.late_labels:
         check.problem(
             "No field gives a feature, so every example gets the same prediction. "

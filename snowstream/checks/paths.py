@@ -8,19 +8,27 @@ from itertools import accumulate
 
 from snowstream.errors import Rejected
 from snowstream.messages.display import json_line
-from snowstream.messages.reader import MessageReader
-from snowstream.messages.settings import InputSettings
+from snowstream.messages.reader import MessageReader, open_envelope
+from snowstream.messages.settings import EnvelopeKind, InputSettings
 
 MAX_NAMED_PATHS = 12
 
 
-def all_paths(values: Iterable[bytes]) -> dict[str, None]:
+def all_paths(values: Iterable[bytes], envelope: EnvelopeKind) -> dict[str, None]:
     """In order of appearance. Reserved keys count, and so do fields that give no feature."""
-    reader = MessageReader(InputSettings(id=None, label=None, candidates=None, strengths=None))
+    reader = MessageReader(
+        InputSettings(envelope=envelope, id=None, label=None, candidates=None, strengths=None)
+    )
     paths: dict[str, None] = {}
     for value in values:
-        paths |= dict.fromkeys(_leaves(json.loads(json_line(value)), ""))
-        with suppress(Rejected):  # A short list of numbers has a path for each position.
+        with suppress(Rejected):
+            row = (
+                json.loads(json_line(value))
+                if envelope == "none"
+                else open_envelope(value, envelope)[1]
+            )
+            paths |= dict.fromkeys(_leaves(row, ""))
+            # A short list of numbers has a path for each position.
             paths |= dict.fromkeys(reader.read(value).feature_names())
     paths.pop("", None)
     return paths
@@ -30,7 +38,9 @@ def absent_path_cautions(settings: InputSettings, values: Iterable[bytes]) -> li
     if not (settings.only or settings.fields):
         return []
     paths = {
-        above for path in all_paths(values) for above in accumulate(path.split("."), "{}.{}".format)
+        above
+        for path in all_paths(values, settings.envelope)
+        for above in accumulate(path.split("."), "{}.{}".format)
     }
     return [
         f"{key} names {path!r}, which no sampled message has. Check its spelling. "

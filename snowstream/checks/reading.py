@@ -111,17 +111,17 @@ def read_examples(
             found.count_reject(error)
             continue
         found.with_id += message.has_id
-        found.with_neither += message.label is None and not message.has_id
         if message.label is not None:
             found.with_label += 1
             found.count_label(message.label)
             if message.id is not None:
                 labelled.append(Labelled(message.id, record.timestamp, message.is_bare_label))
-        if fold.is_late_label(message):
-            found.late_labels += 1
-        else:
+        if fold.is_example(message):
+            found.with_neither += message.label is None and not message.has_id
             fields.add(message)
             examples.append(value)
+        else:
+            found.late_labels += message.is_bare_label or message.label is not None
         fold.apply(RowFeed([value], [record.offset], "", [record.key]))
     found.fields = fields.summaries()
     return found, examples, labelled
@@ -131,7 +131,7 @@ def read_labels(
     records: list[Record], settings: ModelSettings
 ) -> tuple[LabelsSample, list[Labelled]]:
     """Also returns when each label came, and for which id."""
-    reader = LabelReader(settings.labels)
+    reader = LabelReader(settings.labels, envelope=settings.input.envelope)
     found, labelled = LabelsSample(len(records)), []
     for record in records:
         try:

@@ -57,7 +57,7 @@ def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
             features += sum(map(len, tokens.values()))
             known += fold.core.known_feature_count(message)
             labels += filter(None, [message.label])
-    label_reader = LabelReader(fold.settings.labels)
+    label_reader = LabelReader(fold.settings.labels, envelope=fold.settings.input.envelope)
     for record in sample(pipeline.broker, names.labels):
         with suppress(Rejected):
             labels += filter(None, [label_reader.read(record.value or b"", record.key).label])

@@ -9,6 +9,7 @@ from random import Random
 
 import msgpack
 
+from snowstream.checks.envelopes import decimal_cautions, envelope_cautions
 from snowstream.checks.history import History
 from snowstream.checks.labels import all_labels, label_cautions
 from snowstream.checks.mismatch import mismatch_cautions
@@ -91,6 +92,8 @@ class FilePass:
     def cautions(self, history: History) -> list[str]:
         fold, sample = self._fold, self.sample.values
         return [
+            *envelope_cautions(fold.settings.input, sample),
+            *decimal_cautions(fold.settings.input, sample),
             *absent_path_cautions(fold.settings.input, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),

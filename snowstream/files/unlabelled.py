@@ -1,5 +1,6 @@
 """Says why a file gave nothing to learn or to score, and which columns it has."""
 
+from snowstream.checks.envelopes import envelope_cautions
 from snowstream.checks.paths import all_paths
 from snowstream.files.formats import format_of_name
 from snowstream.messages.display import some
@@ -11,7 +12,7 @@ MAX_NAMED_COLUMNS = 50
 def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
     settings, board = fold.settings.input, fold.scoreboard
     rejected = board.rejected.total()
-    columns = list(all_paths(sample))
+    columns = list(all_paths(sample, settings.envelope))
     has_label = any(f"{path}.".startswith(f"{settings.label}.") for path in columns)
     if rejected and (has_label or not columns):
         others = " The others have no label." if board.examples else ""
@@ -20,6 +21,8 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
         )
     if not columns:
         return f"{name} has no labelled row: it has no examples."
+    if cautions := envelope_cautions(settings, sample):
+        return f"{name} has no labelled row. {cautions[0]}"
     if not has_label:
         advice = (
             f"Labels are expected in {settings.label!r}: rename a column, or name the right one "

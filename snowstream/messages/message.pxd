@@ -14,6 +14,17 @@ cdef enum:
     TEXT_PADDING = 80
 
 
+# What a message does to its row, under input.envelope.
+cdef enum Change:
+    NO_ROW  # There is no input.envelope.
+    UPSERT  # It does not say.
+    INSERT
+    READ  # By a snapshot of the table.
+    UPDATE
+    DELETE
+    NOTICE  # It is about no row.
+
+
 @cython.final
 cdef class Message(Example):
     cdef readonly str label
@@ -26,6 +37,7 @@ cdef class Message(Example):
     cdef size_t field_capacity, feature_capacity, strength_capacity
     cdef uint64_t* seen  # A hash set of feature keys, which `finish` uses.
     cdef size_t seen_capacity
+    cdef Change change
 
     cdef void clear(self) noexcept
     cdef int finish(self) except -1

@@ -71,6 +71,7 @@ cdef class Message(Example):
         self.has_id = self.is_bare_label = self.is_excluded = self.has_weight = False
         self.weight = 1
         self.label = self.candidates = None
+        self.change = NO_ROW
 
     cdef int finish(self) except -1:
         """Keys the tokens of all fields, and keeps only the first feature with each key.

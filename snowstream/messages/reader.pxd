@@ -1,5 +1,6 @@
 cimport cython
 
+from snowstream.messages.envelopes cimport Envelope
 from snowstream.messages.kept cimport KeptWriter
 from snowstream.messages.message cimport Message
 from snowstream.messages.tape cimport Tape
@@ -13,6 +14,7 @@ cdef class MessageReader:
     cdef readonly Message message
     cdef Tape untouched  # For values as they came, since a walk changes those on `tape`.
     cdef str strengths_path
+    cdef Envelope envelope, untouched_envelope  # None without input.envelope.
     cdef bint id_is_key, label_is_key
     cdef KeptWriter kept_writer
     cdef dict label_map, key_conditions
@@ -26,7 +28,8 @@ cdef class MessageReader:
     cpdef bytes kept(self)
     cpdef Message read_kept(self, bytes kept)
     cdef Message _read_tape(self, bytes key)
-    cdef int _parse(self, Tape tape, bytes value) except -1
+    cdef int _load(self, Tape tape, Envelope envelope, bytes value) except -1
+    cdef bytes _plain_key(self, bytes key)
     cdef int _read_reserved(self, bytes key) except -1
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Mapping, Sequence
 
 from snowstream.messages.message import Message as Message
-from snowstream.messages.settings import InputSettings, LabelSettings
+from snowstream.messages.settings import EnvelopeKind, InputSettings, LabelSettings
 
 Where = Mapping[str, object]
 
@@ -21,7 +21,15 @@ class MessageReader:
     def read_kept(self, kept: bytes) -> Message: ...
 
 class LabelReader:
-    def __init__(self, settings: LabelSettings, exclusions: Sequence[Where] = ()) -> None: ...
+    def __init__(
+        self,
+        settings: LabelSettings,
+        exclusions: Sequence[Where] = (),
+        envelope: EnvelopeKind = "none",
+    ) -> None: ...
     def read(self, value: bytes, key: bytes | None = None) -> Message: ...
 
+def open_envelope(
+    value: bytes, envelope: EnvelopeKind
+) -> tuple[EnvelopeKind, dict[str, object]]: ...
 def label_text(label: object) -> str | None: ...

@@ -8,12 +8,14 @@ from snowstream.messages.json_parser cimport parse_json
 from snowstream.messages.kept cimport parse_kept
 from snowstream.messages.limits cimport MAX_MESSAGE_BYTES
 from snowstream.messages.lookup cimport plain_value, value_at
+from snowstream.messages.message cimport DELETE, NOTICE
 from snowstream.messages.msgpack_parser cimport parse_msgpack
 from snowstream.messages.reserved cimport read_candidates, read_label, set_id, set_weight
 from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, WEIGHT, PathRules
 from snowstream.messages.tape cimport LIST, STRING, Node, is_container
 from snowstream.messages.utf8 cimport is_space, is_utf8
 
+import json
 from threading import RLock
 
 from snowstream.errors import Rejected
@@ -24,6 +26,8 @@ from snowstream.messages.settings import RECORD_KEY, InputSettings
 
 # The type is cimported, so Python's import needs this to find it here.
 globals()["Message"] = Message
+
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 @cython.final
@@ -45,12 +49,22 @@ cdef class MessageReader:
         self.label_is_key = settings.label == RECORD_KEY
         self.pack = FieldPacker().pack
         self.untouched, self.strengths_path = Tape(), settings.strengths
+        if settings.envelope != "none":
+            self.envelope = Envelope(settings.envelope == "debezium")
+            self.untouched_envelope = Envelope(settings.envelope == "debezium")
 
     cpdef Message read(self, bytes value, bytes key=None):
         self.last_packed = None
         self.message.clear()
-        self._parse(self.tape, value)
-        return self._read_tape(key)
+        self._load(self.tape, self.envelope, value)
+        if self.envelope is None:
+            return self._read_tape(key)
+        if key and (self.id_is_key or self.label_is_key or self.key_conditions):
+            key = self._plain_key(key)
+        self._read_tape(key)
+        if self.message.change == DELETE:  # The row as it last was teaches nothing.
+            self.message.label, self.message.is_bare_label = None, False
+        return self.message
 
     cpdef bytes kept(self):
         """What the model reads of the message that was read last, for `read_kept`."""
@@ -82,7 +96,7 @@ cdef class MessageReader:
 
     def values_at(self, paths):
         """By path, the values of the message that `read` read last."""
-        self._parse(self.untouched, self.tape.source)
+        self._load(self.untouched, self.untouched_envelope, self.tape.source)
         return {path: value_at(self.untouched.nodes, path.encode()) for path in paths}
 
     def field_values(self):
@@ -105,27 +119,27 @@ cdef class MessageReader:
             found[STRENGTHS_PATH, name] = f"{self.strengths_path}.{name}", plain_value(leaf.value)
         return found
 
-    cdef int _parse(self, Tape tape, bytes value) except -1:
-        if not value:
-            raise Rejected("empty", "the message is empty. Send a map, in JSON or MessagePack.")
-        if len(value) > MAX_MESSAGE_BYTES:
-            raise Rejected(
-                "too_large",
-                f"the message has {len(value):,} bytes, and the limit is "
-                f"{<int>MAX_MESSAGE_BYTES:,}. Send less.",
-            )
-        cdef const char* text = value
-        cdef unsigned char first = text[0]
-        tape.start(value)
-        self.message.is_json = not (0x80 <= first <= 0x8F or first == 0xDE or first == 0xDF)
-        if not self.message.is_json:
-            return parse_msgpack(tape)
-        cdef size_t start = 3 if first == 0xEF and strncmp(text, b"\xef\xbb\xbf", 3) == 0 else 0
-        while is_space(text[start]):
-            start += 1
-        if text[start] != c'{':
-            raise _not_a_map(value)
-        return parse_json(tape, start)
+    cdef int _load(self, Tape tape, Envelope envelope, bytes value) except -1:
+        """Puts the message on the tape, or the row in its envelope."""
+        self.message.is_json = _parse(tape if envelope is None else envelope.whole, value)
+        if envelope is not None:
+            self.message.change = envelope.unwrap(tape, is_key=False)
+        return 0
+
+    cdef bytes _plain_key(self, bytes key):
+        """A primary key of one column stands for its value, and one of several for their JSON."""
+        cdef Envelope envelope = self.untouched_envelope
+        try:
+            _parse(envelope.whole, key)
+            envelope.unwrap(self.untouched, is_key=True)
+        except Rejected:
+            return key
+        plain = plain_value(self.untouched.nodes)
+        if plain == {}:
+            return None
+        if isinstance(plain, dict) and len(plain) == 1:
+            [plain] = plain.values()
+        return (plain if isinstance(plain, str) else _COMPACT.encode(plain)).encode()
 
     cdef int _read_reserved(self, bytes key) except -1:
         cdef const Node** nodes = self.walker.reserved
@@ -160,16 +174,19 @@ cdef class MessageReader:
 cdef class LabelReader:
     """Reads the messages of a labels topic: an id, a label and perhaps a weight."""
 
-    def __cinit__(self, settings, exclusions=()):
+    def __cinit__(self, settings, exclusions=(), envelope="none"):
         self.settings = settings
         paths = {"id": settings.id, "label": settings.label, "weight": settings.weight}
         in_value = [path for path in paths.values() if path not in (RECORD_KEY, None)]
         reading = InputSettings(**paths, candidates=None, strengths=None, only=in_value)
+        reading = reading.model_copy(update={"envelope": envelope})
         self.reader = MessageReader(reading, settings.map, exclusions)
 
     cpdef Message read(self, bytes value, bytes key=None):
-        """Its label is None where labels.map says so."""
+        """Its label is None where labels.map says so, and where it deletes a row."""
         cdef Message message = self.reader.read(value, key)
+        if message.change == DELETE or message.change == NOTICE:
+            return message
         if not message.has_id:
             raise Rejected(
                 "missing_id",
@@ -193,6 +210,42 @@ def label_text(label):
     """The class that a Python value names, as in a message; None for None, NaN and ""."""
     with label_reader_lock:
         return (<Message>label_reader.read_fields({"label": label})).label
+
+
+def open_envelope(bytes value, str envelope):
+    """The envelope that the message has, of those that this setting opens, and the row in it."""
+    cdef Envelope opened = Envelope(envelope == "debezium")
+    cdef Tape row = Tape()
+    _parse(opened.whole, value)
+    opened.unwrap(row, is_key=False)
+    is_connect = opened.is_wrapped and opened.whole.nodes.length == 2
+    kind = "debezium" if opened.is_debezium else "connect" if is_connect else "none"
+    return kind, plain_value(row.nodes)
+
+
+cdef bint _parse(Tape tape, bytes value) except -1:
+    """Says whether it was JSON."""
+    if not value:
+        raise Rejected("empty", "the message is empty. Send a map, in JSON or MessagePack.")
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise Rejected(
+            "too_large",
+            f"the message has {len(value):,} bytes, and the limit is "
+            f"{<int>MAX_MESSAGE_BYTES:,}. Send less.",
+        )
+    cdef const char* text = value
+    cdef unsigned char first = text[0]
+    tape.start(value)
+    if 0x80 <= first <= 0x8F or first == 0xDE or first == 0xDF:
+        parse_msgpack(tape)
+        return False
+    cdef size_t start = 3 if first == 0xEF and strncmp(text, b"\xef\xbb\xbf", 3) == 0 else 0
+    while is_space(text[start]):
+        start += 1
+    if text[start] != c'{':
+        raise _not_a_map(value)
+    parse_json(tape, start)
+    return True
 
 
 cdef list _scalars(const Node* items):

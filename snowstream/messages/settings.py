@@ -18,11 +18,15 @@ MAX_REASONS = 100
 
 FieldPath = Annotated[str, Field(min_length=1)]
 FieldKind = Literal["text", "category", "number", "vector", "ignore"]
+EnvelopeKind = Literal["none", "debezium", "connect"]
 Scalar = str | bool | int | float
 
 
 class InputSettings(Section):
     """Where the examples hold their reserved keys, and which fields give features."""
+
+    envelope: EnvelopeKind = "none"
+    """debezium or connect: messages are a table's rows, and paths are the row's, as in `id`."""
 
     id: FieldPath | None = "id"
     """The dotted path of an example's id; `$key` for the record's key; null for none."""

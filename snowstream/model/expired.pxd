@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from snowstream.learner.arrays cimport Array
 
@@ -12,7 +12,8 @@ cdef packed struct Trace:
     uint64_t id
     uint32_t marks[TRACE_MARKS]
     uint16_t mark_count
-    uint16_t is_excluded
+    uint8_t is_excluded
+    uint8_t is_learned_row
 
 
 @cython.final

@@ -5,13 +5,13 @@ from snowstream.model.answers import FoldFailed, Rejection
 
 from snowstream.learner.core cimport Core
 from snowstream.learner.vote cimport Guess, Prediction
-from snowstream.messages.message cimport Message
+from snowstream.messages.message cimport DELETE, NO_ROW, NOTICE, Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
 from snowstream.model.feed cimport Feed
 from snowstream.model.head cimport Head
 from snowstream.model.joining cimport Joiner
-from snowstream.model.matching cimport NOTHING, Match
+from snowstream.model.matching cimport EXCLUDED, NOTHING, Match
 from snowstream.model.scoreboard cimport Scoreboard
 
 # A prediction goes out under its input's key, and must fit the broker's limit with it.
@@ -48,7 +48,7 @@ cdef class Fold:
         self.core, self.scoreboard = self.head.core, self.head.scoreboard
         exclusions = [match.where for match in settings.learning.matches]
         self.reader = MessageReader(settings.input, settings.labels.map, exclusions)
-        self.label_reader = LabelReader(settings.labels, exclusions)
+        self.label_reader = LabelReader(settings.labels, exclusions, settings.input.envelope)
         self.joiner = Joiner(self.head, settings)
         self.pending, self.expired = self.joiner.pending, self.joiner.expired
         self.partition_times = {}
@@ -85,9 +85,16 @@ cdef class Fold:
         if self.joiner.default_label is not None:
             self.joiner.end_all_waits()
 
-    def is_late_label(self, Message message not None):
-        """Whether a message of an examples topic only labels an earlier one, and gets no answer."""
-        return message.is_bare_label or self.joiner.match_version(message).finding != NOTHING
+    def is_example(self, Message message not None):
+        """Whether what `reader` has just read would get an answer in an examples topic."""
+        if message.is_bare_label or is_delete_or_notice(message):
+            return False
+        return self.match(message).finding == NOTHING
+
+    cdef Match match(self, Message message) except *:
+        if message.change == NO_ROW:
+            return self.joiner.match_version(message)
+        return self.joiner.matcher.for_row(self.reader, self.joiner.topic)
 
     cdef int take(self, bytes key, bytes value) except -1:
         """A rejection comes before any change."""
@@ -101,7 +108,7 @@ cdef class Fold:
             if value is None:
                 self.take_tombstone(key)
             elif self.feed.source.holds_labels:
-                self.joiner.take_bare_label(self.label_reader.read(value, key))
+                self.take_label(self.label_reader.read(value, key))
             else:
                 self.take_message(self.reader.read(value, key))
         except Rejected as error:
@@ -121,12 +128,25 @@ cdef class Fold:
             self.joiner.drop_key(key)
         return 0
 
+    cdef int take_label(self, Message message) except -1:
+        return 0 if is_delete_or_notice(message) else self.joiner.take_bare_label(message)
+
+    cdef int take_delete(self, Message row) except -1:
+        self.scoreboard.events["row_deletes"] += 1
+        if row.has_id:
+            return self.joiner.drop_row(row)
+        return 0 if self.feed.key is None else self.joiner.drop_key(self.feed.key)
+
     cdef int take_message(self, Message message) except -1:
+        if is_delete_or_notice(message):
+            return self.take_delete(message) if message.change == DELETE else 0
         if message.is_bare_label:
             return self.joiner.take_bare_label(message)
-        cdef Match match = self.joiner.match_version(message)
+        cdef Match match = self.match(message)
         if match.finding == NOTHING:
             return self.take_example(message)
+        if message.change != NO_ROW:
+            return self.joiner.take_update(message, match)
         return self.joiner.take_late_label(message, match)
 
     cdef int take_example(self, Message message) except -1:
@@ -151,7 +171,7 @@ cdef class Fold:
         if message.is_excluded:
             self.scoreboard.events["matched"] += 1
         if is_held and message.is_excluded:
-            self.joiner.matcher.remember(message.id_hash, None, True)
+            self.joiner.matcher.remember(message.id_hash, None, EXCLUDED)
         elif is_held:
             key, content = self.feed.key, self.reader.kept()
             self.joiner.hold_example(message, key, content, label, early is not None, &guess)
@@ -209,3 +229,7 @@ cdef class Fold:
         self.joiner.times.restore(state["times"])
         self.partition_times = state["partition_times"]
         self.scoreboard.restore(state["scoreboard"])
+
+
+cdef inline bint is_delete_or_notice(Message message) noexcept:
+    return message.change == DELETE or message.change == NOTICE

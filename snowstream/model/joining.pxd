@@ -22,6 +22,7 @@ cdef class Joiner:
     cdef StreamTime times
     cdef str default_label
     cdef list excluded_periods
+    cdef bint has_rows  # By input.envelope.
 
     # Of the record in hand.
     cdef uint32_t topic
@@ -31,6 +32,8 @@ cdef class Joiner:
     cdef int meet(self, Feed feed) except -1
     cdef int end_all_waits(self) except -1
     cdef int drop_key(self, bytes key) except -1
+    cdef int drop_row(self, Message row) except -1
+    cdef int take_update(self, Message row, Match match) except -1
     cdef Match match_version(self, Message message) except *
     cdef int take_bare_label(self, Message message) except -1
     cdef int take_late_label(self, Message message, Match match) except -1

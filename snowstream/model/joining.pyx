@@ -3,7 +3,7 @@
 cimport cython
 
 from snowstream.messages.ids cimport hash_id
-from snowstream.model.matching cimport EXCLUDED, GONE, HELD, NOTHING
+from snowstream.model.matching cimport EXCLUDED, GONE, HELD, LEARNED, NOTHING
 from snowstream.model.pending cimport EARLY, JOINED, LABELLED, WAITING
 
 from snowstream.errors import Rejected
@@ -24,6 +24,7 @@ cdef class Joiner:
         self.matcher = Matcher(self.pending, self.expired, settings)
         self.times = StreamTime(settings.labels.wait)
         self.default_label = settings.labels.default
+        self.has_rows = settings.input.envelope != "none"
         self.excluded_periods = [
             (to_millis(period.since), to_millis(period.until))
             for period in settings.learning.periods
@@ -55,6 +56,22 @@ cdef class Joiner:
         cdef Slot slot
         while slot := self.pending.waiting_under_key(hashed):
             self.pending.remove(slot)
+        return 0
+
+    cdef int drop_row(self, Message row) except -1:
+        cdef Slot slot = self.matcher.in_topic(row.id_hash, self.topic)
+        return self.pending.remove(slot) if slot else 0
+
+    cdef int take_update(self, Message row, Match match) except -1:
+        """A later version of a row counts only for its label."""
+        self.scoreboard.events["row_updates"] += 1
+        if row.has_id and match.finding != HELD:
+            self.matcher.remember_anew(row.id_hash)
+        if row.label is not None and match.finding != LEARNED:
+            return self.take_late_label(row, match)
+        if row.is_excluded and match.finding == HELD:
+            self.clear_id(row)
+            self.matcher.remember(row.id_hash, None, EXCLUDED)
         return 0
 
     cdef Match match_version(self, Message message) except *:
@@ -123,7 +140,8 @@ cdef class Joiner:
         cdef Slot slot = self.matcher.in_topic(message.id_hash, self.topic)
         if not slot:
             return True
-        if self.pending.items[slot].kind != LABELLED and message.label is None:
+        cdef bint may_be_version = message.label is None and not self.has_rows  # A row is matched.
+        if may_be_version and self.pending.items[slot].kind != LABELLED:
             if not (message.is_excluded or self.matcher.is_another(slot, message)):
                 return False
         self.pending.items[slot].takes_no_default |= message.is_excluded
@@ -198,8 +216,9 @@ cdef class Joiner:
         return 0
 
     cdef Message example_to_trace(self, Slot slot):
-        """One that carried its label leaves no trace: to send it again is to send a new example."""
-        if self.pending.items[slot].kind in (WAITING, JOINED):
+        """One that carried its label leaves no trace, unless it is a row: sent again, it is new."""
+        cdef int kind = self.pending.items[slot].kind
+        if kind in (WAITING, JOINED) or kind == LABELLED and self.has_rows:
             return self.matcher.example_in(slot)
         return None
 
@@ -210,7 +229,8 @@ cdef class Joiner:
         elif kind == WAITING and event is not None:
             self.scoreboard.events[event] += 1
         if example is not None:
-            self.matcher.remember(self.pending.items[slot].id, example, False)
+            finding = LEARNED if self.has_rows and kind != WAITING else GONE
+            self.matcher.remember(self.pending.items[slot].id, example, finding)
         return self.pending.remove(slot)
 
     cdef bint is_excluded(self, Message message) except -1:

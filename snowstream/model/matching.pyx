@@ -3,6 +3,7 @@
 cimport cython
 from libc.string cimport memset
 
+from snowstream.messages.message cimport INSERT, UPDATE, UPSERT
 from snowstream.model.expired cimport TRACE_MARKS, Trace
 from snowstream.model.pending cimport BY_TIME, EARLY, LABELLED, WAITING
 from snowstream.model.sketch cimport compare_sketch, draw_sketch, is_the_same
@@ -68,6 +69,25 @@ cdef class Matcher:
             return Match(NOTHING, 0)
         return Match(finding_of(trace), 0)
 
+    cdef Match for_row(self, MessageReader reader, uint32_t topic) except *:
+        """For the row that the reader has just read. NOTHING means that it is a new one."""
+        cdef Message row = reader.message
+        if not row.has_id:
+            return Match(LEARNED if row.change == UPDATE else NOTHING, 0)
+        cdef Slot slot = self.in_topic(row.id_hash, topic)
+        if row.change == INSERT:  # A connector that restarts sends its last events again.
+            is_again = slot and reader.kept() == self.pending.contents[slot]
+            return Match(HELD, slot) if is_again else Match(NOTHING, 0)
+        if slot:
+            is_another = row.change == UPSERT and self.is_another(slot, row)
+            return Match(NOTHING, 0) if is_another else Match(HELD, slot)
+        cdef const Trace* trace = self.expired.find(row.id_hash)  # It may be another table's.
+        if not trace or (
+            row.change != UPDATE and self._contradicts(row, trace.marks, trace.mark_count)
+        ):
+            return Match(NOTHING, 0)
+        return Match(LEARNED if trace.is_learned_row else finding_of(trace), 0)
+
     cdef Slot in_topic(self, uint64_t id, uint32_t topic) noexcept:
         """A topic holds at most one example under an id."""
         cdef Slot slot = self.pending.next_with_id(id, 0)
@@ -118,12 +138,18 @@ cdef class Matcher:
         except Rejected:
             return None
 
-    cdef int remember(self, uint64_t id, Message example, bint is_excluded) except -1:
+    cdef int remember(self, uint64_t id, Message example, Finding finding) except -1:
         cdef Trace trace
         memset(&trace, 0, sizeof(Trace))
-        trace.id, trace.is_excluded = id, is_excluded
+        trace.id = id
+        trace.is_excluded, trace.is_learned_row = finding == EXCLUDED, finding == LEARNED
         if example is not None:
             trace.mark_count = draw_sketch(example, trace.marks, TRACE_MARKS)
+        return self.expired.put(&trace)
+
+    cdef int remember_anew(self, uint64_t id) except -1:
+        """So that a row which keeps changing is never forgotten."""
+        cdef Trace trace = self.expired.find(id)[0]
         return self.expired.put(&trace)
 
     cdef Likeness _likeness(self, Slot slot, Message later) except *:

@@ -19,6 +19,7 @@ Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(str(value)))
 # Each key that was added after the first release, with the value that models behaved by before.
 # A stored model that lacks the key has that value, whatever the default is.
 FORMER_VALUES: dict[tuple[str, str], Any] = {
+    ("input", "envelope"): "none",
     ("input", "weight"): None,
     ("labels", "weight"): None,
     ("labels", "default"): None,

@@ -82,6 +82,8 @@ SERIES = (
     _total("mistakes", "Scored predictions whose top label was wrong, or that had none."),
     _total("abstentions", "Predictions withheld by output.min_confidence or output.thresholds."),
     _total("tombstones", "Records with no value."),
+    _total("row_updates", "Later versions of a row, under input.envelope. They get no prediction."),
+    _total("row_deletes", "Deletes of a row, under input.envelope."),
     _total("labels_excluded", "Labels that learning.exclude left out.", "excluded"),
     _total("labels_unlearnable", "Labels beyond network.max_labels, or outside network.labels.",
            "unlearnable"),

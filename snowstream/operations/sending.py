@@ -60,4 +60,4 @@ def file_settings(config: Config, topic: str) -> InputSettings:
         settings = InputSettings(
             id=labels.id, label=labels.label, weight=labels.weight, candidates=None, strengths=None
         )
-    return settings.for_files()
+    return settings.model_copy(update={"envelope": config.input.envelope}).for_files()

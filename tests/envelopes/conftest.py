@@ -1,0 +1,3 @@
+from tests.checks.conftest import cli, site
+
+__all__ = ["cli", "site"]
