@@ -32,6 +32,20 @@ def test_late_labels(tmp_path):
     assert (result["pending"], result["examples"], result["learned"]) == (1, 3, 3)
 
 
+def test_debezium(tmp_path):
+    said = follow("debezium.md", tmp_path)
+    page = (DOCS / "debezium.md").read_text()
+    for quoted in ("are Debezium's change events", "`input: {envelope: debezium, label: COLUMN}`"):
+        assert quoted in " ".join(said.split())
+        assert quoted in page
+    result, *predictions = [json.loads(line) for line in said.splitlines() if line.startswith("{")]
+    assert (result["examples"], result["learned"], result["rejected"]) == (41, 40, 0)
+    assert len(predictions) == len({each["id"] for each in predictions}) == 41
+    last = predictions[-1]
+    assert (last["prediction"], last["input"]) == ("network", {"body": "My router is dead"})
+    assert [(each["field"], each["words"]) for each in last["reasons"]] == [("body", ["router"])]
+
+
 def test_retraining(tmp_path):
     follow("retraining.md", tmp_path)
     workspace = Workspace(tmp_path)

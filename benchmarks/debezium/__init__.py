@@ -1,0 +1,1 @@
+"""Real Debezium on real PostgreSQL, as the service's source."""
