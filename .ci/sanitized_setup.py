@@ -7,6 +7,7 @@ from setup import COMPILER_FLAGS, extensions
 MODULES = [
     "snowstream/learner/*.pyx",
     "snowstream/messages/*.pyx",
+    "snowstream/registry/*.pyx",
     "snowstream/brokers/records.pyx",
     "snowstream/brokers/kafka_python/batches.pyx",
 ]

@@ -6,7 +6,7 @@ WORKDIR /src
 COPY MANIFEST.in README.md pyproject.toml setup.py ./
 COPY snowstream snowstream
 RUN python -m venv /opt/snowstream \
-    && /opt/snowstream/bin/pip install --no-cache-dir ".[confluent]"
+    && /opt/snowstream/bin/pip install --no-cache-dir ".[confluent,registry]"
 
 FROM python:3.11-slim-bookworm
 RUN groupadd --gid 10001 snowstream \

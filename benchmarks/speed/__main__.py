@@ -12,6 +12,7 @@ from benchmarks.speed.figures import draw
 from benchmarks.speed.files import compare_training
 from benchmarks.speed.latency import compare_latency
 from benchmarks.speed.python_api import compare_python_api
+from benchmarks.speed.registry import compare_formats
 from benchmarks.speed.scale import compare_scale
 from benchmarks.speed.throughput import compare_throughput
 
@@ -20,6 +21,7 @@ PARTS = {
     "python": compare_python_api,
     "throughput": compare_throughput,
     "latency": compare_latency,
+    "registry": compare_formats,
     "scale": compare_scale,
 }
 Part = StrEnum("Part", list(PARTS))

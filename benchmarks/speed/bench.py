@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -74,8 +74,17 @@ class Bench:
                 producer.flush()
         producer.flush()
 
-    def rate_of(self, command: list[str], count: int, max_seconds: float) -> float:
-        """Messages a second, from the first commit seen to the last. Start-up is left out."""
+    def rate_of(
+        self,
+        command: list[str],
+        count: int,
+        max_seconds: float,
+        clock: Callable[[int], float] = lambda _: time.perf_counter(),
+    ) -> float:
+        """Messages a second, from the first commit seen to the last. Start-up is left out.
+
+        `clock` is given the process's id.
+        """
         examples, progress = Partition(self.examples, 0), [(0, 0.0)]
         with self.running(command) as process, closing(connect(self._settings)) as broker:
             while progress[-1][0] < count:
@@ -83,7 +92,7 @@ class Bench:
                     raise RuntimeError(f"{command} ended early")
                 done = broker.group_offsets(self.name, [examples]).get(examples, 0)
                 if done > progress[-1][0]:
-                    progress.append((done, time.perf_counter()))
+                    progress.append((done, clock(process.pid)))
                     if progress[-1][1] - progress[1][1] > max_seconds:
                         break
                 time.sleep(0.05)

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from snowstream.brokers.interface import NO_TIMESTAMP, Broker, Record
-from snowstream.checks.sampling import filled_partitions
+from snowstream.brokers.interface import NO_TIMESTAMP, Record
+from snowstream.checks.sampling import Sampler, filled_partitions
 from snowstream.errors import Rejected
 from snowstream.journal.scanning import scan_with
 from snowstream.messages.ids import plain_id
@@ -44,7 +44,7 @@ class Delays:
 
 
 def find_delays(
-    broker: Broker, topics: list[str], settings: ModelSettings, labels: Sequence[Labelled]
+    sampler: Sampler, topics: list[str], settings: ModelSettings, labels: Sequence[Labelled]
 ) -> Delays:
     delays = Delays()
     if not labels:
@@ -54,7 +54,7 @@ def find_delays(
     reader = MessageReader(settings.input, settings.labels.map)
     unlabelled: defaultdict[bytes, list[int]] = defaultdict(list)
     seen: set[bytes] = set()
-    for record in _search(broker, topics, delays):
+    for record in _search(sampler, topics, settings, delays):
         with suppress(Rejected):
             message = reader.read(record.value or b"", record.key)
             if message.is_bare_label or message.id is None:
@@ -87,17 +87,23 @@ def _delay(label: Labelled, versions: list[int], wait: float) -> float | None:
     return abs(label.time - since) / 1000
 
 
-def _search(broker: Broker, topics: list[str], delays: Delays) -> Iterator[Record]:
+def _search(
+    sampler: Sampler, topics: list[str], settings: ModelSettings, delays: Delays
+) -> Iterator[Record]:
     """Notes in `delays` if it leaves anything out."""
-    partitions, delays.is_whole = filled_partitions(broker, topics)
+    partitions, delays.is_whole = filled_partitions(sampler.broker, topics)
     for partition, offsets in partitions.items():
         stretches = _stretches(offsets, len(partitions))
         delays.is_whole &= stretches == [offsets]
-        with closing(broker.reader()) as reader:
+        with closing(sampler.broker.reader(headers=sampler.has_registry)) as reader:
             for stretch in stretches:
                 room = MAX_SEARCHED_BYTES // len(partitions) // len(stretches)
-                for record in scan_with(reader, partition, stretch.start, stretch.stop):
-                    yield record
+                found = scan_with(reader, partition, stretch.start, stretch.stop)
+                for record, error in sampler.decoded(found, settings.input):
+                    if error is None:
+                        yield record
+                    else:
+                        delays.is_whole = False
                     if (room := room - len(record.value or b"")) < 0:
                         delays.is_whole = False
                         break

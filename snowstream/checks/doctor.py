@@ -3,9 +3,10 @@
 from contextlib import closing
 
 from snowstream.brokers import Broker, connect
-from snowstream.checks import machine, messages, model, permissions, retention, topics
+from snowstream.checks import machine, messages, model, permissions, registry, retention, topics
 from snowstream.checks.history import History
 from snowstream.checks.report import Report
+from snowstream.checks.sampling import Sampler
 from snowstream.config import Config
 from snowstream.journal.pipeline import Pipeline
 
@@ -13,6 +14,8 @@ from snowstream.journal.pipeline import Pipeline
 def examine(config: Config, report: Report) -> None:
     with report.check("config") as check:
         machine.check_secrets(check, config.broker.security)
+    with report.check("registry") as check:
+        registry.check_registry(check, config.registry)
     if broker := _connect(config, report):
         with closing(broker):
             _examine_broker(config, broker, report)
@@ -66,4 +69,4 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
     with report.check("messages") as check:
         examples = [name for name in names.examples if name in readable]
         labels = [name for name in names.labels if name in readable]
-        messages.check_messages(check, history, broker, examples, labels)
+        messages.check_messages(check, history, Sampler(config, broker), examples, labels)

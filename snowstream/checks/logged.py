@@ -10,6 +10,7 @@ from snowstream.brokers.interface import Broker
 from snowstream.checks import messages
 from snowstream.checks.history import History
 from snowstream.checks.report import Check, Report
+from snowstream.checks.sampling import Sampler
 from snowstream.errors import SnowstreamError
 from snowstream.journal.pipeline import Pipeline
 from snowstream.model.settings import ModelSettings
@@ -27,19 +28,23 @@ class LoggedChecks:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._names, self._now = pipeline.config.topic_names, pipeline.clock.monotonic
+        self._config = pipeline.config
         self._logged_at: dict[str, float] = {}
 
     def check_fields(self, broker: Broker, settings: ModelSettings) -> None:
         with self._logged() as check:
-            messages.check_fields(check, settings, broker, self._names.examples)
+            messages.check_fields(check, settings, self._sampler(broker), self._names.examples)
 
     def check_messages(self, broker: Broker, history: History) -> None:
         """For a model that has been reading the input."""
         names = self._names
         with self._logged() as check:
             messages.check_messages(
-                check, history, broker, names.examples, names.labels, is_current=True
+                check, history, self._sampler(broker), names.examples, names.labels, is_current=True
             )
+
+    def _sampler(self, broker: Broker) -> Sampler:
+        return Sampler(self._config, broker, asks_registry=False)  # Only an owner needs it.
 
     @contextmanager
     def _logged(self) -> Iterator[Check]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from snowstream.brokers.interface import Broker, Record
+from snowstream.brokers.interface import Record
 from snowstream.checks import labels as label_checks
 from snowstream.checks.delays import Delays, Labelled, find_delays
 from snowstream.checks.envelopes import decimal_cautions, envelope_cautions
@@ -11,8 +11,9 @@ from snowstream.checks.joins import join_cautions, may_lose_labels
 from snowstream.checks.leaks import find_leaks
 from snowstream.checks.paths import absent_path_cautions, all_paths, suggest_path
 from snowstream.checks.reading import ExamplesSample, LabelsSample, read_examples, read_labels
+from snowstream.checks.registry import check_framing
 from snowstream.checks.report import Check
-from snowstream.checks.sampling import sample
+from snowstream.checks.sampling import Sampler
 from snowstream.checks.spelling import spelling_cautions
 from snowstream.messages.settings import InputSettings
 from snowstream.model.settings import ModelSettings
@@ -28,20 +29,26 @@ MIN_LABELS_ALIKE = 10
 def check_messages(
     check: Check,
     history: History,
-    broker: Broker,
+    sampler: Sampler,
     example_topics: list[str],
     label_topics: list[str],
     *,
     is_current: bool = False,
 ) -> None:
     """`is_current` says that the history covers the input, so that it shows if labels are lost."""
-    settings, records = history.settings, sample(broker, example_topics)
-    late, labelled = read_labels(sample(broker, label_topics), settings)
+    settings = history.settings
+    records, undecoded = sampler.sample(example_topics, settings.input)
+    late_records, undecoded_late = sampler.sample(label_topics, settings.labels)
+    if not sampler.has_registry:
+        check_framing(check, records + late_records)
+    late, labelled = read_labels(late_records, settings)
+    late.count_undecoded(undecoded_late)
     if late.sampled:
         check.report.labels = late
         _check_rejects(check, late, "late labels")
     found, examples, labelled_examples = read_examples(records, settings)
-    if records:
+    found.count_undecoded(undecoded)
+    if found.sampled:
         check.report.examples = found
         _check_rejects(check, found, "examples")
     else:
@@ -52,16 +59,20 @@ def check_messages(
         _check_fields(check, settings.input, found, records)
     _check_labels(check, history, found, late)
     needs_search = may_lose_labels(history) or not is_current
-    _check_joins(check, history, broker, example_topics, labelled + labelled_examples, needs_search)
+    _check_joins(
+        check, history, sampler, example_topics, labelled + labelled_examples, needs_search
+    )
     for leak in find_leaks(examples, settings.input):
         check.warning(leak.advice)
     if records and check.is_clean:
         check.ok(f"The newest {found.sampled:,} message(s) can all be used.")
 
 
-def check_fields(check: Check, settings: ModelSettings, broker: Broker, topics: list[str]) -> None:
+def check_fields(
+    check: Check, settings: ModelSettings, sampler: Sampler, topics: list[str]
+) -> None:
     """The part of `check_messages` that does not depend on what a model has met."""
-    records = sample(broker, topics)
+    records, _ = sampler.sample(topics, settings.input)
     found, _, _ = read_examples(records, settings)
     if found.rejected < found.sampled:
         _check_fields(check, settings.input, found, records)
@@ -133,13 +144,13 @@ def _check_labels(check: Check, history: History, found: LabelsSample, late: Lab
 def _check_joins(
     check: Check,
     history: History,
-    broker: Broker,
+    sampler: Sampler,
     topics: list[str],
     labelled: list[Labelled],
     needs_search: bool,
 ) -> None:
     settings = history.settings
-    delays = find_delays(broker, topics, settings, labelled) if needs_search else Delays()
+    delays = find_delays(sampler, topics, settings, labelled) if needs_search else Delays()
     for caution in join_cautions(history, delays, may_quote=check.report.may_quote):
         check.warning(caution)
 

@@ -53,6 +53,11 @@ class LabelsSample:
     def count_reject(self, error: Rejected) -> None:
         self.rejects.setdefault(error.kind, Rejects(0, str(error))).count += 1
 
+    def count_undecoded(self, errors: list[Rejected]) -> None:
+        self.sampled += len(errors)
+        for error in errors:
+            self.count_reject(error)
+
 
 @dataclass
 class ExamplesSample(LabelsSample):

@@ -1,13 +1,19 @@
 """The newest input, as a look at how a topic's messages will be read."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
 from snowstream.brokers.interface import Broker, Partition, Record
+from snowstream.config import Config
 from snowstream.errors import Rejected, UsageError
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan_with
+from snowstream.journal.schemas import Readers, SchemaSource, reads_keys
 from snowstream.messages.reader import LabelReader
+from snowstream.messages.settings import InputSettings, LabelSettings
 from snowstream.model.fold import Fold
+from snowstream.registry.framing import Decoder, schema_ids
+from snowstream.registry.schemas import UNKNOWN
 
 SAMPLE_RECORDS = 1000
 MAX_SAMPLED_PARTITIONS = 16
@@ -30,18 +36,47 @@ def filled_partitions(broker: Broker, topics: list[str]) -> tuple[dict[Partition
     return dict(filled[:MAX_SAMPLED_PARTITIONS]), len(filled) <= MAX_SAMPLED_PARTITIONS
 
 
-def sample(broker: Broker, topics: list[str], count: int = SAMPLE_RECORDS) -> list[Record]:
-    """About `count` of the topics' newest records, without tombstones."""
-    filled, _ = filled_partitions(broker, topics)
-    records: list[Record] = []
-    for partition, offsets in filled.items():
-        newest, room = offsets[-(count // len(filled) + 1) :], MAX_SAMPLE_BYTES // len(filled)
-        with closing(broker.reader()) as reader:
-            for record in scan_with(reader, partition, newest.start, newest.stop):
-                records.append(record)
-                if (room := room - len(record.value or b"")) < 0:
-                    break
-    return [record for record in records if record.value is not None]
+class Sampler:
+    """Reads records as the fold would get them: decoded, where they name a registry's schema.
+
+    Unless it `asks_registry`, it passes over the records whose schemas are not recorded.
+    """
+
+    def __init__(self, config: Config, broker: Broker, *, asks_registry: bool = True) -> None:
+        self.broker, self.has_registry = broker, config.registry.url is not None
+        self._asks_registry = asks_registry
+        self._schemas = SchemaSource(config, broker, asks_registry=asks_registry)
+
+    def sample(
+        self, topics: list[str], paths: InputSettings | LabelSettings
+    ) -> tuple[list[Record], list[Rejected]]:
+        """The newest records without tombstones, and the errors of those that cannot be decoded."""
+        filled, _ = filled_partitions(self.broker, topics)
+        records, errors = [], []
+        for partition, offsets in filled.items():
+            newest = offsets[-(SAMPLE_RECORDS // len(filled) + 1) :]
+            room = MAX_SAMPLE_BYTES // len(filled)
+            with closing(self.broker.reader(headers=True)) as reader:
+                found = scan_with(reader, partition, newest.start, newest.stop)
+                for record, error in self.decoded(found, paths):
+                    if error is None and record.value is not None:
+                        records.append(record)
+                    elif error and (self._asks_registry or error.kind != UNKNOWN):
+                        errors.append(error)
+                    if (room := room - len(record.value or b"")) < 0:
+                        break
+        return records, errors
+
+    def decoded(
+        self, records: Iterable[Record], paths: InputSettings | LabelSettings
+    ) -> Iterator[tuple[Record, Rejected | None]]:
+        readers: Readers = {}
+        decoder = Decoder(readers, reads_keys(paths))
+        for record in records:
+            if self.has_registry and (unseen := schema_ids([record]) - readers.keys()):
+                readers |= self._schemas.readers(unseen)
+            key, value, error = decoder.decode(record)
+            yield Record(record.offset, record.timestamp, key, value, record.headers), error
 
 
 def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
@@ -49,7 +84,8 @@ def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
     names, features, known = pipeline.config.topic_names, 0, 0
     fields: set[str] = set()
     labels: list[str] = []
-    for record in sample(pipeline.broker, names.examples):
+    sampler = Sampler(pipeline.config, pipeline.broker)
+    for record in sampler.sample(names.examples, fold.settings.input)[0]:
         with suppress(Rejected):
             message = fold.reader.read(record.value or b"", record.key)
             tokens = message.feature_names()
@@ -58,7 +94,7 @@ def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
             known += fold.core.known_feature_count(message)
             labels += filter(None, [message.label])
     label_reader = LabelReader(fold.settings.labels, envelope=fold.settings.input.envelope)
-    for record in sample(pipeline.broker, names.labels):
+    for record in sampler.sample(names.labels, fold.settings.labels)[0]:
         with suppress(Rejected):
             labels += filter(None, [label_reader.read(record.value or b"", record.key).label])
     if known < MIN_SHARED * features:

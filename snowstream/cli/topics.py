@@ -26,8 +26,11 @@ from snowstream.config.schema import check_topic
 from snowstream.errors import UsageError
 from snowstream.files.formats import read_file
 from snowstream.journal.pipeline import create_input_topic
+from snowstream.journal.schemas import SchemaSource
 from snowstream.messages.display import json_line
+from snowstream.monitoring.logs import repeating
 from snowstream.operations.sending import Sender, file_settings
+from snowstream.registry.framing import Decoder, schema_ids
 
 log = logging.getLogger(__name__)
 
@@ -98,18 +101,18 @@ def tail(
                 f"There is no topic {topic} on {config.broker.location}. Check its spelling; "
                 "`snowstream run` creates the topics that it writes."
             )
-        for records in _read_all(broker, topic, until_idle, headers=is_rejects):
-            lines = (
-                _reject_line(each) if is_rejects else json_line(each.value) for each in records
-            )
-            print(*lines, sep="\n", flush=True)
+        schemas = SchemaSource(config, broker)
+        for records in _read_all(broker, topic, until_idle):
+            if not is_rejects:  # Their keys are not shown, and so need no schema.
+                records = [record._replace(key=None) for record in records]
+            decoder = Decoder(schemas.readers(schema_ids(records)))
+            line_of = _reject_line if is_rejects else _message_line
+            print(*(line_of(each, decoder) for each in records), sep="\n", flush=True)
 
 
-def _read_all(
-    broker: Broker, topic: str, until_idle: bool, headers: bool
-) -> Iterator[list[Record]]:
+def _read_all(broker: Broker, topic: str, until_idle: bool) -> Iterator[list[Record]]:
     positions: dict[Partition, int] = {}
-    with closing(broker.reader(headers=headers)) as reader:
+    with closing(broker.reader(headers=True)) as reader:
         while True:
             count = sum(found.partition_count for found in broker.topics([topic]).values())
             added = broker.first_offsets(
@@ -127,8 +130,18 @@ def _read_all(
                         yield fetched.records
 
 
-def _reject_line(record: Record) -> str:
-    parts = [*record.headers, ("key", record.key), ("value", record.value)]
+def _message_line(record: Record, decoder: Decoder) -> str:
+    _, value, error = decoder.decode(record)
+    if error:
+        log.warning("At offset %d, %s", record.offset, error, extra=repeating(error.kind))
+    return json_line(value)
+
+
+def _reject_line(record: Record, decoder: Decoder) -> str:
+    key, value, _ = decoder.decode(record)
+    if value is not record.value:
+        value = json_line(value).encode()
+    parts = [*record.headers, ("key", key), ("value", value)]
     return json.dumps(
         {
             name: None if part is None else part.decode(errors="backslashreplace")

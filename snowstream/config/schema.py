@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.messages.settings import OutputSettings
 from snowstream.model.settings import ModelSettings
+from snowstream.registry.settings import RegistrySettings
 from snowstream.settings import Section
 from snowstream.snapshots.settings import SnapshotSettings
 
@@ -107,6 +108,7 @@ class Config(ModelSettings):
     shards: int = Field(default=1, ge=1, le=MAX_SHARDS)
     """How many separate networks share the input's partitions. Fixed once the pipeline exists."""
     broker: BrokerSettings = BrokerSettings()
+    registry: RegistrySettings = RegistrySettings()
     topics: TopicSettings = TopicSettings()
     output: OutputSettings = OutputSettings()
     snapshots: SnapshotSettings = SnapshotSettings()
@@ -129,6 +131,12 @@ class Config(ModelSettings):
             control=f"{name}-control",
             models=f"{name}-models",
         )
+
+    @model_validator(mode="after")
+    def _check_avro_has_registry(self) -> Self:
+        if self.output.format == "avro" and self.registry.url is None:
+            raise ValueError("output.format: avro needs a registry.url, to register its schema")
+        return self
 
     @model_validator(mode="after")
     def _check_topics_differ(self) -> Self:

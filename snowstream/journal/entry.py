@@ -82,6 +82,11 @@ class Entry(_Versioned):
     """Input that was gone before it was read, and that an operator agreed to skip."""
     skipped: list[str] = []
     """Ranges of offsets that `--skip` left out. The spans neither count nor checksum them."""
+    schemas: dict[str, str] = {}
+    """For each schema id in its records, the recorded schema's digest or the kind of rejection.
+
+    A record that names any other is not decoded, as in every entry of version 1.
+    """
     served_by: Server | None = None
     """None in the entries that a replay writes before any model has served."""
 

@@ -15,6 +15,7 @@ from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.progress import as_server, entry_before, pass_entry
 from snowstream.journal.rereading import Rereader
+from snowstream.journal.schemas import RecordedSchemas, decoder_for
 from snowstream.model import versions
 from snowstream.model.answers import FoldFailed
 from snowstream.model.model import Model
@@ -60,6 +61,7 @@ class Follower:
         self._reader = pipeline.broker.reader()
         self._reader.seek({journal: self._fetched_to})
         self._input = Rereader(pipeline, model.lineage, self._meet_gap)
+        self._schemas = RecordedSchemas(pipeline.config, pipeline.broker)
         self.last_seen: Entry | None = None
         self.has_reached_until = False
 
@@ -111,7 +113,9 @@ class Follower:
     def _fold(self, located: Located, slices: list[Slice]) -> bool:
         model, entry, fold = self._model, located.entry, self._model.fold
         taken = model.position.records_taken
-        feed = EntryFeed(slices, entry.written_at, fold.partition_times, taken, self._until)
+        decoder = decoder_for(self._schemas.readers_for(entry, self._meet_gap), fold.settings)
+        times = fold.partition_times
+        feed = EntryFeed(slices, entry.written_at, times, taken, self._until, decoder)
         model.is_ahead = True
         try:
             fold.apply(feed)

@@ -11,9 +11,18 @@ from snowstream.journal.entry import Entry, Slice, Span, by_topic
 from snowstream.journal.gaps import UnreadGap
 from snowstream.journal.merge import cut
 from snowstream.journal.pipeline import Pipeline, Watermarks, check_partition_counts
+from snowstream.journal.schemas import (
+    MAX_LOOKUPS_PER_BATCH,
+    MAX_SCHEMAS_PER_BATCH,
+    Readers,
+    SchemaSource,
+    as_journalled,
+)
 from snowstream.journal.skipping import Blocked, OffsetRange, split_skipped
 from snowstream.model import versions
 from snowstream.model.answers import Rejection
+from snowstream.registry.client import RegistryUnavailable
+from snowstream.registry.framing import schema_ids
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +42,8 @@ class Batch(NamedTuple):
     """The records that `--skip` left out."""
     offsets: dict[Partition, int]
     """For the consumer group that lag tools watch."""
+    readers: Readers
+    """For the schemas that its records name."""
 
 
 class Intake:
@@ -77,7 +88,12 @@ class Intake:
         self._partitions.sort(key=self._spans.__getitem__)
         self._moved_at = dict.fromkeys(self._partitions, self._now())
         self._cut_at: float | None = None
-        self._buffers = Buffers(pipeline.broker, headers=bool(pipeline.config.output.headers))
+        has_registry = pipeline.config.registry.url is not None
+        self._schemas = (
+            SchemaSource(pipeline.config, pipeline.broker, records=True) if has_registry else None
+        )
+        needs_headers = has_registry or bool(pipeline.config.output.headers)
+        self._buffers = Buffers(pipeline.broker, headers=needs_headers)
         for partition in self._partitions:
             span = self._spans[partition]
             self._buffers.seek(partition, span.topic_id, span.end)
@@ -131,12 +147,13 @@ class Intake:
         return self._buffered() > 0 and not self._is_held_back()
 
     def cut(self, max_records: int) -> Batch:
-        """With `max_records` 0, an entry that only moves past markers."""
+        """With `max_records` 0, an entry that only moves past markers.
+
+        Raises RegistryUnavailable, with nothing changed, if the next record must wait for a schema.
+        """
         written_at = round(self._pipeline.clock.time() * 1000)
         buffers = [self._buffers[partition] for partition in self._partitions]
-        lagging = [self._lags(partition) for partition in self._partitions]
-        waiting = [buffer.records for buffer in buffers]
-        counts = cut(waiting, lagging, written_at, max_records, MAX_BATCH_BYTES)
+        counts, readers = self._choose(written_at, max_records)
         spans = {key: Span(*old[:3], old.end, old.end) for key, old in self._spans.items()}
         slices, skipped, offsets = [], [], {}
         for partition, buffer, count in zip(self._partitions, buffers, counts, strict=True):
@@ -162,15 +179,40 @@ class Intake:
                 for each in self._skip
                 if any(each.overlaps(key, span.start, span.end) for key, span in spans.items())
             ],
+            schemas=as_journalled(readers),
         )
         for offset_range in entry.skipped:
             log.warning("Skipping %s, as asked.", offset_range)
         self._spans, self._number, self._lost = spans, self._number + 1, []
         self._cut_at = self._now()
-        return Batch(entry, slices, skipped, offsets)
+        return Batch(entry, slices, skipped, offsets, readers)
 
     def close(self) -> None:
         self._buffers.close()
+
+    def _choose(self, written_at: int, max_records: int) -> tuple[list[int], Readers]:
+        """How many records to take of each partition: no more than their schemas allow."""
+        waiting = [self._buffers[partition].records for partition in self._partitions]
+        lagging = [self._lags(partition) for partition in self._partitions]
+        outage: RegistryUnavailable | None = None
+        while True:
+            counts = cut(waiting, lagging, written_at, max_records, MAX_BATCH_BYTES)
+            if self._schemas is None:
+                return counts, {}
+            ids: set[str] = set()
+            for partition, records, count in zip(self._partitions, waiting, counts, strict=True):
+                ids |= schema_ids(split_skipped(partition, records[:count], self._skip)[0])
+            max_lookups = 0 if outage else MAX_LOOKUPS_PER_BATCH
+            if len(ids) <= MAX_SCHEMAS_PER_BATCH and len(self._schemas.unseen(ids)) <= max_lookups:
+                try:
+                    return counts, self._schemas.readers(ids)
+                except RegistryUnavailable as error:
+                    outage = error
+                    continue
+            max_records = sum(counts) // 2
+            if not max_records:
+                assert outage is not None, "one record names at most two schemas"
+                raise outage
 
     def _meet_corrupt_batches(self) -> None:
         """All that comes before one is answered first."""
@@ -205,7 +247,8 @@ class Intake:
 
 def _as_rejection(partition: Partition, record: Record) -> Rejection:
     source, reason = f"{partition}/{record.offset}", "an operator left it out with --skip."
-    return Rejection(source, record.offset, "skipped", reason, record.key, record.value or b"")
+    key, value = record.key, record.value or b""
+    return Rejection(source, record.offset, "skipped", reason, key, value, record.headers)
 
 
 def unread_losses(pipeline: Pipeline, watermarks: Watermarks, last: Entry) -> list[str]:

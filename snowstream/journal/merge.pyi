@@ -1,6 +1,7 @@
 from snowstream.brokers.interface import Record
 from snowstream.journal.entry import Slice
 from snowstream.model.feed import Feed
+from snowstream.registry.framing import Decoder
 
 class EntryFeed(Feed):
     # If `until` stopped it, how many of the entry's records lie before that.
@@ -12,6 +13,7 @@ class EntryFeed(Feed):
         partition_times: dict[str, int],
         skip: int = 0,
         until: int | None = None,
+        decoder: Decoder | None = None,
     ) -> None: ...
 
 def cut(

@@ -89,16 +89,21 @@ cdef class EntryFeed(Feed):
     """An entry's records, but for the first `skip` and those from the time `until` on.
 
     At their end it notes each partition's time in `partition_times`, for the next entry.
+    A `decoder` gets one record at a time, since a decoded batch could be many times as large.
     """
 
     cdef Merge merge
     cdef list names, sources
     cdef dict partition_times
+    cdef object decode
     cdef int64_t until
     cdef Py_ssize_t skip, passed
     cdef readonly object stopped_at
 
-    def __init__(self, list slices, written_at, dict partition_times, skip=0, until=None):
+    def __init__(
+        self, list slices, written_at, dict partition_times, skip=0, until=None, decoder=None
+    ):
+        self.decode = None if decoder is None else decoder.decode
         self.names = [str(each.partition) for each in slices]
         self.sources = [
             Source(f"{each.partition}/", each.partition.topic, holds_labels=each.holds_labels)
@@ -123,6 +128,10 @@ cdef class EntryFeed(Feed):
                 self.offset = field(merge.record, READ_OFFSET)
                 self.key = field(merge.record, READ_KEY)
                 self.value = field(merge.record, READ_VALUE)
+                if self.decode is not None:
+                    self.original = merge.record
+                    decoded = self.decode(merge.record, self.source.holds_labels)
+                    self.key, self.value, self.error = decoded
                 return True
         for index, name in enumerate(self.names):
             self.partition_times[name] = merge.cursors[index].time

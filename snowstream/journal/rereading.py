@@ -28,11 +28,14 @@ class Rereader:
         """If `on_gap` returns, reading goes on with what is left."""
         self._broker, self._now, self._on_gap = pipeline.broker, pipeline.clock.monotonic, on_gap
         self._floors, self._skip = lineage.floors, list(map(OffsetRange.parse, lineage.skipped))
-        self._buffers = Buffers(self._broker)
+        self._buffers, self._has_headers = Buffers(self._broker), False
         self._moved_at = self._now()
 
     def read(self, entry: Entry, wait: float) -> list[Slice] | None:
         """None until all the records are in hand: call it again."""
+        if entry.schemas and not self._has_headers:  # A header may name a record's schema.
+            self._has_headers = True
+            self._start_afresh()
         spans = [span for span in entry.spans if span.records and span.end > self._start(span)]
         skipped = list(map(OffsetRange.parse, entry.skipped))
         try:
@@ -68,7 +71,8 @@ class Rereader:
 
     def _start_afresh(self) -> None:
         self._buffers.close()
-        self._buffers, self._moved_at = Buffers(self._broker), self._now()
+        self._buffers = Buffers(self._broker, headers=self._has_headers)
+        self._moved_at = self._now()
 
     def _aim_at(self, span: Span) -> bool:
         """Make the buffer begin where the span does, or at what is left of it, if anything is."""

@@ -275,7 +275,7 @@ cdef object _not_a_map(bytes value):
         return Rejected(
             "schema_registry",
             f"the message has Schema Registry framing (schema {int.from_bytes(value[1:5])}), "
-            "which is not read. Send plain JSON or MessagePack.",
+            "and no registry is named. Set registry.url.",
         )
     return Rejected(
         "not_a_map",

@@ -142,8 +142,8 @@ class DecisionSettings(Section):
 class OutputSettings(DecisionSettings):
     """What a prediction holds."""
 
-    format: Literal["auto", "json", "msgpack"] = "auto"
-    """The predictions' encoding; auto answers each example in its own."""
+    format: Literal["auto", "json", "msgpack", "avro"] = "auto"
+    """The predictions' encoding; auto answers each example in its own, and a registry's in JSON."""
 
     top: int = Field(default=3, ge=0, le=MAX_TOP)
     """How many of the likeliest labels a prediction lists."""

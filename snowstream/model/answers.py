@@ -1,6 +1,7 @@
 """What comes out of the fold."""
 
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Rejection(NamedTuple):
     reason: str
     key: bytes | None
     value: bytes
+    headers: Sequence[tuple[str, bytes | None]] = ()
 
 
 @dataclass

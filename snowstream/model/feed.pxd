@@ -15,6 +15,8 @@ cdef class Feed:
     cdef tuple headers  # None in a file.
     cdef int64_t offset, time
     cdef bytes key, value
+    # Where those two may have been decoded: the broker's record, and any rejection that came of it.
+    cdef object original, error
 
     cdef bint advance(self) except -1
     cdef str place(self)

@@ -99,6 +99,8 @@ cdef class Fold:
     cdef int take(self, bytes key, bytes value) except -1:
         """A rejection comes before any change."""
         try:
+            if self.feed.error is not None:
+                raise self.feed.error
             if key is not None and len(key) > max_key_bytes:
                 raise Rejected(
                     "too_large",
@@ -119,8 +121,11 @@ cdef class Fold:
 
     cdef object rejection(self, error):
         cdef Feed feed = self.feed
-        value = feed.value or b""
-        return Rejection(feed.place(), feed.offset, error.kind, str(error), feed.key, value)
+        key, value, headers = feed.key, feed.value, ()
+        if feed.original is not None:
+            key, value, headers = feed.original.key, feed.original.value, feed.original.headers
+        reason = str(error)
+        return Rejection(feed.place(), feed.offset, error.kind, reason, key, value or b"", headers)
 
     cdef int take_tombstone(self, bytes key) except -1:
         self.scoreboard.events["tombstones"] += 1
@@ -191,6 +196,9 @@ cdef class Fold:
     cdef int answer(self, Message message, Prediction prediction, const Guess* guess) except -1:
         self.head.count(guess)
         if self.writer is not None:
+            original = self.feed.original
+            if original is not None and original.value is not self.feed.value:
+                message.is_json = True  # So `output.format: auto` answers a registry's message.
             value = self.writer.write(
                 message,
                 prediction,
@@ -200,7 +208,7 @@ cdef class Fold:
                 self.feed.offset,
             )
             self.predictions.append(value)
-            self.keys.append(self.feed.key)
+            self.keys.append(self.feed.key if original is None else original.key)
             self.headers.append(())
             if self.feed.headers or self.writer.details is not None:
                 self.add_to_answer(prediction)

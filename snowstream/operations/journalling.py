@@ -8,11 +8,13 @@ from snowstream.brokers.interface import BrokerError, Fenced, Outgoing, Partitio
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
 from snowstream.journal.entry import Entry
 from snowstream.journal.fencing import fence
-from snowstream.journal.intake import Intake
+from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.lookup import last_entry
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan
+from snowstream.journal.schemas import RETRY_SECONDS, warn_of_waiting
 from snowstream.journal.skipping import OffsetRange
+from snowstream.registry.client import RegistryUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +76,20 @@ def _write(
                 raise BrokerError("A commit had to be sent twice. Run the replay again to go on.")
             total = total or left
             yield 1 - left / total
-            while not intake.gather(0.1, MAX_BATCH_RECORDS) and not intake.has_passed_markers:
+            while (following := _next_batch(pipeline, intake)) is None:
                 yield 1 - left / total
-            batch = intake.cut(MAX_BATCH_RECORDS)
+            batch = following
+
+
+def _next_batch(pipeline: Pipeline, intake: Intake) -> Batch | None:
+    if not intake.gather(0.1, MAX_BATCH_RECORDS) and not intake.has_passed_markers:
+        return None
+    try:
+        return intake.cut(MAX_BATCH_RECORDS)
+    except RegistryUnavailable as error:
+        warn_of_waiting(error)
+        pipeline.clock.sleep(RETRY_SECONDS)
+        return None
 
 
 def _start_of_journal(

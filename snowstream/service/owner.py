@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import outgoing, stored_size
@@ -12,11 +14,14 @@ from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import as_server, pass_entry
+from snowstream.journal.schemas import RETRY_SECONDS, SchemaSource, decoder_for, warn_of_waiting
 from snowstream.journal.skipping import Blocked
 from snowstream.messages.writer import PredictionWriter
 from snowstream.model.answers import Answers, FoldFailed, Rejection
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
+from snowstream.registry.client import RegistryUnavailable
+from snowstream.registry.framing import KEY_HEADER, VALUE_HEADER
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +40,7 @@ OFFSETS_PER_ENTRY = 2
 MAX_RECORD_BYTES = 1_000_000
 MAX_REJECT_KEY_BYTES = 4096
 MAX_REASON_BYTES = 2048
+MAX_SCHEMA_HEADER_BYTES = 256
 
 
 class Owner:
@@ -46,13 +52,21 @@ class Owner:
         self._now = pipeline.clock.monotonic
         self._journal = pipeline.journal(model.position.shard)
         self._journal_offset = self._own_end = fence.journal_end
-        limit = min(pipeline.broker.policy(names.predictions).max_message_bytes, MAX_RECORD_BYTES)
-        room = limit - stored_size(Outgoing(None, b""))
-        self._predictions = PredictionWriter(pipeline.config.output, model.name, room)
+        topic_limit = pipeline.broker.policy(names.predictions).max_message_bytes
+        self._prediction_limit = min(topic_limit, MAX_RECORD_BYTES)
+        room = self._prediction_limit - stored_size(Outgoing(None, b""))
+        output = pipeline.config.output
+        # A prediction has its input's key, which cannot be read without the name of its schema.
+        output = output.model_copy(update={"headers": [*output.headers, KEY_HEADER]})
+        self._predictions = PredictionWriter(output, model.name, room)
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
         self._reject_limit = min(topic_limit, MAX_RECORD_BYTES)
         self._batch_limit = MIN_BATCH_LIMIT
-        self._committed_at = self._now()
+        self._committed_at = self._retry_at = self._now()
+        self._pipeline = pipeline
+        self._as_avro: Callable[[list[Outgoing]], list[Outgoing]] | None = None
+        self.waiting_for: RegistryUnavailable | None = None
+        """Why the next batch cannot be answered yet."""
 
     def can_go_on(self, watermarks: Watermarks) -> bool:
         """If not, take over anew."""
@@ -62,8 +76,10 @@ class Owner:
 
     def step(self, wait: float) -> bool:
         """Answer one batch, if there is one."""
-        if self._intake.gather(wait, self._batch_limit):
-            began, batch = self._now(), self._intake.cut(self._batch_limit)
+        if self._now() < self._retry_at:
+            self._pipeline.clock.sleep(wait)
+        elif self._intake.gather(wait, self._batch_limit) and (batch := self._next_batch()):
+            began = self._now()
             self.commit(batch)
             self._adapt(batch.entry.records, self._now() - began)
             return True
@@ -77,15 +93,18 @@ class Owner:
         model, entry = self._model, batch.entry
         answers = Answers(self._predictions, rejections=list(batch.skipped))
         model.is_ahead = bool(batch.slices)  # On any failure from here on, the model is dropped.
-        feed = EntryFeed(batch.slices, entry.written_at, model.fold.partition_times)
+        decoder = decoder_for(batch.readers, model.fold.settings)
+        times = model.fold.partition_times
+        feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder)
         try:
             model.fold.apply(feed, answers)
         except FoldFailed as failure:
             raise Blocked(failure, failure.place) from None
+        predictions = outgoing(answers.keys, answers.predictions, answers.headers)
         entry.served_by = as_server(model)
         encoded = entry.encode()
         records = {
-            self._names.predictions: outgoing(answers.keys, answers.predictions, answers.headers),
+            self._names.predictions: self._as_avro(predictions) if self._as_avro else predictions,
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
             self._names.journal: [Outgoing(None, encoded, partition=self._journal.number)],
         }
@@ -99,6 +118,28 @@ class Owner:
         self._writer.close()
         self._intake.close()
 
+    def _next_batch(self) -> Batch | None:
+        """None while the registry is needed and gives no answer."""
+        try:
+            if self._pipeline.config.output.format == "avro" and self._as_avro is None:
+                self._as_avro = self._register_predictions()
+            batch = self._intake.cut(self._batch_limit)
+        except RegistryUnavailable as error:
+            warn_of_waiting(error)
+            self.waiting_for, self._retry_at = error, self._now() + RETRY_SECONDS
+            return None
+        if self.waiting_for:
+            log.info("The registry answers again.")
+            self.waiting_for = None
+        return batch
+
+    def _register_predictions(self) -> Callable[[list[Outgoing]], list[Outgoing]]:
+        schemas = SchemaSource(self._pipeline.config, self._pipeline.broker)
+        from snowstream.registry.predictions import PREDICTION_SCHEMA, as_avro  # Of the extra.
+
+        schema_id = schemas.register(f"{self._names.predictions}-value", PREDICTION_SCHEMA)
+        return partial(as_avro, schema_id=schema_id, max_bytes=self._prediction_limit)
+
     def _adapt(self, records: int, seconds: float) -> None:
         if records >= MIN_BATCH_LIMIT:
             fitting = int(records * TARGET_BATCH_SECONDS / max(seconds, 1e-3))
@@ -109,6 +150,12 @@ class Owner:
             ("source", rejection.source.encode()),
             ("kind", rejection.kind.encode()),
             ("reason", rejection.reason.encode(errors="backslashreplace")[:MAX_REASON_BYTES]),
+            # Without them, nothing could read the record again.
+            *{
+                name: content[:MAX_SCHEMA_HEADER_BYTES]
+                for name, content in rejection.headers
+                if name in (KEY_HEADER, VALUE_HEADER) and content
+            }.items(),
         )
         empty = Outgoing(rejection.key and rejection.key[:MAX_REJECT_KEY_BYTES], b"", headers)
         room = max(0, self._reject_limit - stored_size(empty))

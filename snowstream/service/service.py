@@ -19,6 +19,7 @@ from snowstream.journal.skipping import OffsetRange, check_skips
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.monitoring.views import Role, ServiceView
+from snowstream.registry.client import Registry
 from snowstream.service.advisor import Advisor
 from snowstream.service.shard import Shard
 from snowstream.service.snapshot_schedule import SnapshotSchedule
@@ -62,6 +63,8 @@ class Service:
         connect: Callable[[], Broker] | None = None,
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
+        if config.registry.url:
+            Registry(config.registry)  # A standby must not learn of a missing file at its takeover.
         connect = connect or partial(brokers.connect, config.broker)
         self._config, self._clock, self._broker = config, clock, connect()
         try:
@@ -243,6 +246,8 @@ class Service:
         unready = None
         if self._trouble:
             unready = f"waiting for the broker: {self._trouble}"
+        elif outage := next(filter(None, (s.state.waiting_for for s in self.shards)), None):
+            unready = f"waiting for the registry: {outage}"
         elif not all(shard.state.is_caught_up for shard in self.shards):
             unready = "catching up with the journal"
         elif any(shard.is_upgrading for shard in self.shards):

@@ -30,6 +30,7 @@ from snowstream.journal.skipping import OffsetRange
 from snowstream.model import versions
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
+from snowstream.registry.client import RegistryUnavailable
 from snowstream.service.catch_up import CatchUp
 from snowstream.service.owner import Owner
 from snowstream.service.snapshot_schedule import SnapshotSchedule
@@ -107,6 +108,10 @@ class State(ABC):
     @property
     def is_caught_up(self) -> bool:
         return False
+
+    @property
+    def waiting_for(self) -> RegistryUnavailable | None:
+        return None
 
     def has_followed(self, watermarks: Watermarks) -> bool:
         """Whether all the entries below these watermarks are folded."""
@@ -365,6 +370,10 @@ class Serving(State):
     @property
     def is_caught_up(self) -> bool:
         return True
+
+    @property
+    def waiting_for(self) -> RegistryUnavailable | None:
+        return self._owner.waiting_for
 
     def has_followed(self, watermarks: Watermarks) -> bool:
         return True

@@ -1,0 +1,1 @@
+"""Schema Registry: its client, and the decoding of Avro, Protobuf and JSON Schema records."""
