@@ -8,7 +8,7 @@ from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport INT64_MAX, int64_t
 
 from snowstream.brokers.records cimport (
-    READ_KEY, READ_OFFSET, READ_TIMESTAMP, READ_VALUE, field, prefetch_after,
+    READ_HEADERS, READ_KEY, READ_OFFSET, READ_TIMESTAMP, READ_VALUE, field, prefetch_after,
 )
 from snowstream.messages.buffers cimport prefetch_content
 from snowstream.model.feed cimport Feed, Source
@@ -89,16 +89,21 @@ cdef class EntryFeed(Feed):
     """An entry's records, but for the first `skip` and those from the time `until` on.
 
     At their end it notes each partition's time in `partition_times`, for the next entry.
+    A `decoder` gets one record at a time, since a decoded batch could be many times as large.
     """
 
     cdef Merge merge
     cdef list names, sources
     cdef dict partition_times
+    cdef object decode
     cdef int64_t until
     cdef Py_ssize_t skip, passed
     cdef readonly object stopped_at
 
-    def __init__(self, list slices, written_at, dict partition_times, skip=0, until=None):
+    def __init__(
+        self, list slices, written_at, dict partition_times, skip=0, until=None, decoder=None
+    ):
+        self.decode = None if decoder is None else decoder.decode
         self.names = [str(each.partition) for each in slices]
         self.sources = [
             Source(f"{each.partition}/", each.partition.topic, holds_labels=each.holds_labels)
@@ -119,9 +124,14 @@ cdef class EntryFeed(Feed):
             self.passed += 1
             if self.passed > self.skip:
                 self.source, self.time = <Source>self.sources[merge.index], merge.time
+                self.headers = field(merge.record, READ_HEADERS)
                 self.offset = field(merge.record, READ_OFFSET)
                 self.key = field(merge.record, READ_KEY)
                 self.value = field(merge.record, READ_VALUE)
+                if self.decode is not None:
+                    self.original = merge.record
+                    decoded = self.decode(merge.record, self.source.holds_labels)
+                    self.key, self.value, self.error = decoded
                 return True
         for index, name in enumerate(self.names):
             self.partition_times[name] = merge.cursors[index].time

@@ -12,13 +12,21 @@ from snowstream.settings import Seconds, Section
 
 RECORD_KEY = "$key"
 
+# Each is worked out anew for every prediction.
+MAX_INCLUDED_PATHS = 200
+MAX_REASONS = 100
+
 FieldPath = Annotated[str, Field(min_length=1)]
 FieldKind = Literal["text", "category", "number", "vector", "ignore"]
+EnvelopeKind = Literal["none", "debezium", "connect"]
 Scalar = str | bool | int | float
 
 
 class InputSettings(Section):
     """Where the examples hold their reserved keys, and which fields give features."""
+
+    envelope: EnvelopeKind = "none"
+    """debezium or connect: messages are a table's rows, and paths are the row's, as in `id`."""
 
     id: FieldPath | None = "id"
     """The dotted path of an example's id; `$key` for the record's key; null for none."""
@@ -134,11 +142,30 @@ class DecisionSettings(Section):
 class OutputSettings(DecisionSettings):
     """What a prediction holds."""
 
-    format: Literal["auto", "json", "msgpack"] = "auto"
-    """The predictions' encoding; auto answers each example in its own."""
+    format: Literal["auto", "json", "msgpack", "avro"] = "auto"
+    """The predictions' encoding; auto answers each example in its own, and a registry's in JSON."""
 
     top: int = Field(default=3, ge=0, le=MAX_TOP)
     """How many of the likeliest labels a prediction lists."""
+
+    include: list[FieldPath] = Field(default_factory=list, max_length=MAX_INCLUDED_PATHS)
+    """Dotted paths of the input, whose values are copied to the prediction under `input`."""
+
+    headers: list[str] = Field(default_factory=lambda: ["traceparent", "tracestate"])
+    """The names of the record headers that are copied from an example to its prediction."""
+
+    reasons: int = Field(default=0, ge=0, le=MAX_REASONS)
+    """How many of the fields that weighed most for a prediction it lists, under `reasons`."""
+
+    @property
+    def has_details(self) -> bool:
+        return bool(self.include or self.reasons)
+
+    @model_validator(mode="after")
+    def _check_include(self) -> Self:
+        if RECORD_KEY in self.include:
+            raise ValueError(f"a prediction has its input's key already: take {RECORD_KEY} out")
+        return self
 
 
 def _check_apart(paths: dict[str, str]) -> None:

@@ -1,6 +1,7 @@
 """What comes out of the fold."""
 
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Rejection(NamedTuple):
     reason: str
     key: bytes | None
     value: bytes
+    headers: Sequence[tuple[str, bytes | None]] = ()
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Answers:
     predictions: list[bytes] = field(default_factory=list)
     keys: list[bytes | None] = field(default_factory=list)
     """The key of each prediction's input."""
+    headers: list[tuple[tuple[str, bytes | None], ...]] = field(default_factory=list)
+    """Those that each prediction takes over from its input."""
     rejections: list[Rejection] = field(default_factory=list)
     unlearned: list[Rejection] = field(default_factory=list)
     """Examples that were predicted, and whose labels could not be learned."""

@@ -12,8 +12,11 @@ cdef class Feed:
     cdef int64_t now  # When the records were read, at the latest.
     # The record in hand.
     cdef Source source
+    cdef tuple headers  # None in a file.
     cdef int64_t offset, time
     cdef bytes key, value
+    # Where those two may have been decoded: the broker's record, and any rejection that came of it.
+    cdef object original, error
 
     cdef bint advance(self) except -1
     cdef str place(self)
