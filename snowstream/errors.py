@@ -38,3 +38,15 @@ class Rejected(UsageError, ValueError):
     def __init__(self, kind: str, explanation: str) -> None:
         super().__init__(explanation)
         self.kind = kind
+
+
+class RejectedRow(Rejected):
+    """A row that cannot be used, and whose whole batch has changed nothing. `row` counts from 0."""
+
+    def __init__(self, kind: str, explanation: str, row: int) -> None:
+        super().__init__(kind, f"Row {row}, counting from 0: {explanation}")
+        self.row = row
+
+
+class LeakWarning(UserWarning):
+    """A field that a `Network` learns from seems to be the target itself."""

@@ -11,7 +11,7 @@ from benchmarks.accuracy.streams import stream_paths
 from benchmarks.speed.figures import draw
 from benchmarks.speed.files import compare_training
 from benchmarks.speed.latency import compare_latency
-from benchmarks.speed.python_api import compare_python_api
+from benchmarks.speed.python_api import compare_batch_calls, compare_python_api
 from benchmarks.speed.registry import compare_formats
 from benchmarks.speed.scale import compare_scale
 from benchmarks.speed.throughput import compare_throughput
@@ -19,6 +19,7 @@ from benchmarks.speed.throughput import compare_throughput
 PARTS = {
     "files": compare_training,
     "python": compare_python_api,
+    "batches": compare_batch_calls,
     "throughput": compare_throughput,
     "latency": compare_latency,
     "registry": compare_formats,

@@ -1,10 +1,13 @@
-"""`predict_one` then `learn_one`, beside the most accurate of River's three models."""
+"""`Network` beside the most accurate of River's three models, and its batch calls beside a loop."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pandas
+import polars
 from river import linear_model, multiclass, naive_bayes, preprocessing, tree
 
 from benchmarks.accuracy.peer_features import numbers, river_features
@@ -16,6 +19,22 @@ from snowstream import Network
 # River takes minutes over a whole stream.
 ROWS = 4000
 REPEATS = 3
+
+# The batch calls take this many rows, in one frame and in small ones.
+BATCH_ROWS = 20_000
+SMALL_FRAME_ROWS = 100
+
+
+def _pandas_rows(frame: pandas.DataFrame) -> Iterator[dict[str, Any]]:
+    """The fastest of pandas' ways over rows: `iterrows` and `to_dict("records")` are slower."""
+    names = list(frame.columns)
+    return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
+
+
+FRAMES: dict[str, tuple[Any, Callable[[Any], Iterable[dict[str, Any]]]]] = {
+    "pandas": (pandas.DataFrame, _pandas_rows),
+    "Polars": (polars.DataFrame, lambda frame: frame.iter_rows(named=True)),
+}
 
 
 def _run(model: Any, examples: Sequence[tuple[Any, Any]]) -> tuple[int, float]:
@@ -81,3 +100,41 @@ def compare_python_api(streams: dict[str, Path]) -> Iterator[Comparison]:
     peers = {"River on ready-made features": beside_ready, "River on raw fields": beside_raw}
     for peer, figures in peers.items():
         yield Comparison("Network", "examples a second", peer, figures, aim=10, has_mean=True)
+
+
+def _learn_and_predict(
+    frames: list[tuple[Any, list[str]]], rows_of: Callable[[Any], Iterable[Any]] | None
+) -> tuple[float, float, object]:
+    """The CPU seconds to learn and to predict, and the results. Without `rows_of`, in batches."""
+    network, answers, began = Network(), [], time.process_time()
+    for frame, labels in frames:
+        if rows_of:
+            for fields, label in zip(rows_of(frame), labels, strict=True):
+                network.learn_one(fields, label)
+        else:
+            network.learn_many(frame, labels)
+    learned = time.process_time()
+    for frame, _ in frames:
+        if rows_of:
+            answers += map(network.predict_one, rows_of(frame))
+        else:
+            answers += network.predict_many(frame)
+    return learned - began, time.process_time() - learned, (network.digest(), answers)
+
+
+def compare_batch_calls(streams: dict[str, Path]) -> Iterator[Comparison]:
+    figures: dict[str, list[Figure]] = {}
+    for name, path in streams.items():
+        rows = read_stream(path)[:BATCH_ROWS]
+        for (library, (make, rows_of)), size in product(FRAMES.items(), (None, SMALL_FRAME_ROWS)):
+            step = size or len(rows)
+            parts = [rows[start : start + step] for start in range(0, len(rows), step)]
+            frames = [(make([x for x, _ in part]), [y for _, y in part]) for part in parts]
+            runs = [_learn_and_predict(frames, way) for way in [None, rows_of] * REPEATS]
+            assert all(run[2] == runs[0][2] for run in runs), "a batch must give a loop's results"
+            for index, call in enumerate(("learn_many", "predict_many")):
+                ours, loop = (len(rows) / min(run[index] for run in runs[way::2]) for way in (0, 1))
+                title = f"{call} on {library}, {f'{size} rows a call' if size else 'one frame'}"
+                figures.setdefault(title, []).append(Figure(name, ours, loop))
+    for title, each in figures.items():
+        yield Comparison(title, "rows a CPU second", "a loop", each, aim=1, has_mean=True)

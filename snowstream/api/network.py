@@ -1,4 +1,4 @@
-"""`snowstream.Network`: the service's learner, one example at a time."""
+"""`snowstream.Network`: the service's learner, with no broker."""
 
 import io
 import warnings
@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from snowstream.api.calls import Calls
+from snowstream.api.batch_calls import BatchCalls
 from snowstream.config import Config
 from snowstream.config.problems import describe_problem
 from snowstream.errors import UsageError
@@ -32,7 +32,7 @@ class _Settings(ModelSettings):
     output: DecisionSettings = DecisionSettings()
 
 
-class Network(Calls):
+class Network(BatchCalls):
     """An online classifier of maps of fields, which are read as a message's are.
 
     >>> network = Network()

@@ -61,7 +61,7 @@ def _plain_value(value: object) -> object:
         return dict(value)
     if isinstance(value, Set):
         return sorted(value, key=repr)  # A set's own order changes with the hash seed.
-    if isinstance(value, UUID | PurePath):
+    if isinstance(value, UUID | PurePath) or type(value).__name__ in ("Interval", "Period"):
         return str(value)
     if isinstance(value, Enum):
         return _plain_again(value.value)

@@ -1,0 +1,151 @@
+# cython: embedsignature=True
+"""The calls for many examples. Each row takes the steps that the call for one example takes."""
+
+from snowstream.api.calls cimport Calls
+from snowstream.messages.limits cimport MAX_WEIGHT
+from snowstream.messages.message cimport Message
+from snowstream.messages.reader cimport MessageReader
+
+from io import BytesIO
+
+from snowstream.api.batches import batch_of, one_for_each_row
+from snowstream.checks.leaks import MIN_GUESSING_MISTAKES
+from snowstream.errors import Rejected, RejectedRow
+from snowstream.model.model import Model
+
+# Copying a network takes about as long as reading this many rows, and one more for so many links.
+cdef Py_ssize_t ROWS_PER_COPY = 200, LINKS_PER_ROW = 10
+
+
+cdef class BatchCalls(Calls):
+    """The compiled part of `Network`, with the calls that take a list of dicts or a frame."""
+
+    def predict_many(self, X):
+        """A list of what `predict_one` gives for each row."""
+        return self._answer_each(batch_of(X), self._answer)
+
+    def predict_proba_many(self, X):
+        """A list of what `predict_proba_one` gives for each row."""
+        return self._answer_each(batch_of(X), self._probabilities)
+
+    def learn_many(self, X, y, weights=None):
+        """Learns the rows in their order. If one raises RejectedRow, none is learned.
+
+        `y` and `weights` have one value for each row. A weight replaces the row's own.
+        """
+        batch = batch_of(X)
+        size = len(batch.positions)
+        if weights is not None:
+            weights = one_for_each_row(weights, "weights", size, "bad_weight")
+        labels = one_for_each_row(y, "y", size, "bad_label")
+        self._learn_batch(batch, labels, weights, getattr(y, "name", None))
+
+    def _answer(self, Message message not None):
+        return self.answer(message)
+
+    def _probabilities(self, Message message not None):
+        return self.probabilities(message)
+
+    def _answer_each(self, batch, answer):
+        cdef MessageReader reader
+        cdef list answers = []
+        with self._lock:
+            reader = self._fold.reader
+            try:
+                for value in batch.messages:
+                    answers.append(answer(reader.read(value)))
+            except Rejected as error:
+                raise RejectedRow(error.kind, str(error), batch.positions[len(answers)]) from None
+        return answers
+
+    def _learn_batch(self, batch, list labels, list weights, target_name):
+        """To take a batch whole or not at all, it does the cheaper of two things.
+
+        It keeps a copy of the network to go back to, or it reads each row once beforehand.
+        """
+        with self._lock:
+            try:
+                labels = _convert_each(batch, labels, self._text_of)
+                weights = weights and _convert_each(batch, weights, _checked_weight)
+                copying = ROWS_PER_COPY + self.head.core.link_count // LINKS_PER_ROW
+                if copying < len(labels) or not self.has_room_for(set(labels)):
+                    self.learn_or_go_back(batch, labels, weights)
+                else:
+                    self.learn_rows(self.checked(batch), labels, weights)
+            except RejectedRow as error:
+                error.add_note("No row of the batch was learned.")
+                raise
+            is_named = isinstance(target_name, str)
+            self.warn_of_leaks(MIN_GUESSING_MISTAKES, target_name if is_named else None)
+
+    cdef bint has_room_for(self, set labels) except -1:
+        """If not, only learning can tell: a row may be excluded, or a stale label may give way."""
+        core = self.head.core
+        mapped = {self.label_map.get(label, label) for label in labels}
+        new = mapped.difference(core.labels, [None])
+        room = 0 if core.settings.labels else core.settings.max_labels - len(core.labels)
+        return not new or len(new) <= room
+
+    cdef object checked(self, batch):
+        cdef MessageReader reader = self._fold.reader
+        cdef list values = []
+        try:
+            for value in batch.messages:
+                reader.read(value)
+                values.append(value)
+        except Rejected as error:
+            raise RejectedRow(error.kind, str(error), batch.positions[len(values)]) from None
+        return batch._replace(messages=values)
+
+    cdef int learn_or_go_back(self, batch, list labels, list weights) except -1:
+        before = b"".join(Model(self._fold).encode())
+        try:
+            self.learn_rows(batch, labels, weights)
+        except RejectedRow:
+            fold = Model.decode(BytesIO(before), "The network").fold
+            self.hold(fold, self.head.rule)
+            raise
+        return 0
+
+    cdef int learn_rows(self, batch, list labels, list weights) except -1:
+        cdef MessageReader reader = self._fold.reader
+        cdef Message message
+        cdef Py_ssize_t row = 0
+        try:
+            for value in batch.messages:
+                message = reader.read(value)
+                weight = message.weight if weights is None else <double>weights[row]
+                self.learn(message, labels[row], weight)
+                row += 1
+        except Rejected as error:
+            raise RejectedRow(error.kind, str(error), batch.positions[row]) from None
+        except BaseException as error:  # Such as Ctrl-C.
+            error.add_note(f"The first {row:,} rows of the batch were learned.")
+            raise
+        assert row == len(labels)
+        return 0
+
+
+cdef list _convert_each(batch, list values, convert):
+    cdef list converted = []
+    try:
+        for value in values:
+            converted.append(convert(value))
+    except Rejected as error:
+        raise RejectedRow(error.kind, str(error), batch.positions[len(converted)]) from None
+    return converted
+
+
+def _checked_weight(value):
+    """Rounded as a message's weight is."""
+    cdef double weight
+    try:
+        weight = value
+    except (TypeError, OverflowError):
+        weight = -1
+    if not 0 <= weight <= MAX_WEIGHT:
+        raise Rejected(
+            "bad_weight",
+            f"the weight is {value!r:.64}, but must be a number from 0 to {<int>MAX_WEIGHT:,}.",
+        )
+    return <float>weight
