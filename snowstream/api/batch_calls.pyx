@@ -6,11 +6,14 @@ from snowstream.messages.limits cimport MAX_WEIGHT
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport MessageReader
 
+from functools import partial
 from io import BytesIO
+from numbers import Integral
 
-from snowstream.api.batches import batch_of, one_for_each_row
+from snowstream.api.batches import batch_of, is_one_example, one_for_each_row
 from snowstream.checks.leaks import MIN_GUESSING_MISTAKES
 from snowstream.errors import Rejected, RejectedRow
+from snowstream.messages.reasons import find_reasons
 from snowstream.model.model import Model
 
 # Copying a network takes about as long as reading this many rows, and one more for so many links.
@@ -39,6 +42,29 @@ cdef class BatchCalls(Calls):
             weights = one_for_each_row(weights, "weights", size, "bad_weight")
         labels = one_for_each_row(y, "y", size, "bad_label")
         self._learn_batch(batch, labels, weights, getattr(y, "name", None))
+
+    def explain(self, X, reasons=3):
+        """The prediction, its confidence, and so many fields that speak most for it.
+
+        For a dict it gives a dict, and for a list or a frame a list of them.
+        """
+        if not isinstance(reasons, Integral) or reasons < 1:
+            raise ValueError(f"reasons is {reasons!r}, but must be a whole number from 1 up.")
+        if is_one_example(X):
+            with self._lock:
+                return self._explanation(reasons, self.read_fields(X))
+        return self._answer_each(batch_of(X), partial(self._explanation, reasons))
+
+    def _explanation(self, count, Message message not None):
+        """As in the service, a prediction that is withheld has the likeliest label's reasons."""
+        core, prediction = self.head.core, self.predict(message)
+        decision = self.head.rule.decide(prediction, core.labels)
+        label = prediction.best if decision.label < 0 else decision.label
+        return {
+            "prediction": self.answer(message),
+            "confidence": decision.confidence,
+            "reasons": find_reasons(core, self._fold.reader, count, label) if label >= 0 else [],
+        }
 
     def _answer(self, Message message not None):
         return self.answer(message)

@@ -40,6 +40,13 @@ def batch_of(examples: Any) -> Batch:
     return Batch(range(len(rows)), map(FieldPacker().pack, rows))
 
 
+def is_one_example(value: object) -> bool:
+    """A row of a pandas frame is a series with names for its index."""
+    if _is_instance(value, "pandas", "Series"):
+        return not value.index.inferred_type.startswith("integer")  # type: ignore[attr-defined]
+    return isinstance(value, Mapping)
+
+
 def is_frame(value: object) -> bool:
     return _is_instance(value, "pandas", "DataFrame") or _is_instance(value, "polars", "DataFrame")
 

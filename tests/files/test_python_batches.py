@@ -1,6 +1,7 @@
 """The batch calls agree with the calls for one example, and take a batch whole or not at all."""
 
 import copy
+import json
 import pickle
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 from snowstream import Network
 from snowstream.errors import LeakWarning, Rejected, RejectedRow
-from tests.files.examples import TEAMS, tickets
+from tests.files.examples import TEAMS, read_rows, tickets, write_rows
 
 pytestmark = pytest.mark.filterwarnings("error::snowstream.errors.LeakWarning")
 forms = pytest.mark.parametrize(
@@ -242,6 +243,32 @@ def test_a_list_imports_no_library_of_frames():
         "assert not {'numpy', 'pandas', 'polars', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@forms
+def test_explain_gives_the_reasons_of_the_commands(cli, form):
+    output = {"min_confidence": 0.9, "thresholds": {"login": 0.05}}
+    network = at_once(varied(300), labels_of(varied(300)), Network(output=output))
+    network.save("saved")
+    rows, digest = tickets(60, seed=1), network.digest()
+    keys = [f"--set=output.{key}={json.dumps(x)}" for key, x in (output | {"reasons": 2}).items()]
+    cli("test", "saved", write_rows("a.jsonl", rows), "--predictions", "out", *keys)
+    explanations = network.explain(form(rows), reasons=2)
+    for row, explanation, answer in zip(rows, explanations, read_rows("out"), strict=True):
+        assert explanation == network.explain(row, 2) == network.explain(pandas.Series(row), 2)
+        assert explanation["prediction"] == answer["prediction"]
+        assert explanation["confidence"] == pytest.approx(answer["confidence"])
+        assert explanation["reasons"] == answer["reasons"] != []
+        assert all(row[reason["field"]] == reason["value"] for reason in explanation["reasons"])
+    assert {each["prediction"] for each in explanations} == {None, *TEAMS}
+    assert network.digest() == digest
+
+
+def test_there_are_no_reasons_before_two_labels_are_learned():
+    network = at_once([{"a": 1}], ["x"])
+    assert network.explain({"a": 1}) == {"prediction": None, "confidence": 0, "reasons": []}
+    with pytest.raises(ValueError, match="whole number from 1 up"):
+        network.explain({"a": 1}, reasons=-1)
 
 
 LEAKS = {
