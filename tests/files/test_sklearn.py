@@ -180,3 +180,11 @@ def test_x_must_keep_its_form():
     with pytest.raises(ValueError, match=r"of type str\. For one example, pass \[x\]"):
         model.predict(TEXTS[0])
     assert (model.predict_proba([None]) == model.predict_proba([""])).all()
+
+
+def test_weights_shift_the_probabilities():
+    def share_of_login(weight):
+        model = Classifier().fit(TEXTS, Y, numpy.where(Y == "login", weight, 1))
+        return model.predict_proba(TEXTS)[:, 1].mean()
+
+    assert share_of_login(0.1) < share_of_login(1) < share_of_login(10)
