@@ -91,10 +91,9 @@ def _read_labelled(
             message = reader.read(value)
             if message.label is not None and not message.is_bare_label:
                 # Neighbouring codes such as 101 and 102 share their bins, so the number counts too.
-                fields: dict[str, _Features] = {
-                    field["path"]: frozenset([*field["keys"], field["number"]])
-                    for field in message.contents()
-                }
+                fields: dict[str, _Features] = defaultdict(frozenset)
+                for field in message.contents():  # A path has a field for each reading.
+                    fields[field["path"]] |= {*field["keys"], field["number"]}
                 messages.append((fields, message.label))
                 labels[message.label] += 1
                 commonest = max(commonest, labels[message.label])

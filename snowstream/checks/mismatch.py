@@ -13,7 +13,7 @@ MAX_FIELDS_IN_WARNING = 8
 
 def mismatch_cautions(fold: Fold, gates: list[FieldGate], sample: list[bytes]) -> list[str]:
     """`gates` are the model's, from before it saw the file."""
-    used = [gate.path for gate in gates if gate.is_open]
+    used = list(dict.fromkeys(gate.path for gate in gates if gate.is_open))
     present: set[str] = set()
     for value in sample[:: len(sample) // MAX_MESSAGES_READ + 1]:
         with suppress(Rejected):

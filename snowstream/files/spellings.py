@@ -53,7 +53,7 @@ def has_units(texts: Sequence[str]) -> bool:
 
 
 def warn_of_disguised_fields(chunks: Iterator[Rows], settings: InputSettings) -> Iterator[Rows]:
-    """JSON is read as a topic's messages are, so numbers and dates in strings stay words."""
+    """JSON is read as a topic's messages are, so dates that are not ISO stay words."""
     for rows in chunks:
         for name, texts in _strings_by_field(rows.values[:SAMPLE_ROWS]).items():
             if name in (*settings.reserved.values(), *settings.fields):
@@ -61,11 +61,12 @@ def warn_of_disguised_fields(chunks: Iterator[Rows], settings: InputSettings) ->
             if settings.only and name not in settings.only:
                 continue
             if mostly(texts, PLAIN_NUMBER.fullmatch):
-                log.warning(
-                    "Field %r holds numbers as text, which count as words. "
-                    "In input.fields, set it to number, or to category if they are codes.",
-                    name,
-                )
+                if settings.values == "literal":
+                    log.warning(
+                        "Field %r holds numbers as text, which count as words. "
+                        "In input.fields, set it to number, or to category if they are codes.",
+                        name,
+                    )
             elif date_formats(texts):
                 log.warning(
                     "Field %r holds dates such as %r, which count as words. "

@@ -2,21 +2,24 @@
 
 from libc.math cimport NAN
 from libc.stdlib cimport qsort
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
 from snowstream.learner.example cimport Field
 from snowstream.learner.hashing cimport BIAS_KEY, hash_strengths
 from snowstream.messages.buffers cimport reserve
 from snowstream.messages.decimals cimport parse_number
 from snowstream.messages.message cimport compare_keys
-from snowstream.messages.numeric cimport add_bins, add_vector
-from snowstream.messages.rules cimport AS_CATEGORY, AS_NUMBER, AS_TEXT, AS_VECTOR, BY_TYPE, Reading
-from snowstream.messages.strings cimport add_string, trimmed
+from snowstream.messages.numeric cimport add_bins, add_vector, written_number
+from snowstream.messages.rules cimport (
+    AS_CATEGORY, AS_NUMBER, AS_TEXT, AS_TIMESTAMP, AS_VECTOR, BY_TYPE, Reading,
+)
+from snowstream.messages.strings cimport (
+    add_epoch_time, add_iso_time, add_string, add_whole, trimmed, without_markup,
+)
 from snowstream.messages.tape cimport (
     BINARY, LIST, NUMBER_TEXT_BYTES, REAL, STRING, Node, Span, is_container, is_missing, is_number,
     scalar_text,
 )
-from snowstream.messages.walker cimport Leaf
 from snowstream.messages.words cimport add_words
 
 from snowstream.learner.hashing import STRENGTHS_PATH
@@ -41,41 +44,34 @@ cdef int add_strengths(Message message, Leaves* strengths) except -1:
     cdef double strength
     cdef size_t i, end, first = 0
     while first < strengths.count:
-        end = _end_of_key(strengths, first)
+        end = end_of_key(strengths, first)
         # `Message.finish` must find nothing to drop here, or the indexes would no longer agree.
         if leaves[first].key != BIAS_KEY:
             strength = leaves[first].value.number
             for i in range(first + 1, end):
                 strength = max(strength, leaves[i].value.number)
             message.strengths[message.feature_count] = <float>strength + 0.0  # -0 is 0.
-            named = _least_name(message, leaves + first, end - first)
+            named = least_name(message, leaves + first, end - first)
             message.add_token(named.name_start, named.name_length)
         first = end
     message.close_field()
     return 0
 
 
-cdef int add_fields(Message message, Leaves* fields) except -1:
+cdef int add_fields(Message message, Leaves* fields, bint infers) except -1:
     """A path whose key collides with the bias's or the strengths' is left out."""
     _sort(fields)
     cdef size_t first = 0, end
     while first < fields.count:
-        end = _end_of_key(fields, first)
+        end = end_of_key(fields, first)
         if fields.items[first].key != BIAS_KEY and fields.items[first].key != hash_strengths():
-            _add_field(message, fields.items + first, end - first)
+            _add_field(message, fields.items + first, end - first, infers)
         first = end
+    message.first_reading_count = message.field_count
     return 0
 
 
-cdef inline size_t _end_of_key(const Leaves* leaves, size_t first) noexcept nogil:
-    """Where the sorted leaves with the key of this one end."""
-    cdef size_t end = first + 1
-    while end < leaves.count and leaves.items[end].key == leaves.items[first].key:
-        end += 1
-    return end
-
-
-cdef inline const Leaf* _least_name(Message message, const Leaf* leaves, size_t count) noexcept:
+cdef const Leaf* least_name(Message message, const Leaf* leaves, size_t count) noexcept:
     """Names that collide share a key. This picks one of them, whatever their order."""
     cdef const Leaf* least = leaves
     cdef const char* text = message.text
@@ -103,9 +99,9 @@ cdef void _sort(Leaves* leaves) noexcept nogil:
         items[place] = leaf
 
 
-cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1:
+cdef int _add_field(Message message, const Leaf* leaves, size_t count, bint infers) except -1:
     """A path has several values in a list of maps, or where a key repeats."""
-    cdef const Leaf* named = _least_name(message, leaves, count)
+    cdef const Leaf* named = least_name(message, leaves, count)
     cdef Field* field = message.open_field(named.key, named.name_start, named.name_length)
     cdef bint has_vector = False
     cdef size_t i
@@ -113,9 +109,9 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1
         if leaves[i].reading == AS_VECTOR:
             has_vector = True
         elif leaves[i].value.kind == LIST:
-            _add_items(message, leaves[i].value, leaves[i].reading)
+            _add_items(message, leaves[i].value, leaves[i].reading, infers)
         else:
-            _add_scalar(message, leaves[i].value, leaves[i].reading)
+            _add_scalar(message, leaves[i].value, leaves[i].reading, infers)
     if has_vector:
         add_vector(message, leaves, count)
     if count > 1:
@@ -124,43 +120,50 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count) except -1
     return 0
 
 
-cdef int _add_items(Message message, const Node* node, Reading reading) except -1:
+cdef int _add_items(Message message, const Node* node, Reading reading, bint infers) except -1:
     cdef const Node* item = node + 1
     if reading == BY_TYPE:
         reading = AS_CATEGORY
     while item < node + node.size:
         if not (is_container(item) or is_missing(item)):
-            _add_scalar(message, item, reading)
+            _add_scalar(message, item, reading, infers)
         item += item.size
     return 0
 
 
-cdef inline int _add_scalar(Message message, const Node* value, Reading reading) except -1:
+cdef inline int _add_scalar(
+    Message message, const Node* value, Reading reading, bint infers
+) except -1:
     cdef char[NUMBER_TEXT_BYTES] buffer
     if is_number(value) and (reading == BY_TYPE or reading == AS_NUMBER):
         return add_bins(message, value.number)
     if value.kind == BINARY and reading != AS_CATEGORY:
         return 0
+    if reading == AS_TIMESTAMP and _add_time(message, value):
+        return 0
     cdef Span text = Span(value.text, value.length)
+    cdef bytes visible
     if value.kind == REAL:
         text = scalar_text(value, buffer)
+    elif infers and value.kind == STRING and (reading == BY_TYPE or reading == AS_TEXT):
+        visible = without_markup(text)
+        if visible is not None:
+            text = Span(visible, len(visible))
     if reading == AS_TEXT:
         return add_words(message, text)
     if value.kind == STRING and reading == BY_TYPE:
         return add_string(message, text)
     if value.kind == STRING and reading == AS_NUMBER:
         return _add_written_number(message, text)
-    return _add_whole(message, text)
+    return add_whole(message, text)
 
 
-cdef inline int _add_whole(Message message, Span text) except -1:
-    cdef char* out = message.reserve_text(1 + text.length)
-    out[0] = c'='
-    memcpy(out + 1, text.start, text.length)
-    message.reserve_features(1)
-    message.add_token(message.text_used, 1 + text.length)
-    message.text_used += 1 + text.length
-    return 0
+cdef bint _add_time(Message message, const Node* value) except -1:
+    """Says whether the value was a time."""
+    if value.kind != STRING:
+        return is_number(value) and add_epoch_time(message, value.number)
+    cdef Span text = trimmed(Span(value.text, value.length))
+    return add_iso_time(message, text) or add_epoch_time(message, written_number(text))
 
 
 cdef int _add_written_number(Message message, Span text) except -1:
@@ -170,4 +173,4 @@ cdef int _add_written_number(Message message, Span text) except -1:
     cdef Node number
     if parse_number(written, &number) == <const char*>written + len(written):
         return add_bins(message, number.number)
-    return _add_whole(message, text)
+    return add_whole(message, text)

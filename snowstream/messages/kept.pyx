@@ -2,7 +2,8 @@
 
 They are kept as values, not as features, so that later settings and rules can read them anew. A
 node is its kind in one byte, and then a number's 8 bytes and a text's length and bytes, where it
-has those. The items of a list or a map follow it, up to END.
+has those. The items of a list or a map follow it, up to END. JSON in a string is kept as
+the list or map that it holds, so that what is ignored in it is left out too.
 """
 
 cimport cython
@@ -14,7 +15,7 @@ from snowstream.messages.buffers cimport reserve
 from snowstream.messages.limits cimport MAX_DEPTH
 from snowstream.messages.rules cimport CANDIDATES
 from snowstream.messages.tape cimport (
-    LIST, MAP, NULL_VALUE, REAL, Kind, is_container, is_missing, is_number,
+    LIST, MAP, NULL_VALUE, REAL, Kind, followed, is_container, is_missing, is_number,
 )
 from snowstream.messages.utf8 cimport is_ascii, is_utf8
 
@@ -47,11 +48,11 @@ cdef class KeptWriter:
         memset(self.is_read, 0, tape.node_count)
         self.root, self.used = tape.nodes, 0
         for leaf in walker.fields.items[:walker.fields.count]:  # Both are in the order of keys.
-            while field < message.field_count and (
+            while field < message.first_reading_count and (
                 message.fields[field].is_strengths or message.fields[field].key < leaf.key
             ):
                 field += 1
-            if field < message.field_count and message.fields[field].key == leaf.key:
+            if field < message.first_reading_count and message.fields[field].key == leaf.key:
                 self.is_read[leaf.value - self.root] = True
         for leaf in walker.strengths.items[:walker.strengths.count]:
             self.is_read[leaf.value - self.root] = True
@@ -63,9 +64,9 @@ cdef class KeptWriter:
     cdef bint _value(self, const Node* node) except -1:
         """Returns whether any of it is read. If not, the caller may take it back."""
         if node.kind == MAP:
-            return self._map(node)
+            return self._map(followed(node))
         if node.kind == LIST:
-            return self._list(node)
+            return self._list(followed(node))
         if self.is_read[node - self.root]:
             self._scalar(node)
         return self.is_read[node - self.root]

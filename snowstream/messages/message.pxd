@@ -19,6 +19,7 @@ cdef class Message(Example):
     cdef readonly str label
     cdef readonly bint has_id, is_json, is_bare_label, is_excluded, has_weight
     cdef readonly double weight
+    cdef uint32_t first_reading_count  # The fields after so many are second readings.
     cdef uint64_t id_hash
     cdef uint32_t id_start, id_length  # In `text`.
 

@@ -6,7 +6,7 @@ from libc.math cimport isnan
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from snowstream.learner.hashing cimport BIAS_KEY
+from snowstream.learner.hashing cimport BIAS_KEY, hash_path
 from snowstream.messages.limits cimport MAX_FEATURES
 from snowstream.messages.utf8 cimport is_continuation, leading_zeros, write_hex
 
@@ -68,6 +68,7 @@ cdef class Message(Example):
         last_revision += 1
         self.revision = last_revision
         self.field_count = self.feature_count = self.text_used = self.vectors_used = 0
+        self.first_reading_count = 0
         self.has_id = self.is_bare_label = self.is_excluded = self.has_weight = False
         self.weight = 1
         self.label = self.candidates = None
@@ -87,8 +88,13 @@ cdef class Message(Example):
         cdef Feature* kept = self.features
         cdef Field* kept_field = self.fields
         cdef Field* field
+        cdef Field* second_readings = self.fields + self.first_reading_count
+        cdef uint64_t path_key
         for field in self.fields[:self.field_count]:
-            field.feature_count = _keep_distinct(self, field, kept, shift)
+            path_key = field.key
+            if field >= second_readings:
+                path_key = hash_path(self.text + field.path_start, field.path_length)
+            field.feature_count = _keep_distinct(self, field, path_key, kept, shift)
             field.first_feature = kept - self.features
             if field.has_many_values and field.feature_count:
                 qsort(kept, field.feature_count, sizeof(Feature), compare_keys)
@@ -96,6 +102,8 @@ cdef class Message(Example):
             if kept_field != field:
                 kept_field[0] = field[0]
             kept_field += field.feature_count > 0 or field.vector_length > 0
+            if field < second_readings:
+                self.first_reading_count = kept_field - self.fields
         self.feature_count, self.field_count = kept - self.features, kept_field - self.fields
         if self.feature_count > MAX_FEATURES:
             raise Rejected(
@@ -117,16 +125,18 @@ cdef class Message(Example):
         return kept + 3 + 16
 
 
-cdef inline size_t _keep_distinct(Message message, Field* field, Feature* out, int shift) noexcept:
+cdef inline size_t _keep_distinct(
+    Message message, Field* field, uint64_t path_key, Feature* out, int shift
+) noexcept:
     """Keys the field's tokens, writes those not yet in `seen` to `out`, and returns how many."""
     cdef uint64_t* seen = message.seen
-    cdef uint64_t field_key = field.key, multiplier = SLOT_MULTIPLIER
+    cdef uint64_t multiplier = SLOT_MULTIPLIER
     cdef size_t slot, last_slot = ~0ULL >> shift
     cdef Feature* kept = out
     cdef Feature* token
     cdef Feature feature
     for token in (message.features + field.first_feature)[:field.feature_count]:
-        feature = message.feature(field_key, token.token_start, token.token_length)
+        feature = message.feature(path_key, token.token_start, token.token_length)
         slot = feature.key * multiplier >> shift
         # Whether a word repeats is hard to predict, so nothing here branches on it.
         while min(seen[slot], seen[slot] ^ feature.key):

@@ -6,14 +6,18 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from snowstream.messages.buffers cimport reserve
+from snowstream.messages.decimals cimport parse_number
 from snowstream.messages.limits cimport MAX_VECTOR_LENGTH
 from snowstream.messages.rules cimport AS_VECTOR
+from snowstream.messages.strings cimport trimmed
 from snowstream.messages.tape cimport Node, is_number
-from snowstream.messages.utf8 cimport write_hex
+from snowstream.messages.utf8 cimport is_digit, write_hex
 
 cdef enum:
     BIN_COUNT = 4
     BIN_TOKEN_BYTES = 7  # "#4028/1"; see tokens.py.
+    # The 38 digits of a database's widest decimal, with its sign, point and exponent.
+    MAX_WRITTEN_BYTES = 48
 
 # Vectors under one path are summed in fixed point, which no order of them can change.
 cdef double FIXED_POINT_ONE = 2.0**40
@@ -50,6 +54,27 @@ cdef int add_bins(Message message, double number) except -1:
     if isfinite(_from_bits(bits)):
         message.fields[message.field_count].number = _from_bits(bits)
     return 0
+
+
+cdef double parse_written_number(Span text) except? -1:
+    cdef char[MAX_WRITTEN_BYTES + 2] written
+    cdef Node number
+    text = trimmed(text)
+    if not 0 < text.length <= MAX_WRITTEN_BYTES:
+        return NAN
+    cdef char* start = written + 1
+    cdef char* end = start + text.length
+    memcpy(start, text.start, text.length)
+    end[0] = 0
+    start += text.start[0] == c'+' or text.start[0] == c'-'
+    if start[0] == c'.':  # JSON's grammar wants the 0 that some databases leave out.
+        start -= 1
+        start[0] = c'0'
+    if not is_digit(start[0]) or parse_number(start, &number) != end:
+        return NAN
+    if not isfinite(number.number):  # A hexadecimal id, such as 12e34567.
+        return NAN
+    return -number.number if text.start[0] == c'-' else number.number
 
 
 cdef int add_vector(Message message, const Leaf* leaves, size_t count) except -1:

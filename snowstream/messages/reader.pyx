@@ -10,6 +10,7 @@ from snowstream.messages.limits cimport MAX_MESSAGE_BYTES
 from snowstream.messages.msgpack_parser cimport parse_msgpack
 from snowstream.messages.reserved cimport read_candidates, read_label, set_id, set_weight
 from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, WEIGHT, PathRules
+from snowstream.messages.second_readings cimport add_second_readings
 from snowstream.messages.tape cimport STRING, Node
 from snowstream.messages.utf8 cimport is_space, is_utf8
 
@@ -61,11 +62,13 @@ cdef class MessageReader:
         return self._read_tape(None)
 
     cdef Message _read_tape(self, bytes key):
-        self.walker.walk(self.tape.nodes)
+        self.walker.walk(self.tape)
         self._read_reserved(key)
         if self.walker.strengths.count:
             add_strengths(self.message, &self.walker.strengths)
-        add_fields(self.message, &self.walker.fields)
+        add_fields(self.message, &self.walker.fields, self.walker.rules.infers)
+        if self.walker.rules.infers:
+            add_second_readings(self.message, &self.walker.fields)
         self.message.finish()
         return self.message
 
@@ -136,7 +139,9 @@ cdef class LabelReader:
         self.settings = settings
         paths = {"id": settings.id, "label": settings.label, "weight": settings.weight}
         in_value = [path for path in paths.values() if path not in (RECORD_KEY, None)]
-        reading = InputSettings(**paths, candidates=None, strengths=None, only=in_value)
+        reading = InputSettings(
+            **paths, candidates=None, strengths=None, only=in_value, values="literal"
+        )
         self.reader = MessageReader(reading, settings.map, exclusions)
 
     cpdef Message read(self, bytes value, bytes key=None):

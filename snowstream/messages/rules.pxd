@@ -18,6 +18,7 @@ cdef enum Reading:
     AS_CATEGORY
     AS_NUMBER
     AS_VECTOR
+    AS_TIMESTAMP
     IGNORED
 
 
@@ -26,6 +27,8 @@ cdef struct Rule:
     Role role
     Reading reading  # BY_TYPE leaves it as the path above has it.
     bint is_listed  # In input.only.
+    bint has_part  # The settings name a path beneath it,
+    bint has_ignored_part  # and ignore one.
     int condition  # Its place in PathRules.conditions, or -1.
 
 
@@ -33,7 +36,7 @@ cdef struct Rule:
 cdef class PathRules:
     cdef Rule* slots
     cdef size_t mask
-    cdef bint keeps_all
+    cdef bint keeps_all, infers
     cdef list conditions  # For each path that has any: by a value's text, those that it meets.
 
     cdef Rule* _add(self, str path) except NULL

@@ -15,6 +15,7 @@ _READINGS = {
     "category": AS_CATEGORY,
     "number": AS_NUMBER,
     "vector": AS_VECTOR,
+    "timestamp": AS_TIMESTAMP,
     "ignore": IGNORED,
 }
 
@@ -33,6 +34,7 @@ cdef class PathRules:
         if self.slots == NULL:
             raise MemoryError
         self.keeps_all = not settings.only
+        self.infers = settings.values == "inferred"
         self.conditions = list(conditions.values())
         for path, role in reserved.items():
             self._add(path).role = _ROLES[role]
@@ -40,6 +42,8 @@ cdef class PathRules:
             self._add(path).is_listed = True
         for path, reading in settings.fields.items():
             self._add(path).reading = _READINGS[reading]
+            while reading == "ignore" and (path := path.rpartition(".")[0]):
+                self._add(path).has_ignored_part = True
         for index, path in enumerate(conditions):
             self._add(path).condition = index
 
@@ -49,10 +53,10 @@ cdef class PathRules:
     cdef Rule* _add(self, str path) except NULL:
         """Adds the paths above it too, so that a walk knows where to look further."""
         if "." in path:
-            self._add(path.rpartition(".")[0])
+            self._add(path.rpartition(".")[0]).has_part = True
         cdef bytes encoded = path.encode()
         cdef uint64_t key = hash_path(encoded, len(encoded))
         cdef Rule* rule = self.find(key)
         if not rule.key:
-            rule[0] = Rule(key, NO_ROLE, BY_TYPE, False, -1)
+            rule[0] = Rule(key, NO_ROLE, BY_TYPE, False, False, False, -1)
         return rule

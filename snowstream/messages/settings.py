@@ -13,7 +13,7 @@ from snowstream.settings import Seconds, Section
 RECORD_KEY = "$key"
 
 FieldPath = Annotated[str, Field(min_length=1)]
-FieldKind = Literal["text", "category", "number", "vector", "ignore"]
+FieldKind = Literal["text", "category", "number", "vector", "timestamp", "ignore"]
 Scalar = str | bool | int | float
 
 
@@ -42,7 +42,10 @@ class InputSettings(Section):
     """If not empty, only these paths, and those beneath them, give features."""
 
     fields: dict[FieldPath, FieldKind] = Field(default_factory=dict)
-    """How to read a path, and those beneath it: text, category, number, vector or ignore."""
+    """How to read a path and those beneath: text, category, number, vector, timestamp or ignore."""
+
+    values: Literal["inferred", "literal"] = "inferred"
+    """Literal goes by a value's type alone; inferred also by what it holds, as JSON in a string."""
 
     @property
     def reserved(self) -> dict[str, str]:

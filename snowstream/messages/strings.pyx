@@ -1,16 +1,29 @@
 # cython: cdivision=True
-"""A string's features: those of a timestamp, of a UUID, or of a text."""
+"""The features of a string, which may be a timestamp, a UUID or a text, and of an epoch time."""
 
-from libc.string cimport strlen
+from libc.math cimport fabs, floor
+from libc.stdint cimport int64_t
+from libc.string cimport memchr, memcpy, strlen
 
 from snowstream.messages.utf8 cimport hex_value, is_continuation, is_digit, is_space
 from snowstream.messages.words cimport add_folded_whole, add_words
+
+from snowstream.messages.markup import visible_text
 
 cdef enum:
     # A string this short may be a category, so it also counts as a whole.
     MAX_WHOLE_CHARACTERS = 32
     DATE_LENGTH = 10
     UUID_LENGTH = 36
+    HOURS_OF_WEEK = 7 * 24
+    EPOCH_HOUR_OF_WEEK = 3 * 24  # 1970 began on a Thursday.
+
+# A number may be an epoch time if it lies between the years 2000 and 2100.
+cdef double FIRST_RECENT_SECOND = 946_684_800
+cdef double LAST_RECENT_SECOND = 4_102_444_800
+# Its size tells an epoch time's unit: below the first it counts days, and below the second seconds.
+cdef double MAX_EPOCH_DAYS = 1e5
+cdef double MAX_EPOCH_SECONDS = 1e11
 
 cdef const char** WEEKDAYS = [
     "@Monday", "@Tuesday", "@Wednesday", "@Thursday", "@Friday", "@Saturday", "@Sunday"
@@ -21,12 +34,35 @@ cdef int add_string(Message message, Span text) except -1:
     text = trimmed(text)
     if text.length == 0 or text.length == UUID_LENGTH and _is_uuid(text):
         return 0
-    if text.length >= DATE_LENGTH and text.start[4] == c'-' and _add_timestamp(message, text):
+    if text.length >= DATE_LENGTH and text.start[4] == c'-' and add_iso_time(message, text):
         return 0
     add_words(message, text)
     if _is_short(text):
         add_folded_whole(message, text)
     return 0
+
+
+cdef int add_whole(Message message, Span text) except -1:
+    cdef char* out = message.reserve_text(1 + text.length)
+    out[0] = c'='
+    memcpy(out + 1, text.start, text.length)
+    message.reserve_features(1)
+    message.add_token(message.text_used, 1 + text.length)
+    message.text_used += 1 + text.length
+    return 0
+
+
+cdef bytes without_markup(Span text):
+    """The visible text, or None where there is plainly no HTML: neither an end tag nor a break."""
+    cdef const char* at = text.start
+    cdef const char* end = at + text.length
+    while True:
+        at = <const char*>memchr(at, c'<', end - at)
+        if at == NULL or end - at < 4:
+            return None
+        if at[1] == c'/' or at[1] | 0x20 == c'b' and at[2] | 0x20 == c'r':
+            return visible_text(text.start[:text.length].decode()).encode()
+        at += 1
 
 
 cdef Span trimmed(Span text) noexcept nogil:
@@ -68,7 +104,7 @@ cdef bint _is_uuid(Span text) noexcept nogil:
     return _take(&text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx")
 
 
-cdef int _add_timestamp(Message message, Span text) except -1:
+cdef bint add_iso_time(Message message, Span text) except -1:
     """Adds the weekday and any hour, and says whether this was a timestamp."""
     cdef Span rest = text
     cdef int minutes = 0
@@ -79,13 +115,42 @@ cdef int _add_timestamp(Message message, Span text) except -1:
     if not (1 <= month <= 12 and 1 <= day <= 31):
         return False
     cdef int hours = (minutes + 60 * 24 * (_weekday(year, month, day) + 7)) // 60
+    _add_hour_of_week(message, hours, rest.length > 0)
+    return True
+
+
+cdef bint add_epoch_time(Message message, double number) except -1:
+    """Adds the weekday and any hour in UTC, and says whether this could be a time."""
+    cdef bint has_hour = fabs(number) >= MAX_EPOCH_DAYS
+    cdef double seconds = _epoch_seconds(number) if has_hour else number * 86400
+    if not fabs(seconds) < MAX_EPOCH_SECONDS:
+        return False
+    cdef int hours = <int64_t>floor(seconds / 3600) % <int>HOURS_OF_WEEK
+    _add_hour_of_week(message, hours + HOURS_OF_WEEK + EPOCH_HOUR_OF_WEEK, has_hour)
+    return True
+
+
+cdef bint is_recent_epoch_time(double number) noexcept nogil:
+    return FIRST_RECENT_SECOND <= _epoch_seconds(number) < LAST_RECENT_SECOND
+
+
+cdef inline double _epoch_seconds(double number) noexcept nogil:
+    """From seconds, milliseconds, microseconds or nanoseconds."""
+    cdef double unit = 1
+    while fabs(number) >= unit * MAX_EPOCH_SECONDS and unit < 1e9:
+        unit *= 1000
+    return number / unit
+
+
+cdef int _add_hour_of_week(Message message, int hours, bint has_hour) except -1:
+    """The hours count from the start of some Monday."""
     cdef const char* weekday = WEEKDAYS[hours // 24 % 7]
     cdef char[4] hour = [c'@', c'0' + hours % 24 // 10, c'0' + hours % 24 % 10, c'h']
     message.reserve_features(2)
     message.add_token(message.add_text(weekday, strlen(weekday)), strlen(weekday))
-    if rest.length:
+    if has_hour:
         message.add_token(message.add_text(hour, sizeof(hour)), sizeof(hour))
-    return True
+    return 0
 
 
 cdef bint _read_time(Span rest, int* minutes) noexcept nogil:

@@ -39,10 +39,13 @@ cdef class Tape:
     cdef char* scratch  # Text that the message does not hold as it is.
     cdef size_t scratch_used, scratch_capacity
     cdef bytes source  # Kept alive, since nodes point into it.
-    cdef list composed  # Likewise.
+    cdef list texts  # Likewise.
+    cdef Tape inner  # For parsing the JSON in a string.
+    cdef size_t embedded_bytes
     cdef bint is_ascii
 
     cdef int start(self, bytes source) except -1
+    cdef int keep(self, bytes text) except -1
     cdef int compose_accents(self) except -1
     cdef int reject_count(self) except -1
     cdef int reject_depth(self) except -1
@@ -66,6 +69,11 @@ cdef inline bint is_number(const Node* node) noexcept nogil:
 
 cdef inline bint is_container(const Node* node) noexcept nogil:
     return node.kind == LIST or node.kind == MAP
+
+
+cdef inline const Node* followed(const Node* container) noexcept nogil:
+    """A string that held JSON is a link: a list or a map whose `text` is the node it stands for."""
+    return <const Node*>container.text if container.size == 1 and container.length else container
 
 
 cdef inline bint is_missing(const Node* node) noexcept nogil:

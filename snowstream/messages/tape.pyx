@@ -33,15 +33,24 @@ cdef class Tape:
         self.node_capacity = min(self.node_capacity, <size_t>MAX_VALUES)
         reserve(&self.scratch, &self.scratch_capacity, SCRATCH_PER_BYTE * (size + 1), 1)
         self.source = source
-        self.composed = None
+        self.texts = None
         self.is_ascii = True
-        self.node_count = self.scratch_used = 0
+        self.node_count = self.scratch_used = self.embedded_bytes = 0
+        return 0
+
+    cdef int keep(self, bytes text) except -1:
+        if self.texts is None:
+            self.texts = []
+        self.texts.append(text)
         return 0
 
     cdef int compose_accents(self) except -1:
         """Makes "é" the same whether it was written as one character or as two."""
-        self.composed = []
-        return _compose(self.nodes, self.composed)
+        cdef Node* root = self.nodes
+        while root < self.nodes + self.node_count:  # The message, and the JSON of its strings.
+            _compose(root, self)
+            root += root.size
+        return 0
 
     cdef int reject_count(self) except -1:
         raise Rejected(
@@ -56,17 +65,17 @@ cdef class Tape:
         )
 
 
-cdef int _compose(Node* node, list composed_texts) except -1:
+cdef int _compose(Node* node, Tape tape) except -1:
     """Keys stay as they are, since their paths have been taken by then."""
     cdef Node* item = node + 1
     cdef bytes text
     while item < node + node.size:
         item += node.kind == MAP
-        _compose(item, composed_texts)
+        _compose(item, tape)
         item += item.size
     if node.kind == STRING and _may_compose(<const unsigned char*>node.text, node.length):
         text = composed(node.text[:node.length].decode()).encode()
-        composed_texts.append(text)
+        tape.keep(text)
         node.text, node.length = text, len(text)
     return 0
 

@@ -1,10 +1,10 @@
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from snowstream.messages.limits cimport MAX_PATH_BYTES
 from snowstream.messages.message cimport Message
 from snowstream.messages.rules cimport ROLE_COUNT, PathRules, Reading, Role, Rule
-from snowstream.messages.tape cimport Node, Span
+from snowstream.messages.tape cimport Node, Span, Tape
 
 
 cdef struct Leaf:
@@ -27,6 +27,7 @@ cdef struct Scope:
     uint64_t key
     uint32_t path_length
     Reading reading
+    uint8_t depth  # Of lists and maps around the value.
     bint is_listed
     bint has_rules
 
@@ -35,6 +36,7 @@ cdef struct Scope:
 cdef class Walker:
     cdef PathRules rules
     cdef Message message
+    cdef Tape tape
     cdef char[MAX_PATH_BYTES + 1] path
 
     cdef Leaves fields, strengths
@@ -42,12 +44,13 @@ cdef class Walker:
     cdef set conditions_met
     cdef bint has_more  # Than an id and a label.
 
-    cdef int walk(self, const Node* root) except -1
+    cdef int walk(self, Tape tape) except -1
     cdef int _visit_map(self, const Node* node, size_t prefix_length, Scope scope) except -1
     cdef int _visit_entry(
         self, Span name, const Node* value, size_t prefix_length, Scope scope
     ) except -1
     cdef Rule* _apply_rule(self, Scope* scope, const char* path, size_t length) noexcept
+    cdef int _unfold(self, const Node* string, Scope scope) except -1
     cdef int _visit_value(self, const Node* value, Scope scope) except -1
     cdef int _visit_list(self, const Node* node, Scope scope) except -1
     cdef int _visit_positions(self, const Node* node, Scope scope) except -1

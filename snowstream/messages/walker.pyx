@@ -8,27 +8,31 @@ from libc.string cimport memset
 from snowstream.learner.example cimport Feature
 from snowstream.learner.hashing cimport hash_path, hash_strengths
 from snowstream.messages.buffers cimport reserve
-from snowstream.messages.limits cimport MAX_FIELDS, MAX_STRENGTH, MAX_VECTOR_LENGTH
+from snowstream.messages.embedded cimport unfold
+from snowstream.messages.limits cimport MAX_DEPTH, MAX_FIELDS, MAX_STRENGTH, MAX_VECTOR_LENGTH
 from snowstream.messages.rules cimport (
     AS_NUMBER, AS_VECTOR, BY_TYPE, CANDIDATES, IGNORED, NO_ROLE, STRENGTHS
 )
 from snowstream.messages.tape cimport (
-    LIST, MAP, NULL_VALUE, NUMBER_TEXT_BYTES, describe, is_container, is_missing, is_number,
-    scalar_text,
+    LIST, MAP, NULL_VALUE, NUMBER_TEXT_BYTES, STRING, describe, followed, is_container, is_missing,
+    is_number, scalar_text,
 )
-from snowstream.messages.utf8 cimport write_decimal
+from snowstream.messages.utf8 cimport is_space, write_decimal
 
 from snowstream.errors import Rejected
 
 cdef enum:
     # A shorter list of numbers is more likely a point or a few readings than an embedding.
     MIN_VECTOR_LENGTH = 16
+    # An embedding in whole numbers has zeros or negative items, or else fits in bytes.
+    MAX_BYTE = 255
 
 
 cdef struct Items:
     bint has_fraction
     bint has_container
     bint has_other  # A scalar that is neither a number nor missing.
+    bint may_have_json
 
 
 @cython.final
@@ -44,13 +48,14 @@ cdef class Walker:
         PyMem_Free(self.fields.items)
         PyMem_Free(self.strengths.items)
 
-    cdef int walk(self, const Node* root) except -1:
+    cdef int walk(self, Tape tape) except -1:
+        self.tape = tape
         self.fields.count = self.strengths.count = 0
         self.has_more = False
         memset(self.reserved, 0, sizeof(self.reserved))
         if self.conditions_met:
             self.conditions_met.clear()
-        return self._visit_map(root, 0, Scope(0, 0, BY_TYPE, self.rules.keeps_all, True))
+        return self._visit_map(tape.nodes, 0, Scope(0, 0, BY_TYPE, 1, self.rules.keeps_all, True))
 
     cdef int _visit_map(self, const Node* node, size_t prefix_length, Scope scope) except -1:
         cdef const Node* key = node + 1
@@ -86,6 +91,8 @@ cdef class Walker:
                 self._test_condition(rule.condition, value)
             if rule.role != NO_ROLE:
                 return self._take_reserved(rule.role, value, scope)
+        if _opens_as_json(value):
+            self._unfold(value, scope)
         self.has_more |= not (scope.has_rules and value.kind == MAP)
         return self._visit_value(value, scope)
 
@@ -98,11 +105,24 @@ cdef class Walker:
             scope.reading = rule.reading
         return rule
 
+    cdef int _unfold(self, const Node* string, Scope scope) except -1:
+        cdef const Rule* rule = self.rules.find(scope.key)
+        if not (self.rules.infers and (rule.has_part or _gives_features(scope))):
+            return 0
+        if not unfold(self.tape, <Node*>string) and rule.has_ignored_part:
+            # Broken JSON would be read as words, with the part that is to be ignored among them.
+            (<Node*>string).kind = NULL_VALUE
+        return 0
+
     cdef int _visit_value(self, const Node* value, Scope scope) except -1:
         if not is_container(value):
             return 0 if is_missing(value) else self._add_field(value, scope)
         if not (scope.has_rules or _gives_features(scope)):
             return 0
+        if scope.depth == MAX_DEPTH:  # Only by way of a string, since the parsers refuse it.
+            self.tape.reject_depth()
+        scope.depth += 1
+        value = followed(value)
         self.path[scope.path_length] = c'.'
         if value.kind == MAP:
             return self._visit_map(value, scope.path_length + 1, scope)
@@ -112,16 +132,26 @@ cdef class Walker:
         cdef Items items = _classify_items(node)
         if scope.reading == AS_NUMBER:
             return self._visit_positions(node, scope)
-        if scope.reading == BY_TYPE and items.has_fraction:
-            if not (items.has_container or items.has_other):
+        cdef const Node* item = node + 1
+        if items.may_have_json:
+            while item < node + node.size:
+                if _opens_as_json(item):
+                    self._unfold(item, scope)
+                item += item.size
+            items = _classify_items(node)
+        if scope.reading == BY_TYPE and not (items.has_container or items.has_other):
+            if items.has_fraction:
                 if node.length < MIN_VECTOR_LENGTH:
                     return self._visit_positions(node, scope)
+                scope.reading = AS_VECTOR
+            elif self.rules.infers and _may_be_embedding(node):
+                self._add_field(node, scope)
                 scope.reading = AS_VECTOR
         if not items.has_container:
             return self._add_field(node, scope)
         if scope.reading != AS_VECTOR:
             self._add_field(node, scope)
-        cdef const Node* item = node + 1
+        item = node + 1
         while item < node + node.size:
             if is_container(item) or scope.reading == AS_VECTOR:
                 self._visit_value(item, scope)
@@ -221,7 +251,7 @@ cdef inline int _append(Leaves* leaves, Leaf leaf) except -1:
 
 
 cdef Items _classify_items(const Node* node) noexcept nogil:
-    cdef Items items = Items(False, False, False)
+    cdef Items items = Items(False, False, False, False)
     cdef const Node* item = node + 1
     while item < node + node.size:
         if is_container(item):
@@ -229,10 +259,34 @@ cdef Items _classify_items(const Node* node) noexcept nogil:
         elif not is_missing(item):
             if not is_number(item):
                 items.has_other = True
+                items.may_have_json |= _opens_as_json(item)
             elif not items.has_fraction:
                 items.has_fraction = item.number != floor(item.number)
         item += item.size
     return items
+
+
+cdef inline bint _opens_as_json(const Node* node) noexcept nogil:
+    cdef size_t i
+    if node.kind == STRING:
+        for i in range(node.length):
+            if node.text[i] > c' ' or not is_space(node.text[i]):
+                return node.text[i] == c'{' or node.text[i] == c'['
+    return False
+
+
+cdef bint _may_be_embedding(const Node* numbers) noexcept nogil:
+    """Lists of large ids are spared: each of their lengths would take a place among the vectors."""
+    if not MIN_VECTOR_LENGTH <= numbers.length <= MAX_VECTOR_LENGTH:
+        return False
+    cdef bint fits_bytes = True
+    cdef const Node* item
+    for item in numbers[1:numbers.size]:
+        if is_number(item):
+            if item.number <= 0:
+                return True
+            fits_bytes &= not item.number > MAX_BYTE
+    return fits_bytes
 
 
 cdef bint _is_vector(const Node* node) noexcept nogil:

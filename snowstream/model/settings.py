@@ -20,6 +20,7 @@ Time = Annotated[datetime, BeforeValidator(lambda value: parse_time(str(value)))
 # A stored model that lacks the key has that value, whatever the default is.
 FORMER_VALUES: dict[tuple[str, str], Any] = {
     ("input", "weight"): None,
+    ("input", "values"): "literal",
     ("labels", "weight"): None,
     ("labels", "default"): None,
     ("labels", "map"): {},
@@ -129,6 +130,11 @@ class ModelSettings(Section):
         """The stored network's settings, but for the keys that the user gave."""
         given = {key: getattr(self.network, key) for key in self.network.model_fields_set}
         return stored.network.model_copy(update=given)
+
+    def input_over(self, stored: "ModelSettings") -> InputSettings:
+        """The stored weights know values as they were read, so only the user may change that."""
+        kept = {} if "values" in self.input.model_fields_set else {"values": stored.input.values}
+        return self.input.model_copy(update=kept)
 
     def keys_against_weights(self, stored: "ModelSettings") -> list[str]:
         """The given keys under which the stored model's weights would lose their meaning.

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from snowstream.learner.example cimport Example
+from snowstream.messages.message cimport Message
 
 
 # What became of a sketch's marks in a later message. The rest lie in fields that it lacks.
@@ -9,8 +9,8 @@ cdef struct Likeness:
     uint32_t kept_marks  # A bit for each.
 
 
-cdef size_t draw_sketch(Example example, uint32_t* marks, size_t room) noexcept
-cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Example later) noexcept
+cdef size_t draw_sketch(Message example, uint32_t* marks, size_t room) noexcept
+cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Message later) noexcept
 
 
 cdef inline bint is_the_same(Likeness likeness) noexcept:

@@ -2,6 +2,7 @@
 
 A sketch is a sample of an example's marks. A text has a mark for each word, a list for each item,
 and a number or a vector just one. A time has none, since it changes with each version.
+Nor has a second reading, or one changed value would count several times.
 A mark's low half is its field's.
 """
 
@@ -23,16 +24,16 @@ cdef inline uint32_t mark_of(const Field* field, uint64_t key) noexcept:
     return <uint32_t>(key >> 48 << 16 | field.key & FIELD_MASK)
 
 
-cdef inline char kind_of(Example example, size_t feature) noexcept:
+cdef inline char kind_of(Message example, size_t feature) noexcept:
     """The first byte of its token: see messages/tokens.py."""
     return example.text[example.features[feature].token_start]
 
 
-cdef inline bint is_one_value(Example example, const Field* field) noexcept:
-    return field.vector_length or kind_of(example, field.first_feature) == c'#'
+cdef inline bint is_one_value(Message example, const Field* field) noexcept:
+    return not field.feature_count or kind_of(example, field.first_feature) == c'#'
 
 
-cdef uint32_t value_mark(Example example, const Field* field) noexcept:
+cdef uint32_t value_mark(Message example, const Field* field) noexcept:
     cdef uint64_t value = 0
     cdef size_t i
     if field.vector_length:
@@ -44,11 +45,11 @@ cdef uint32_t value_mark(Example example, const Field* field) noexcept:
     return mark_of(field, mix(value ^ field.key, 0x9E3779B97F4A7C15ULL))
 
 
-cdef size_t draw_sketch(Example example, uint32_t* marks, size_t room) noexcept:
+cdef size_t draw_sketch(Message example, uint32_t* marks, size_t room) noexcept:
     """Writes the lowest marks, in order, and returns how many."""
     cdef size_t i, count = 0
     cdef Field* field
-    for field in example.fields[:example.field_count]:
+    for field in example.fields[:example.first_reading_count]:
         if is_one_value(example, field):
             count = insert(marks, count, room, value_mark(example, field))
             continue
@@ -74,13 +75,13 @@ cdef inline size_t insert(uint32_t* marks, size_t count, size_t room, uint32_t m
     return count
 
 
-cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Example later) noexcept:
+cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Message later) noexcept:
     """A field is kept or changed as a whole: two unrelated texts share their common words."""
     cdef Likeness likeness = Likeness(count, 0, 0, 0)
     cdef size_t i, asked, found
     cdef uint32_t bits
     cdef Field* field
-    for field in later.fields[:later.field_count]:
+    for field in later.fields[:later.first_reading_count]:
         asked = found = bits = 0
         for i in range(count):
             if (marks[i] ^ field.key) & FIELD_MASK == 0:
@@ -95,7 +96,7 @@ cdef Likeness compare_sketch(const uint32_t* marks, size_t count, Example later)
     return likeness
 
 
-cdef bint has_mark(Example example, const Field* field, uint32_t mark) noexcept:
+cdef bint has_mark(Message example, const Field* field, uint32_t mark) noexcept:
     cdef size_t i
     for i in range(field.first_feature, field.first_feature + field.feature_count):
         if mark_of(field, example.features[i].key) == mark:

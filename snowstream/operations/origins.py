@@ -107,7 +107,8 @@ def _refitted(saved: Model, config: Config, source: Path) -> Fold:
         core = Core.load(network, b"".join(saved.fold.core.dump()))
     except ValueError as error:
         raise UsageError(f"{source} does not fit the config's `network`: {error}.") from None
-    return Fold(config.model_settings.model_copy(update={"network": network}), core)
+    refitted = {"network": network, "input": config.model_settings.input_over(saved.settings)}
+    return Fold(config.model_settings.model_copy(update=refitted), core)
 
 
 def place_at_start(

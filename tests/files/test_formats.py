@@ -137,10 +137,11 @@ def test_an_empty_file_has_no_rows(name, tmp_path):
     assert read_rows(tmp_path / name, b"") == ({}, {})
 
 
-def test_numbers_and_dates_hidden_in_json_strings_are_pointed_out(tmp_path, caplog):
+@pytest.mark.parametrize(("values", "named"), [("inferred", []), ("literal", ["amount"])])
+def test_numbers_and_dates_hidden_in_json_strings_are_pointed_out(tmp_path, caplog, values, named):
     data = b'{"id": "1", "amount": "12.5", "zip": "01234", "day": "31/01/2024"}'
-    read_rows(tmp_path / "f.jsonl", data, fields={"zip": "category"})
-    assert [record.args[0] for record in caplog.records] == ["amount", "day"]
+    read_rows(tmp_path / "f.jsonl", data, fields={"zip": "category"}, values=values)
+    assert [record.args[0] for record in caplog.records] == [*named, "day"]
 
 
 @pytest.mark.parametrize("name", FILES)

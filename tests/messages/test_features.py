@@ -40,7 +40,7 @@ TWELVE_AND_A_HALF = ["[8, 16)", "[12, 16)", "[12, 14)", "[12, 13)"]
         (-3, ["(-4, -2]", "(-4, -3]", "(-3.5, -3]", "(-3.25, -3]"]),
         (
             ["UK", "two words", 3, 3.0, 1.5, False, None],
-            ["=UK", "=two words", "=3", "=1.5", "=false"],
+            ["=UK", "=two words", "=3", "=1.5", "=false", "uk", "two", "words"],
         ),
         ([1, 2.0, 1], ["=1", "=2"]),
     ],
@@ -94,7 +94,7 @@ def test_vectors_under_one_path_give_their_mean_direction():
 
 
 def test_a_field_has_a_number_only_when_it_holds_one_finite_number():
-    message = read_both({"a": 2.5, "b": math.inf, "c": [{"d": 1}, {"d": 2}], "e": "3"})
+    message = read_both({"a": 2.5, "b": math.inf, "c": [{"d": 1}, {"d": 2}], "e": "3 kg"})
     numbers = {field["path"]: field["number"] for field in message.contents()}
     assert numbers == {"a": 2.5, "b": None, "c.d": None, "e": None}
 
@@ -112,6 +112,11 @@ def test_a_field_has_a_number_only_when_it_holds_one_finite_number():
         ("number", "n/a", {"f": ["=n/a"]}),
         ("number", [12], {"f.0": TWELVE_AND_A_HALF}),
         ("vector", [1, 2], {"f": []}),
+        ("timestamp", "2024-02-29T13:05Z", {"f": ["@Thursday", "@13h"]}),
+        ("timestamp", [86_400_000, " -100000"], {"f": ["@Wednesday", "@00h", "@Tuesday", "@20h"]}),
+        ("timestamp", 19_782, {"f": ["@Thursday"]}),
+        ("timestamp", -2, {"f": ["@Tuesday"]}),
+        ("timestamp", ["never", 1e300, True], {"f": ["=never", "=1e+300", "=true"]}),
         ("ignore", {"g": "x"}, {}),
     ],
 )
@@ -137,7 +142,7 @@ def test_the_nearest_setting_wins():
 
 
 def test_strengths_have_a_namespace_of_their_own():
-    message = read_both({"s": {"34": 0.5, "gone": None}, "strengths": ["34"]}, strengths="s")
+    message = read_both({"s": {"34": 0.5, "gone": None}, "strengths": [34]}, strengths="s")
     strengths, field = message.contents()
     assert (strengths["path"], strengths["strengths"]) == (STRENGTHS_PATH, [0.5])
     assert strengths["keys"] == [feature_key(STRENGTHS_PATH, "34")]

@@ -3,10 +3,11 @@
 import json
 import random
 from contextlib import suppress
+from functools import partial
 
 import msgpack
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from snowstream.errors import Rejected
@@ -21,10 +22,17 @@ SCALARS = (
     | st.floats()
     | st.text(max_size=5)
     | st.sampled_from(["e\u0301 x", "2026-03-01T10:00Z", "long " * 60, f"{0:032}", b"\xff\x00"])
+    | st.sampled_from(["12.5", "1709211900", 1709211900, "&lt;/p&gt;</p>", "[1]</p>", '{"b": 1'])
 )
+
+
+def containers(inner):
+    return st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4)
+
+
 VALUES = st.recursive(
-    SCALARS | st.lists(st.floats(-1, 1), min_size=14, max_size=18),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4),
+    SCALARS | st.lists(st.floats(-1, 1), min_size=14, max_size=18) | st.just([*range(16)]),
+    lambda inner: containers(inner) | containers(inner).map(partial(json.dumps, default=str)),
     max_leaves=12,
 )
 READINGS = [
@@ -32,6 +40,7 @@ READINGS = [
     {"only": ["a.b", "b.0"]},
     {"fields": {"a": "ignore", "a.b": "text", "b.0": "ignore"}},
     {"fields": {"a": "number", "b": "category", "a.a": "vector"}},
+    {"fields": {"a": "timestamp", "b.a": "ignore"}, "values": "literal"},
 ]
 
 
@@ -40,7 +49,9 @@ def seen(message):
 
 
 @pytest.mark.parametrize("reading", READINGS)
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(
+    derandomize=True, max_examples=400, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(st.dictionaries(KEYS, VALUES, max_size=5), st.booleans())
 def test_a_kept_example_has_the_features_of_its_message(reading, fields, as_json):
     reader = MessageReader(InputSettings(**reading))
@@ -52,6 +63,18 @@ def test_a_kept_example_has_the_features_of_its_message(reading, fields, as_json
     kept = reader.kept()
     assert seen(reader.read_kept(kept)) == expected
     assert reader.kept() == kept
+
+
+@pytest.mark.parametrize("reading", [{"fields": {"p.pin": "ignore"}}, {"only": ["p.note"]}])
+@pytest.mark.parametrize("wrap", [str, lambda text: [text], lambda text: json.dumps([text])])
+def test_nothing_that_is_ignored_is_kept_of_json_in_a_string(reading, wrap):
+    reader, payload = MessageReader(InputSettings(**reading)), '{"note": "hello", "pin": "secret"}'
+    reader.read_fields({"p": wrap(payload)})
+    assert b"hello" in reader.kept()
+    assert b"secret" not in reader.kept()
+    for broken in (payload[:-1], payload[:-1] + ",}"):
+        assert reader.read_fields({"p": wrap(broken)}).feature_names() == {}
+        assert b"secret" not in reader.kept()
 
 
 def test_a_damaged_one_is_refused_or_harmless():

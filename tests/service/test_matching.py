@@ -56,6 +56,12 @@ def test_what_all_examples_have_in_common_does_not_make_two_the_same(stream):
     assert (stream.outcomes, len(stream.predictions)) == ({}, 4)
 
 
+def test_a_changed_value_counts_once_however_many_ways_it_is_read(stream):
+    stream.put({"id": "a", "text": "no signal", "updated": 1709211900, "form": 404, "due": "7"})
+    stream.put({"id": "a", "updated": 1709500000, "form": 500, "due": "8", "label": "x"})
+    assert stream.outcomes == {"joined": 1}
+
+
 def test_with_unique_ids_any_message_under_an_id_is_a_version():
     stream = Stream(labels={"unique_ids": True})
     stream.put(A)

@@ -147,6 +147,16 @@ def test_from_keeps_weights_and_waiting_examples_through_a_change_of_settings(ri
     assert rig.serve(model="v2")["digest"] == digest_of_training(TICKETS[:100])
 
 
+def test_from_reads_values_as_its_model_did_unless_told_otherwise(rig):
+    rig.send(TICKETS[:20])
+    rig.replay("old", input={"values": "literal"})
+    source = rig.snapshots("old")[0]
+    rig.replay("same", source=source)
+    rig.replay("other", source=source, input={"values": "inferred"})
+    models = [Model.load(rig.snapshots(name)[0]) for name in ("same", "other")]
+    assert [model.settings.input.values for model in models] == ["literal", "inferred"]
+
+
 @pytest.mark.parametrize(("since", "learned"), [(None, TICKETS), (START + HOUR, TICKETS[:100])])
 def test_from_brings_in_a_trained_file(rig, tmp_path, since, learned):
     rig.send(TICKETS[100:], at=START)
