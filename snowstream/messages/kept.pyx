@@ -91,6 +91,7 @@ cdef class KeptWriter:
         cdef const Node* item = node + 1
         cdef bint is_whole = self.is_read[node - self.root], has_any = is_whole
         put_byte(self, LIST)
+        cdef size_t start = self.used
         while item < node + node.size:
             if is_container(item) or self.is_read[item - self.root]:
                 has_any |= self._value(item)
@@ -99,6 +100,8 @@ cdef class KeptWriter:
             else:
                 self._scalar(&SOME_NUMBER if is_number(item) and not is_missing(item) else &NOTHING)
             item += item.size
+        if not has_any:  # Its stand-ins might be read by position, where its own items were not.
+            self.used = start
         put_byte(self, END)
         return has_any
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import msgpack
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from snowstream.errors import Rejected
@@ -53,6 +53,7 @@ def seen(message):
     derandomize=True, max_examples=400, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 @given(st.dictionaries(KEYS, VALUES, max_size=5), st.booleans())
+@example({"b": [[0.5, 1.5], [7]]}, True)
 def test_a_kept_example_has_the_features_of_its_message(reading, fields, as_json):
     reader = MessageReader(InputSettings(**reading))
     value = json.dumps(fields, default=str).encode() if as_json else msgpack.packb(fields)
