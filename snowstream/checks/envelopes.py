@@ -38,7 +38,7 @@ def envelope_cautions(
     columns = [*{column: None for found, row in opened if found == kind for column in row}]
     if kind == "none" or not columns:
         return []
-    config = _config_for(settings, kind, columns, [row for _, row in _opened(keys)])
+    config = _config_for(settings, kind, columns, keys)
     if settings.envelope not in (kind, "debezium"):
         label = "" if config.get("label", settings.label) in columns else ", label: COLUMN"
         return [
@@ -64,7 +64,7 @@ def _opened(values: Sequence[bytes | None]) -> list[tuple[EnvelopeKind, dict[str
 
 
 def _config_for(
-    settings: InputSettings, kind: str, columns: list[str], keys: list[dict[str, object]]
+    settings: InputSettings, kind: str, columns: list[str], keys: Sequence[bytes | None]
 ) -> dict[str, str]:
     config = {"envelope": kind}
     for role, path in settings.reserved.items():
@@ -72,11 +72,11 @@ def _config_for(
             config[role] = column
     id_ = config.get("id", settings.id)
     if id_ not in (None, RECORD_KEY) and str(id_).partition(".")[0] not in columns:
-        if keys:
-            is_column = len(keys[0]) == 1 and keys[0].keys() <= set(columns)
-            config["id"] = next(iter(keys[0])) if is_column else RECORD_KEY
+        named = [column for _, key in _opened(keys[:1]) for column in key]
+        if len(named) == 1 and named[0] in columns:
+            config["id"] = named[0]
         elif kind == "debezium":
-            config["id"] = "COLUMN"
+            config["id"] = RECORD_KEY if any(keys) else "COLUMN"
     return config
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from snowstream.brokers.interface import Outgoing
 from tests.checks.site import EXAMPLES
 from tests.envelopes.events import decimal, event, recorded, wrapped
 
@@ -55,6 +56,14 @@ def test_rows_with_no_id_are_named(site):
     send_recorded(site, "schemas")
     warnings = site.doctor("input.envelope=debezium").texts("warning")
     assert any("primary key: `input: {id: ticket_id}`" in text for text in warnings)
+
+
+@pytest.mark.parametrize("key", [b"7", b'{"shop": 1, "number": 7}'])
+def test_a_key_that_names_no_one_column_is_the_id_itself(site, key):
+    site.broker.create_topic(EXAMPLES, 1)
+    value = json.dumps(event("c", {"shop": 1, "number": 7, "label": "x"})).encode()
+    site.broker.send(EXAMPLES, [Outgoing(key, value)])
+    assert "`input: {envelope: debezium, id: $key}`" in "".join(site.doctor().texts("warning"))
 
 
 @pytest.mark.parametrize("command", [["run", "--until-idle"], ["replay", "--into", "main"]])
