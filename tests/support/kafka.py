@@ -1,5 +1,6 @@
 """Real Apache Kafka on loopback, from jars that Maven fetches once."""
 
+import fcntl
 import os
 import random
 import secrets
@@ -60,16 +61,21 @@ def missing_tools():
 
 
 def fetch_jars():
-    if JARS.exists():
-        return
     CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "jars.lock").open("w") as lock:
+        # Several workers may come at once, and Maven cannot share its repository with another.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not JARS.exists():
+            _download_jars()
+
+
+def _download_jars():
     with tempfile.TemporaryDirectory(dir=CACHE) as work:
         shutil.copy(Path(__file__).with_name("pom.xml"), work)
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
         options = [f"-Dkafka.version={KAFKA_VERSION}", "-DoutputDirectory=jars"]
         subprocess.run(["mvn", "-B", "-q", "-f", work, *options, goal], check=True)
-        if not JARS.exists():  # Another test run may have been quicker.
-            Path(work, "jars").rename(JARS)
+        Path(work, "jars").rename(JARS)
 
 
 class LocalKafka:
