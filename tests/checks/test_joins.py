@@ -39,6 +39,7 @@ def test_labels_that_join_raise_no_warning(site, cli):
     site.send([*OUTCOMES, {"id": "stray", "label": ROWS[0]["label"]}], LABELS, at=NOW)
     before, run, replay, after = said_by_each_command(cli)
     assert "WARNING" not in run + replay
+    assert "The mistakes include 60 examples with no prediction" in run
     assert "0 warning(s)" in before
     assert "0 warning(s)" in after
 

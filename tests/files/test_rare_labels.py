@@ -1,6 +1,7 @@
 """The figures of a rare label, against exact ones that are worked out from the predictions."""
 
 import math
+import re
 from bisect import bisect_right
 from collections import Counter
 from itertools import groupby
@@ -13,7 +14,7 @@ from snowstream.model.scoreboard import Scoreboard
 from snowstream.reports.comparison import Comparison, Outcome
 from snowstream.reports.curves import curves_of
 from snowstream.reports.page import comparison_page
-from snowstream.reports.rare import baseline_caution, sum_sentence
+from snowstream.reports.rare import baseline_caution, sum_sentence, unpredicted_sentence
 from snowstream.reports.scores import Scores
 from tests.files.examples import payments, read_rows, tickets, write_rows
 from tests.files.test_reports import Page
@@ -125,6 +126,41 @@ def test_a_model_that_beats_no_constant_says_so():
     assert good is None
 
 
+def test_no_threshold_is_advised_for_a_label_that_has_one():
+    timid, blind = outcomes(TRUTHS, 2, 0, -8), outcomes(TRUTHS, 0.01, 0)
+    assert "use a threshold" in baseline_caution(scores_of(timid), thresholds={"another"})
+    (caution,) = Comparison.of({"timid": timid, "blind": blind}, thresholds={"fraud"}).cautions
+    assert caution == "blind does no better than always answering ok, the commonest label."
+
+
+def test_examples_with_no_prediction_are_counted_and_named_but_not_judged(cli):
+    rows = [{"text": "same", "label": "ok"}] * 200 + tickets(150, ["ok", "fraud"])
+    file = write_rows("a.jsonl", rows)
+    assert cli.json("train", file, "--out", "model")["beats_commonest_label"] is False
+    for text in (cli("train", file, "--out", "model").out, cli("inspect", "model").out):
+        assert re.search(r"The mistakes include 20\d examples with no prediction", text)
+        assert "better than always" not in text
+    assert "no prediction" not in cli("test", "model", file).out
+
+
+def test_mistakes_between_merged_labels_had_a_prediction():
+    board = Scoreboard()
+    board.score("a", "b", 0.6, 0)
+    board.relabel({"a": "b"})
+    assert unpredicted_sentence(Scores.of([board])) is None
+
+
+def test_a_label_that_was_ranked_against_no_other_has_no_average_precision():
+    board = Scoreboard()
+    for _ in range(50):
+        board.score("ok", None, 0, 0)
+    board.score("fraud", "fraud", 0.7, 0)
+    board.rankings.record("fraud", ["fraud", "ok"], [0.7, 0.3])
+    scores = Scores.of([board])
+    assert not scores.rare_labels
+    assert [each["average_precision"] for each in scores.labels_as_json()] == [None, None]
+
+
 def test_a_merged_label_starts_afresh_and_a_renamed_one_goes_on():
     board = Scoreboard()
     for actual in "abc":
@@ -135,8 +171,9 @@ def test_a_merged_label_starts_afresh_and_a_renamed_one_goes_on():
     assert after.curve("d") == before["c"]
     assert [after.curve(label).average_precision for label in "abc"] == [None] * 3
     board.rankings.record("b", "bdb", [0.4, 0.35, 0.25])
+    board.rankings.record("d", "db", [0.9, 0.1])
     merged = Scores.of([board]).curve("b")
-    assert (merged.points, merged.chance) == ([(0.65, 1, 1)], 1)
+    assert (merged.points, merged.chance) == ([(0.65, 1, 1)], 0.5)
 
 
 def test_a_guess_that_lost_its_runners_up_is_not_ranked():

@@ -1,4 +1,9 @@
+from pathlib import Path
+
+from snowstream.files.outputs import write_output
+from snowstream.model.saved import load_one
 from snowstream.model.scoreboard import Scoreboard
+from tests.files.examples import tickets, write_rows
 
 
 def board_of(*pairs):
@@ -33,3 +38,12 @@ def test_evicted_labels_share_one_entry():
         board.relabel({junk: None})
     assert board.tally().label_scored == {"a": 101, "(other)": 200}
     assert board.confusions == {"a": {"(other)": 100}, "(other)": {"a": 100}}
+
+
+def test_inspect_says_what_the_shared_entry_is(cli):
+    cli("train", write_rows("a.jsonl", tickets(60)), "--out", "model")
+    assert "(other)" not in cli("inspect", "model").out
+    model = load_one(Path("model"))
+    model.fold.head.relabel({"login": None})
+    write_output(Path("retired"), model.encode())
+    assert "those that are gone" in cli("inspect", "retired").out.partition("(other)")[2]
