@@ -59,6 +59,11 @@ def test_messages_that_do_not_fit_the_config(site, message, assignments, level, 
     assert said in site.doctor(*assignments, status=2 if level == "problem" else 0).only(level)
 
 
+def test_a_misspelt_path_to_include_is_named(site):
+    site.send([{"label": label, "body": "x"} for label in "ab"])
+    assert "Did you mean 'body'?" in site.doctor("output.include=[bdoy]").only("warning")
+
+
 def test_ids_in_place_of_labels(site):
     site.send(tickets(100))
     warnings = site.doctor("input.id=null", "input.label=id").texts("warning")
