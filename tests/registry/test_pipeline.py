@@ -233,6 +233,25 @@ def test_debeziums_events_in_avro(rig, registry):
     ]
 
 
+def test_debeziums_events_in_avro_give_the_digest_of_those_in_json(rig, registry):
+    value = record_schema(
+        "Value", id="int", text="string", price="double", label=["null", "string"]
+    )
+    event = record_schema(before=["null", value], after=["null", "Value"], op="string")
+    rows = [
+        {"id": number, "text": each["text"], "price": number * 1.5, "label": each["label"]}
+        for number, each in enumerate(tickets(40))
+    ]
+    events = [{"op": "c", "before": None, "after": each | {"label": None}} for each in rows]
+    events += [{"op": "u", "before": None, "after": each} for each in rows]
+    schema_id = registry.add(event)
+    rig.send([Outgoing(None, framed(schema_id, avro_body(event, each))) for each in events])
+    rig.configure(input={"envelope": "debezium", "id": "id"})
+    result = rig.serve()
+    assert (result["rejected"], result["examples"], result["learned"]) == (0, 40, 40)
+    assert result["digest"] == digest_of_training(events, rig.config().model_settings)
+
+
 def test_a_batch_ends_before_it_names_too_many_schemas(rig, registry, monkeypatch):
     monkeypatch.setattr(intake, "MAX_LOOKUPS_PER_BATCH", 4)
     rig.send([row(number) for number in range(1, 21)])
