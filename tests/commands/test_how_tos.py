@@ -81,15 +81,14 @@ def test_erasing(tmp_path):
 
 
 def test_fraud(tmp_path):
-    follow("fraud.md", tmp_path)
-    workspace = Workspace(tmp_path)
+    said = follow("fraud.md", tmp_path)
+    assert "on fraud, which is rare (180 examples)" in said
     truth = dict(line.split(",") for line in (tmp_path / "truth.csv").read_text().split())
-    answers = workspace.tail()
+    answers = Workspace(tmp_path).tail()
     assert len(answers) == 60_000
-    assert {each["prediction"] for each in answers[:20_000]} == {None}
-    flagged = Counter(
-        truth[each["id"]] for each in answers[-20_000:] if each["prediction"] == "fraud"
-    )
-    frauds = sum(truth[each["id"]] == "fraud" for each in answers[-20_000:])
-    assert flagged["ok"] < 0.01 * 20_000
-    assert flagged["fraud"] > frauds / 2
+    assert {each["prediction"] for each in answers} == {"ok", "fraud"}
+    for stretch in (answers, answers[-20_000:]):
+        flagged = Counter(truth[each["id"]] for each in stretch if each["prediction"] == "fraud")
+        frauds = sum(truth[each["id"]] == "fraud" for each in stretch)
+        assert flagged["ok"] < 0.01 * len(stretch)
+        assert flagged["fraud"] > frauds / 2
