@@ -9,6 +9,8 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
+import pytest
+
 from tests.service.stream import contents_of
 from tests.support.commands import Workspace
 
@@ -80,6 +82,7 @@ def test_erasing(tmp_path):
     assert not any(b"zebediah" in contents_of(path.read_bytes()).lower() for path in snapshots)
 
 
+@pytest.mark.timeout(900)  # A dozen commands over 100,000 payments, on a machine that may be busy.
 def test_fraud(tmp_path):
     said = follow("fraud.md", tmp_path)
     assert "on fraud, which is rare (180 examples)" in said
