@@ -10,7 +10,6 @@ from snowstream.learner.tree cimport Node, Rows, is_leaf
 from snowstream.learner.window cimport (
     WINDOW_ROWS, Outcome, age_of, passes, row_count, slot_of,
 )
-import os
 
 cdef enum:
     # A leaf whose rows all have one target needs only its newest few to speak for it.
@@ -18,11 +17,8 @@ cdef enum:
     # A forest without a say sleeps for this many rows, and then for twice as many each time.
     FIRST_SLEEP = 16384
     LONGEST_SLEEP = 524288
-# While the window fills, each tree is planted anew as it grows by this many times its size.
-cdef double RENEWAL = float(os.environ.get("REN", 1))
-cdef size_t T = int(os.environ.get("T", 32))
 # It needs this much say on average, over a trial of so many lessons.
-cdef double MIN_SAY = float(os.environ.get("SAY", 0.1))
+cdef double MIN_SAY = 0.05
 cdef double TRIAL_LESSONS = 4096
 
 
@@ -79,7 +75,7 @@ cdef class Forest:
         self.window.cell_count, self.has_leaves = 0, False
         if self.schedule.sleep_left:
             self.schedule.sleep_left -= 1
-        elif <size_t>len(self.trees) < T:
+        elif <size_t>len(self.trees) < TREES:
             self.trees.append(Tree(self.splitter))
             self.schedule.turn = len(self.trees) - 1
             plant_next(self)
@@ -98,8 +94,8 @@ cdef class Forest:
         if schedule.trial_lessons < TRIAL_LESSONS:
             return 0
         if schedule.trial_say < MIN_SAY * schedule.trial_lessons:
-            schedule.sleep_length = min(max(2 * schedule.sleep_length, <uint64_t>FIRST_SLEEP), <uint64_t>LONGEST_SLEEP)
-            schedule.sleep_left = schedule.sleep_length
+            schedule.sleep_left = max(2 * schedule.sleep_length, <uint64_t>FIRST_SLEEP)
+            schedule.sleep_length = min(schedule.sleep_left, <uint64_t>LONGEST_SLEEP // 2)
             self.trees.clear()
         else:
             schedule.sleep_length = 0
@@ -217,7 +213,6 @@ cdef int plant_next(Forest forest) except -1:
         slots[count] = slot_of(window, age)
         count += window.outcomes[slots[count]].weight > 0
     (<Tree>forest.trees[forest.schedule.turn]).plant(slots, count)
-    forest.schedule.turn = (forest.schedule.turn + 1) % T
-    cdef size_t lifetime = min(<size_t>(RENEWAL * size), <size_t>WINDOW_ROWS)
-    forest.schedule.due = window.extent.added + max(lifetime // T, <size_t>1)
+    forest.schedule.turn = (forest.schedule.turn + 1) % <size_t>TREES
+    forest.schedule.due = window.extent.added + max(size // <size_t>TREES, <size_t>1)
     return 0

@@ -10,14 +10,14 @@ from snowstream.learner.labels cimport Labels
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.voter cimport Voter
 from snowstream.learner.window cimport WINDOW_ROWS, Outcome, Window, row_count, slot_of
-import os
 
 # A conjunction needs two fields.
 cdef size_t MIN_COLUMNS = 2
 
 # The score of a label that all the neighbours have. It goes by the root of the label's share.
-cdef float FULL_SCORE = float(os.environ.get("FS", 5))
-cdef double FIRST_WEIGHT = float(os.environ.get("FW", 0.6))
+cdef float FULL_SCORE = 7
+# In the vote, at first.
+FIRST_WEIGHTS = {"forest": 0.6, "recent_forest": 0.1}
 
 # A long streak of one label would fill the window. So beyond this length it may only add half as
 # many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
@@ -34,7 +34,7 @@ cdef class ForestVoter(Voter):
 
     def __init__(self, settings, size_t seat, Labels labels, Forest forest):
         self.forest, self.is_recent = forest, settings.rule == "recent_forest"
-        weight = 0 if self.is_recent else FIRST_WEIGHT
+        weight = FIRST_WEIGHTS[settings.rule]
         super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
 
     cdef int score(self) except -1:

@@ -1,5 +1,6 @@
 from typing import Literal, NamedTuple
 
+from snowstream.learner.conjunctions import Conjunction
 from snowstream.learner.core import Core
 from snowstream.learner.example import Example
 
@@ -11,8 +12,8 @@ class StrongFeature(NamedTuple):
 
 class Part(NamedTuple):
     path: str  # layout.BIAS_PATH for the bias.
-    token: str  # Empty for the bias, a number and a vector.
-    status: Literal["known", "new", "closed", "number", "vector"]  # "number": a field's value.
+    token: str  # Empty for the bias, a number, a vector and the forest's part.
+    status: Literal["known", "new", "closed", "number", "vector", "forest"]  # "number": its value.
     value: float  # Positive for the predicted label, negative for its rival.
     by_learner: dict[str, float]
 
@@ -28,9 +29,10 @@ class Explanation(NamedTuple):
     parts: list[Part]  # The largest first, whatever their sign.
     rest: float  # What no feature accounts for, such as the labels' priors.
     offset: float  # The part of the rest that the vote's own offsets make.
+    conjunctions: list[Conjunction]  # Those of the forest that speak most for the label.
 
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""
 
-def explain(core: Core, example: Example, label: int = -1) -> Explanation | None:
+def explain(core: Core, example: Example, label: int = -1, has_conjunctions: bool = False) -> Explanation | None:
     """None if no label can be predicted. Any `label` but the likeliest has that as its rival."""

@@ -18,14 +18,21 @@ from snowstream.learner.voter cimport Learner, Voter
 import heapq
 from collections import namedtuple
 
+from snowstream.learner.conjunctions import Paths
 from snowstream.learner.layout import BIAS_PATH
+from snowstream.learner.settings import FOREST_RULES
 
 StrongFeature = namedtuple("StrongFeature", ["path", "token", "strength", "examples"])
 Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
-Explanation = namedtuple("Explanation", ["label", "rival", "confidence", "parts", "rest", "offset"])
+Explanation = namedtuple(
+    "Explanation",
+    ["label", "rival", "confidence", "parts", "rest", "offset", "conjunctions"],
+)
 
 # A feature seen this often with a label counts half: the weights of rare ones are mostly chance.
 cdef double HALF_TRUST_EXAMPLES = 10
+# The gap between two labels, of which one has all of the forest's neighbours, is less than this.
+cdef double MAX_FOREST_GAP = 4
 
 
 def strongest_features(Core core, Py_ssize_t count):
@@ -97,7 +104,9 @@ cdef double favoured_label(
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
-def explain(Core core, Example example not None, Py_ssize_t label=-1):
+def explain(
+    Core core, Example example not None, Py_ssize_t label=-1, bint has_conjunctions=False
+):
     cdef Prediction prediction = core.predict(example)
     cdef Voter voter
     top = [index for index, _ in prediction.top(2)]
@@ -111,6 +120,11 @@ def explain(Core core, Example example not None, Py_ssize_t label=-1):
     cdef Comparison comparison = Comparison(core.cloud, top[0], rival, prediction.sharpness)
     parts = feature_parts(comparison, example) + number_parts(comparison, example)
     parts += vector_parts(comparison)
+    conjunctions = []
+    if rival >= 0 and (voters := [x for x in core.cloud.voters if x.rule in FOREST_RULES]):
+        paths = Paths.between_labels(core.cloud.trees.forest, example, top[0], rival)
+        parts += forest_parts(comparison, voters, paths.effects())
+        conjunctions = paths.conjunctions() if has_conjunctions else []
     parts.sort(key=lambda part: -abs(part.value))
     total = sum([comparison.lead(voter) for voter in core.cloud.voters])
     offset = 0.0
@@ -124,6 +138,7 @@ def explain(Core core, Example example not None, Py_ssize_t label=-1):
         parts=parts,
         rest=total + offset - sum([part.value for part in parts]),
         offset=offset,
+        conjunctions=conjunctions,
     )
 
 
@@ -207,3 +222,21 @@ cdef list vector_parts(Comparison comparison):
         by_learner = {learner.name: comparison.lead(learner) for learner in field.learners}
         parts.append(Part(field.path, "", "vector", sum(by_learner.values()), by_learner))
     return parts
+
+
+cdef list forest_parts(Comparison comparison, list voters, dict effects):
+    """Each voter's lead is shared out by the fields' effects. Where those nearly cancel, the lead
+    comes from the labels' priors, and is left to the rest."""
+    cdef Voter voter
+    cdef double total = sum(effects.values()), most
+    scales = {}
+    for voter in voters:
+        most = comparison.sharpness * voter.vote_weight.value * MAX_FOREST_GAP
+        scales[voter.name] = max(0.0, min(comparison.lead(voter) / total, most)) if total else 0.0
+    return [
+        Part(
+            path, "", "forest", effect * sum(scales.values()),
+            {name: effect * scale for name, scale in scales.items()},
+        )
+        for path, effect in effects.items()
+    ]

@@ -6,24 +6,24 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint8_t
 
 from snowstream.learner.arithmetic cimport (
-    ABSENT, Quad, float_max, float_min, quad_between, quad_load, quad_max, quad_of, quad_store,
-    quad_where_positive,
+    ABSENT, Quad, float_max, float_min, quad_between, quad_load, quad_max, quad_min, quad_of,
+    quad_store, quad_where_positive,
 )
 from snowstream.learner.chance cimport random_bits
 from snowstream.learner.window cimport Column, Outcome
 
 from snowstream.learner.settings import MAX_LABELS
-import os
 
 cdef enum:
-    MIN_TRIES = 4
+    # The usual number of tries is the root of the number of columns, and at least this.
+    MIN_USUAL_TRIES = 3
     # How often a column is drawn, in search of one in which two rows differ.
     COLUMN_DRAWS = 6
-cdef double TRIES_FACTOR = float(os.environ.get("TD", 1.5))
-# A column whose field the gate has closed is drawn this many times less often.
-cdef unsigned CLOSED_ODDS = int(os.environ.get("CO", 8))
-cdef size_t SAMP = int(os.environ.get("SAMP", 128))
-cdef size_t FEW = int(os.environ.get("FEW", 8))
+    # A column whose field the gate has closed is drawn this many times less often.
+    CLOSED_ODDS = 4
+
+# A side with less of the weight is empty, but for rounding.
+cdef float MIN_SIDE_SHARE = 1e-5
 
 
 @cython.final
@@ -48,8 +48,9 @@ cdef class Splitter:
         cdef int column
         cdef uint64_t bits
         take_sample(self, slots, count)
-        cdef size_t width = self.window.extent.column_count
-        for _ in range(max(<size_t>MIN_TRIES, <size_t>(TRIES_FACTOR * sqrt(width)))):
+        cdef size_t usual = <size_t>sqrt(self.window.extent.column_count)
+        # Greedy and careless splits side by side make the trees differ more.
+        for _ in range(1 + below(draw(self), 2 * max(usual, <size_t>MIN_USUAL_TRIES) - 1)):
             bits = draw(self)
             find_pair(sample, bits, &one, &other)
             column = find_column(self, one, other)
@@ -76,8 +77,8 @@ cdef inline size_t below(uint64_t bits, size_t bound) noexcept:
 cdef inline void take_sample(Splitter splitter, const uint16_t* slots, size_t count) noexcept:
     cdef uint16_t[SAMPLE_ROWS] picked
     cdef size_t i, step, start
-    if count > SAMP:
-        step = (count + SAMP - 1) // SAMP
+    if count > SAMPLE_ROWS:
+        step = (count + <size_t>SAMPLE_ROWS - 1) // <size_t>SAMPLE_ROWS
         start = below(draw(splitter), step)
         count = (count - start + step - 1) // step
         for i in range(count):
@@ -159,7 +160,8 @@ cdef inline void find_pair(
 
 
 cdef inline int find_column(Splitter splitter, const float* one, const float* other) noexcept:
-    """One in which the two rows differ, or -1. Where few do, it takes the next from a random one."""
+    """One in which the two rows differ, or -1. Where few do, it is the next from a random one.
+    """
     cdef const Column* columns = splitter.window.columns
     cdef size_t _, column, width = splitter.window.extent.column_count
     cdef uint64_t bits
@@ -182,22 +184,18 @@ cdef inline int find_column(Splitter splitter, const float* one, const float* ot
 cdef inline void find_cuts(
     Splitter splitter, float one, float other, size_t column, uint64_t bits, float* cuts
 ) noexcept:
-    """The first tells the two rows apart. In a larger sample, other rows' values follow."""
+    """The first tells the two rows apart. The others are values of the sample."""
     cdef const Sample* sample = &splitter.sample
     cdef float low = float_min(one, other), high = float_max(one, other)
     cdef size_t lane
-    if not splitter.window.reaches[column]:
-        cuts[0], cuts[1] = one, other
-    else:
-        cuts[0] = low + (high - low) * (<float>below(bits, 1024) / 1024)
+    cuts[0] = one
+    if splitter.window.reaches[column]:
+        cuts[0] = low + (high - low) * (<float>below(bits, 1024) / <float>1024)
         if low == ABSENT or cuts[0] >= high:
             cuts[0] = low
-        cuts[1] = cuts[0]
-    cuts[2] = cuts[3] = cuts[0]
-    if sample.count >= FEW:
-        bits = draw(splitter)
-        for lane in range(1 if splitter.window.reaches[column] else 2, 4):
-            cuts[lane] = sample.rows[below(bits >> 16 * lane, sample.count)][column]
+    bits = draw(splitter)
+    for lane in range(1, 4):
+        cuts[lane] = sample.rows[below(bits >> 16 * lane, sample.count)][column]
 
 
 cdef inline Quad gains_of(
@@ -217,6 +215,7 @@ cdef inline Quad gains_of(
             i += 1
         rest = quad_of(sample.totals[group]) - amount
         squares, other_squares = squares + amount * amount, other_squares + rest * rest
-    cdef Quad least = quad_of(sample.weight * <float>1e-5), other_weight = quad_of(sample.weight) - weight
-    cdef Quad gain = squares / quad_max(weight, least) + other_squares / quad_max(other_weight, least)
-    return quad_where_positive(weight - least, quad_where_positive(other_weight - least, gain))
+    cdef Quad least = quad_of(sample.weight * MIN_SIDE_SHARE)
+    rest = quad_of(sample.weight) - weight
+    cdef Quad gain = squares / quad_max(weight, least) + other_squares / quad_max(rest, least)
+    return quad_where_positive(quad_min(weight, rest) - least, gain)

@@ -7,10 +7,9 @@ from libc.string cimport memcpy
 
 from snowstream.learner.splits cimport Split
 from snowstream.learner.window cimport Outcome, passes, row_count, slot_of
-import os
 
-cdef size_t MIN_SPLIT_ROWS = int(os.environ.get("MS", 4))
 cdef enum:
+    MIN_SPLIT_ROWS = 4
     # A field that only rises, such as a time, would make a chain.
     MAX_DEPTH = 48
 
@@ -24,7 +23,7 @@ cdef class Tree:
         self._nodes, self._older = Array(), Array()
 
     cdef int plant(self, uint16_t* slots, size_t count) except -1:
-        """The slots are in order of age, the oldest first. As many again must follow, as scratch."""
+        """The oldest slot comes first. As many again must follow the slots, as scratch."""
         self.node_count = self._nodes.size = self._older.size = 0
         fit(self, 1)
         return grow(self, 0, 0, slots, count, slots + count)
@@ -90,7 +89,8 @@ cdef int grow(
     if split.column < 0:
         make_leaf(tree, at, depth, slots, count)
         return 0
-    cdef size_t first = tree.node_count, failed = partition(tree.window, split, slots, count, scratch)
+    cdef size_t first = tree.node_count
+    cdef size_t failed = partition(tree.window, split, slots, count, scratch)
     tree.node_count += 2
     tree.nodes = <Node*>tree._nodes.fit(tree.node_count * sizeof(Node))
     tree.nodes[at].content.cut, tree.nodes[at].link = split.cut, first << 8 | split.column

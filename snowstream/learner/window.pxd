@@ -18,7 +18,7 @@ cdef enum Kind:
 
 
 cdef packed struct Column:
-    uint64_t key  # Its field's, plus its kind.
+    uint64_t key  # Its field's, marked with its kind.
     uint64_t last_seen  # How many rows had been added, with the last that had it.
     uint32_t kind
     uint32_t is_open  # Whether the gate let its field through then.
@@ -35,6 +35,7 @@ cdef struct Cell:
     float value
     Kind kind
     uint32_t field  # An index into the example's fields.
+    uint32_t feature  # One into its features: that which names a category.
     int column  # -1 if it has none.
 
 

@@ -95,22 +95,22 @@ cdef class Window:
 cdef inline void read_field(Window window, Example example, size_t f) noexcept:
     """A category is a field's one whole value, `=token`; a time has a weekday and an hour."""
     cdef Field* field = example.fields + f
+    cdef size_t first = field.first_feature, last = first + field.feature_count - 1
     if not isnan(field.number):
-        add_cell(window, field, f, NUMBER, max(-MAX_NUMBER, min(field.number, MAX_NUMBER)))
+        add_cell(window, field, f, first, NUMBER, max(-MAX_NUMBER, min(field.number, MAX_NUMBER)))
         return
     if field.is_strengths or not 0 < field.feature_count <= MAX_CATEGORY_FEATURES:
         return
-    cdef Feature* first = example.features + field.first_feature
-    cdef Feature* last = first + field.feature_count - 1
-    cdef const char* token = example.text + last.token_start
-    if field.has_many_values or last.token_length < 2:
+    cdef const Feature* features = example.features
+    cdef const char* token = example.text + features[last].token_start
+    if field.has_many_values or features[last].token_length < 2:
         return
-    if token[0] == c'=' and (first == last or example.text[first.token_start] != c'='):
-        add_cell(window, field, f, CATEGORY, code_of(last))
+    if token[0] == c'=' and (first == last or example.text[features[first].token_start] != c'='):
+        add_cell(window, field, f, last, CATEGORY, code_of(features + last))
     elif token[0] == c'@' and field.feature_count <= 2:
-        add_cell(window, field, f, CATEGORY, code_of(first))
-        if first != last and last.token_length > 2:
-            add_cell(window, field, f, HOUR, 10 * (token[1] - c'0') + token[2] - c'0')
+        add_cell(window, field, f, first, CATEGORY, code_of(features + first))
+        if first != last and features[last].token_length > 2:
+            add_cell(window, field, f, last, HOUR, 10 * (token[1] - c'0') + token[2] - c'0')
 
 
 cdef inline float code_of(const Feature* feature) noexcept:
@@ -118,9 +118,12 @@ cdef inline float code_of(const Feature* feature) noexcept:
     return feature.key >> 40
 
 
-cdef inline void add_cell(Window window, Field* field, size_t f, Kind kind, float value) noexcept:
+cdef inline void add_cell(
+    Window window, const Field* field, size_t f, size_t feature, Kind kind, float value
+) noexcept:
     # The second readings of a field have its key plus a few, so the kind goes above those bits.
-    window.cells[window.cell_count] = Cell(field.key ^ (<uint64_t>kind << 5), value, kind, f, -1)
+    cdef uint64_t key = field.key ^ (<uint64_t>kind << 5)
+    window.cells[window.cell_count] = Cell(key, value, kind, f, feature, -1)
     window.cell_count += 1
 
 

@@ -48,7 +48,7 @@ cdef class Message(Example):
         return names
 
     def contents(self):
-        """All that a learner sees: each field's path, keys, number, strengths and vector."""
+        """All that a learner sees: each field's path, keys, tokens, number, strengths and vector."""
         contents = []
         for field in self.fields[:self.field_count]:
             features = self.features + field.first_feature
@@ -57,6 +57,10 @@ cdef class Message(Example):
             contents.append({
                 "path": _decode(self, field.path_start, field.path_length),
                 "keys": [feature.key for feature in features[:field.feature_count]],
+                "tokens": [
+                    _decode(self, feature.token_start, feature.token_length)
+                    for feature in features[:field.feature_count]
+                ],
                 "number": None if isnan(field.number) else field.number,
                 "strengths": [strength for strength in self.strengths[:strength_count]],
                 "vector": [item for item in vector[:field.vector_length]],

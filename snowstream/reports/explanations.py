@@ -10,7 +10,7 @@ from snowstream.learner.core import Core
 from snowstream.learner.inspection import Part, explain
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.decision import DecisionRule
-from snowstream.messages.display import short, some
+from snowstream.messages.display import printable, short, some
 from snowstream.messages.message import Message
 from snowstream.reports.contents import feature_name
 from snowstream.reports.numbers import percent
@@ -27,7 +27,7 @@ _IDLE = {"new": "Never seen before", "closed": "In fields that the gate leaves o
 
 def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any]:
     """The parts are those of the likeliest label against the next, whatever the rule decides."""
-    explanation = explain(core, message)
+    explanation = explain(core, message, has_conjunctions=True)
     if explanation is None:
         raise UsageError(
             "There is no prediction to explain: the model knows no label, or none of the "
@@ -52,10 +52,20 @@ def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str
             for part in explanation.parts
         ],
         "rest": explanation.rest,
+        "conjunctions": [
+            {
+                "tests": each.tests,
+                "share_of_label": each.share,
+                "share_of_rival": each.rival_share,
+            }
+            for each in explanation.conjunctions
+        ],
     }
 
 
 def _name(part: Part) -> str:
+    if part.status == "forest":
+        return f"{part.path} (in conjunctions)"
     is_whole_field = part.status in ("number", "vector")
     return f"{part.path} (as a {part.status})" if is_whole_field else feature_name(*part[:2])
 
@@ -86,9 +96,24 @@ def print_explanation(console: Console, explanation: dict[str, Any], core: Core)
     if len(by_field) > 1:
         rows = _rows(sorted(by_field.items(), key=lambda x: -abs(x[1])), explanation["rest"] + bias)
         print_table(console, Table("The same, by field", ("field", "", unit), rows, 2))
+    if conjunctions := explanation["conjunctions"]:
+        print_table(console, _conjunctions_table(conjunctions, explanation))
     for status, heading in _IDLE.items():
         if names := [x["feature"] for x in features if x["status"] == status]:
             console.print(f"\n{heading}: {some(names, MAX_IDLE_SHOWN)}", soft_wrap=True)
+
+
+def _conjunctions_table(conjunctions: list[dict[str, Any]], explanation: dict[str, Any]) -> Table:
+    labels = (f"of {short(explanation[key])}" for key in ("likeliest", "rival"))
+    rows = [
+        (
+            " and ".join(map(printable, each["tests"])),
+            percent(each["share_of_label"]),
+            percent(each["share_of_rival"]),
+        )
+        for each in conjunctions
+    ]
+    return Table("Conjunctions, and the recent examples that meet them", ("", *labels), rows, 1)
 
 
 def _rows(parts: list[tuple[str, float]], rest: float) -> list[tuple[str, str, str]]:

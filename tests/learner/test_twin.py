@@ -55,7 +55,7 @@ def test_late_labels_in_groups_teach_what_they_teach_the_twin(labels):
             if served.sharpness:
                 first, second, *_ = served.top
                 leads = [d[first] - d[second] for d in twin.gaps(seen, core.labels).values()]
-                assert served.leads[:6] == pytest.approx(leads, abs=0.03)
+                assert served.leads[: len(leads)] == pytest.approx(leads, abs=0.03)
             waiting.append((label, fields, seen, guess, served))
         for label, fields, seen, guess, served in sorted(waiting, key=lambda row: row[0]):
             core.learn(example(fields), label, served=guess)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from snowstream.learner.settings import Arow as ArowSettings
+from tests.learner.twin_forest import Forest, ForestVoter
 from tests.learner.twin_rehearsal import Rehearsal
 from tests.learner.twin_rules import RULES, Arow, NearestMean, NumericArow
 
@@ -101,11 +102,13 @@ class Twin:
     def __init__(self, settings):
         self.settings = settings
         self.labels = list(settings.labels)
-        self.learners = [RULES[learner.rule](learner) for learner in settings.learners]
+        self.learners = [RULES.get(x.rule, ForestVoter)(x) for x in settings.learners]
         self.vector_learners = {}
+        self.forest = Forest()
         self.gate = Gate() if settings.gate and settings.vote == "learned" else None
-        numeric = {x: 1 for x in self.learners if isinstance(x, NumericArow)}
-        self.says = defaultdict(lambda: 1 / (len(self.learners) - len(numeric) or 1), numeric)
+        firsts = {"numeric_arow": 1, "forest": 0.6, "recent_forest": 0.1}
+        own = {x: firsts[x.settings.rule] for x in self.learners if x.settings.rule in firsts}
+        self.says = defaultdict(lambda: 1 / (len(self.learners) - len(own) or 1), own)
         self.squares = Counter()
         self.calibration = Calibration()
         self.offsets, self.curvatures = Counter(), Counter()
@@ -122,11 +125,19 @@ class Twin:
         return x | ({"bias": 1} if self.settings.bias else {})
 
     def voters(self, fields, labels):
+        yield from self.linear_voters(fields, labels)
+        forest_voters = [x for x in self.learners if isinstance(x, ForestVoter)]
+        if forest_voters and (neighbours := self.forest.neighbours(fields)):
+            yield from ((voter, neighbours, labels) for voter in forest_voters)
+
+    def linear_voters(self, fields, labels):
         """Each learner, with what it sees and the labels for which it has a node."""
         x = self.features(fields)
         numbers = {f["path"]: f["number"] for f in fields if f["number"] is not None}
         for learner in self.learners:
             own = [label for label in labels if label in (learner.settings.labels or labels)]
+            if isinstance(learner, ForestVoter):
+                continue
             if not isinstance(learner, NumericArow):
                 yield learner, x, own
             elif numbers:
@@ -234,7 +245,10 @@ class Twin:
                     NearestMean(),
                 )
         labels = self.competing(candidates and [*candidates, truth])
-        for learner, x, own in self.voters(fields, labels):
+        if any(isinstance(x, ForestVoter) for x in self.learners):
+            open_fields = self.gate.open_fields(fields) if self.gate else fields
+            self.forest.learn(fields, truth, {field["path"] for field in open_fields})
+        for learner, x, own in self.linear_voters(fields, labels):
             learner.learn(x, truth, own)
             learner.count_closed([k for f in fields for k in f["keys"] if k not in x], truth)
         if self.gate:
@@ -246,5 +260,5 @@ class Twin:
 
     def rehearse(self, fields, candidates, truth):
         labels = self.competing(candidates and [*candidates, truth])
-        for learner, x, own in self.voters(fields, labels):
+        for learner, x, own in self.linear_voters(fields, labels):
             learner.rehearse(x, truth, own)

@@ -4,11 +4,15 @@ import math
 from collections import Counter, defaultdict, deque
 
 
-def chance(learned, draw):
+def random_bits(learned, draw):
     bits = ((learned + 1) * 0x9E3779B97F4A7C15 + draw * 0xD1B54A32D192ED03) % 2**64
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
-    return ((bits ^ bits >> 31) >> 11) / 2**53
+    return bits ^ bits >> 31
+
+
+def chance(learned, draw):
+    return (random_bits(learned, draw) >> 11) / 2**53
 
 
 def faded(counts, decay):
