@@ -39,6 +39,9 @@ cdef class Array:
         if not self.is_in_range():
             raise ValueError("a number is out of range")
 
+    def is_in_range(self):
+        return True
+
 
 cdef class Floats(Array):
     """Floats that stay between two bounds, which loading checks."""

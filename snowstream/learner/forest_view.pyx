@@ -16,10 +16,8 @@ cdef size_t MIN_COLUMNS = 2
 
 # The score of a label that all the neighbours have. It goes by the root of the label's share.
 cdef float FULL_SCORE = 7
-# In the vote, at first.
-FIRST_WEIGHTS = {"forest": 0.6, "recent_forest": 0.1}
 
-# A long streak of one label would fill the window. So beyond this length it may only add half as
+# A long streak of one label would fill the window. So beyond this length it may only add as
 # many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
 cdef double FREE_STREAK = 64
 cdef double FEW_ROWS = 16
@@ -34,8 +32,8 @@ cdef class ForestVoter(Voter):
 
     def __init__(self, settings, size_t seat, Labels labels, Forest forest):
         self.forest, self.is_recent = forest, settings.rule == "recent_forest"
-        weight = FIRST_WEIGHTS[settings.rule]
-        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
+        # It must earn its say: labels that come in runs from the start give it a false mix.
+        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, 0)
 
     cdef int score(self) except -1:
         cdef size_t i
@@ -101,7 +99,7 @@ cdef inline bint admits(ForestView view, size_t label) noexcept:
     cdef double earlier
     if streak.length == FREE_STREAK:
         earlier = count_rows(view.forest.window, label) - (FREE_STREAK - 1)
-        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier / 2
+        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier
     return streak.length <= streak.allowance
 
 

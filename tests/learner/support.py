@@ -4,7 +4,7 @@ import random
 
 from snowstream.learner.core import Core
 from snowstream.learner.nodes import list_links
-from snowstream.learner.settings import NetworkSettings
+from snowstream.learner.settings import DEFAULT_CLOUD, FOREST_RULES, NetworkSettings
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
@@ -49,6 +49,10 @@ NETWORKS = {
         ],
     },
 }
+
+
+# The default cloud of the first release, which has no forest.
+LINEAR = [learner for learner in DEFAULT_CLOUD if learner.rule not in FOREST_RULES]
 
 
 def network(**settings):

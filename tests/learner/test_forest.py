@@ -7,11 +7,8 @@ import pytest
 
 from snowstream.learner.core import Core
 from snowstream.learner.inspection import explain
-from snowstream.learner.settings import DEFAULT_CLOUD, FOREST_RULES
 from snowstream.learner.state import read_sections, unwrap, write_sections
-from tests.learner.support import example, network, probabilities, reloaded, train, trained
-
-LINEAR = [learner for learner in DEFAULT_CLOUD if learner.rule not in FOREST_RULES]
+from tests.learner.support import LINEAR, example, network, probabilities, reloaded, train, trained
 
 
 def generated(count, make, seed=0):

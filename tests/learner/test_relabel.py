@@ -10,6 +10,7 @@ from snowstream.learner.nodes import Link, Node, list_links, list_nodes, set_lin
 from snowstream.learner.settings import NetworkSettings
 from tests.learner.support import (
     ALL_PARTS,
+    LINEAR,
     NETWORKS,
     WINNOW,
     example,
@@ -213,6 +214,6 @@ def test_an_imported_node_is_learned_if_it_has_examples_or_links():
 
 def test_the_labels_of_version_1_are_learned_and_not_stale():
     state = (Path(__file__).parent / "version1" / "sound.bin").read_bytes()
-    core = Core.load(NetworkSettings(), state)
+    core = Core.load(NetworkSettings(learners=LINEAR), state)
     assert core.labels_learned == reloaded(core).labels_learned == len(core.labels) > 1
     assert core.stale_labels() == []

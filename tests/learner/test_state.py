@@ -17,6 +17,7 @@ from tests.learner.support import (
     ALL_PARTS,
     NETWORKS,
     example,
+    LINEAR,
     probabilities,
     reloaded,
     stream,
@@ -25,6 +26,7 @@ from tests.learner.support import (
 )
 
 ROWS = stream(300, parts=ALL_PARTS)
+VERSION_1_SETTINGS = NetworkSettings(learners=LINEAR)
 
 
 def stored(name):
@@ -106,7 +108,7 @@ def test_sections_are_found_by_name():
     ("edit", "complaint"),
     [
         (lambda sections: sections.pop("gate"), "lacks the section 'gate'"),
-        (lambda sections: sections.update(forest=[b""]), "no use for its section 'forest'"),
+        (lambda sections: sections.update(later=[b""]), "no use for its section 'later'"),
         (lambda sections: sections["labels.total"].append(b""), "'labels.total' is repeated"),
         (lambda sections: sections["links"].append(sections["links"][1]), "key is 0 or repeated"),
     ],
@@ -125,7 +127,7 @@ def test_a_later_version_is_named():
 
 
 def test_version_1_opens_with_the_digest_that_it_had(caplog):
-    core = Core.load(NetworkSettings(), stored("sound"))
+    core = Core.load(VERSION_1_SETTINGS, stored("sound"))
     assert core.digest() == reloaded(core).digest() == "ff6e210ac934a845b02732fa89f84d53"
     assert not caplog.records
 
@@ -138,7 +140,7 @@ def test_version_1_opens_with_the_digest_that_it_had(caplog):
     ],
 )
 def test_version_1_is_repaired_after_a_collision(name, digest, caplog):
-    core = Core.load(NetworkSettings(), stored(name))
+    core = Core.load(VERSION_1_SETTINGS, stored(name))
     assert core.digest() == digest
     assert "was repaired" in caplog.text
     assert core.known_feature_count(example(TWO_FIELDS)) == 1
@@ -147,13 +149,13 @@ def test_version_1_is_repaired_after_a_collision(name, digest, caplog):
 
 
 def test_a_repeated_row_is_all_that_its_repair_loses():
-    core = Core.load(NetworkSettings(), stored("repeated"))
+    core = Core.load(VERSION_1_SETTINGS, stored("repeated"))
     sound = trained([*stream(20), (TWO_FIELDS, "0")])
     assert (core.feature_count, core.link_count) == (sound.feature_count, sound.link_count)
 
 
 def test_a_number_that_version_1_overwrote_is_reset():
-    core = Core.load(NetworkSettings(), stored("sound"))
+    core = Core.load(VERSION_1_SETTINGS, stored("sound"))
     (weight,) = sections_of(core)["learner.2.arow.vote_weight"]
     damaged = sealed(stored("sound")[:-4].replace(weight, b"\xff" * len(weight)))
     assert core.vote_weights()["arow"] > 0
@@ -190,11 +192,12 @@ def test_damage_behind_a_right_checksum_is_refused_or_harmless(name):
     rng = random.Random(0)
     original = trained(stream(25, labels=10, parts=ALL_PARTS), **NETWORKS.get(name, {}))
     state = stored("sound") if name == "version 1" else b"".join(original.dump())
+    settings = VERSION_1_SETTINGS if name == "version 1" else original.settings
     body, refusals = state[:-4], 0
     for _ in range(2000):
         damaged = mutated(body, rng)
         try:
-            core = Core.load(original.settings, sealed(damaged))
+            core = Core.load(settings, sealed(damaged))
         except ValueError:
             refusals += 1
             continue

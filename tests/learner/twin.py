@@ -106,7 +106,7 @@ class Twin:
         self.vector_learners = {}
         self.forest = Forest()
         self.gate = Gate() if settings.gate and settings.vote == "learned" else None
-        firsts = {"numeric_arow": 1, "forest": 0.6, "recent_forest": 0.1}
+        firsts = {"numeric_arow": 1, "forest": 0, "recent_forest": 0}
         own = {x: firsts[x.settings.rule] for x in self.learners if x.settings.rule in firsts}
         self.says = defaultdict(lambda: 1 / (len(self.learners) - len(own) or 1), own)
         self.squares = Counter()

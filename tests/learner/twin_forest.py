@@ -97,7 +97,9 @@ class Forest:
         row = Row(cells_of(fields))
         if len(row) < 2:
             return
-        self.is_open |= {x: x[0] in open_paths or x not in self.is_open for x in row}
+        for column in row:
+            if column in self.is_open or len(self.is_open) < 128:
+                self.is_open[column] = column[0] in open_paths or column not in self.is_open
         self.rows.append(row)
         row.label, row.number = label, len(self.rows)
         for tree in self.trees:
