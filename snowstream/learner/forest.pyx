@@ -17,8 +17,9 @@ cdef enum:
     # A forest without a say sleeps for this many rows, and then for twice as many each time.
     FIRST_SLEEP = 16384
     LONGEST_SLEEP = 524288
-# It needs this much say on average, over a trial of so many lessons.
-cdef double MIN_SAY = 0.05
+# It needs this much say on average, over a trial of so many lessons. The weight of a useless voter
+# wanders about at two thirds of it.
+cdef double MIN_SAY = 0.09
 cdef double TRIAL_LESSONS = 4096
 
 

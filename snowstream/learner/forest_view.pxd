@@ -12,9 +12,16 @@ cdef struct Streak:
     double allowance  # How much of it may enter the window.
 
 
+# What has entered the window.
+cdef struct Intake:
+    Streak streak  # The present one.
+    double calm_rows  # Decayed counts: of those that came outside any long run,
+    double run_rows  # and of the others.
+
+
 cdef class ForestView(View):
     cdef readonly Forest forest
     cdef Gate gate
-    cdef Streak* streak
-    cdef Counts _streak
+    cdef Intake* intake
+    cdef Counts _intake
     cdef list _no_voters

@@ -17,6 +17,13 @@ cdef size_t MIN_COLUMNS = 2
 # The score of a label that all the neighbours have. It goes by the root of the label's share.
 cdef float FULL_SCORE = 7
 
+# Rows that came in runs give the window a false mix of labels, while the vote cannot learn that.
+# So scores are scaled by the share of the other rows, against which each of those counts this much.
+cdef double RUN_ROW_WEIGHT = 2
+# A run is not known for one at its start, so this many calm rows earn no trust.
+cdef double UNTRUSTED_ROWS = 32
+cdef double ROW_DECAY = 1 - 1.0 / WINDOW_ROWS
+
 # A long streak of one label would fill the window. So beyond this length it may only add as
 # many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
 cdef double FREE_STREAK = 64
@@ -29,11 +36,12 @@ cdef class ForestVoter(Voter):
 
     cdef Forest forest
     cdef bint is_recent
+    cdef float trust
 
     def __init__(self, settings, size_t seat, Labels labels, Forest forest):
         self.forest, self.is_recent = forest, settings.rule == "recent_forest"
-        # It must earn its say: labels that come in runs from the start give it a false mix.
-        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, 0)
+        weight = 0 if self.is_recent else 1
+        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
 
     cdef int score(self) except -1:
         cdef size_t i
@@ -46,7 +54,7 @@ cdef class ForestVoter(Voter):
             scores[<int>neighbours[i].target] += share
             total += share
         for i in range(self.label_count):
-            scores[i] = FULL_SCORE * sqrtf(scores[i] / total)
+            scores[i] = self.trust * FULL_SCORE * sqrtf(scores[i] / total)
         return 0
 
     cdef int learn(self, const Lesson* lesson) except -1:
@@ -59,40 +67,51 @@ cdef class ForestView(View):
 
     def __init__(self, dict seats, Labels labels, Gate gate):
         self.forest, self.gate = Forest(False), gate
-        self._streak, self._no_voters = Counts(), []
-        self.streak = <Streak*>self._streak.hold(3)
+        self._intake, self._no_voters = Counts(), []
+        self.intake = <Intake*>self._intake.hold(sizeof(Intake) // sizeof(double))
         voters = [ForestVoter(x, seat, labels, self.forest) for seat, x in seats.items()]
         super().__init__(voters, {})
 
     def arrays(self):
-        return View.arrays(self) | {"forest.streak": self._streak}
+        return View.arrays(self) | {"forest.intake": self._intake}
 
     def relabel(self, list indexes):
         self.forest.relabel(indexes)
-        self.streak[0] = Streak(0, 0, 0)
+        self.intake.streak = Streak(0, 0, 0)
 
     cdef list look_up(self, Example example):
         if example.text == NULL:  # It is being rehearsed. The window has had it.
             return self._no_voters
-        return self.voters if self.forest.look_up(example, MIN_COLUMNS) else self._no_voters
+        if not self.forest.look_up(example, MIN_COLUMNS):
+            return self._no_voters
+        for voter in self.voters:
+            (<ForestVoter>voter).trust = trust_in(self.intake)
+        return self.voters
 
     cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
         if not lesson.is_counted or not self.forest.window.cell_count:
             return 0
-        cdef bint has_voted = self.forest.neighbour_count > 0
-        if admits(self, lesson.truth):
-            self.forest.learn(lesson.truth, lesson.weight, self.gate.decisions)
+        cdef Intake* intake = self.intake
         cdef double say = 0
-        if has_voted and not lesson.is_after_run:
+        if admits(self, lesson.truth):
+            intake.calm_rows = ROW_DECAY * intake.calm_rows + (not lesson.is_after_run)
+            intake.run_rows = ROW_DECAY * intake.run_rows + lesson.is_after_run
+            self.forest.learn(lesson.truth, lesson.weight, self.gate.decisions)
+        if self.forest.neighbour_count:
             for voter in self.voters:
-                say += (<Voter>voter).vote_weight.value
-            self.forest.appraise(say, lesson.rarity)
+                say = max(say, (<Voter>voter).vote_weight.value)
+            self.forest.appraise(say * trust_in(intake), lesson.rarity)
         return 0
+
+
+cdef inline double trust_in(const Intake* intake) noexcept:
+    cdef double rows = intake.calm_rows + RUN_ROW_WEIGHT * intake.run_rows
+    return max(intake.calm_rows - UNTRUSTED_ROWS, 0.0) / max(rows, 1.0)
 
 
 cdef inline bint admits(ForestView view, size_t label) noexcept:
     """Whether an example of this label may enter the window."""
-    cdef Streak* streak = view.streak
+    cdef Streak* streak = &view.intake.streak
     if streak.label != label or not streak.length:
         streak[0] = Streak(label, 0, FREE_STREAK)
     streak.length += 1

@@ -43,7 +43,7 @@ ARRAY_MERGES = {
     "lengths": max,
     "aftermath": None,
     "longest": None,
-    "streak": None,
+    "intake": None,
 }
 
 

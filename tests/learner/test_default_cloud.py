@@ -138,6 +138,8 @@ def test_each_learner_makes_its_own_pick_where_it_has_something_to_see():
     core = trained(stream(2000, parts=ALL_PARTS))
     zero, three = core.labels.index("0"), core.labels.index("3")
     words = {"text": "t0w1 t0w2 t0w3"}
-    assert core.predict(example(words)).learner_picks() == [zero] * 5 + [-1] * 3
+    assert core.predict(example(words)).learner_picks() == [zero] * 5 + [-1] * 5
     dense = {"size": 108, "vector": [0.5 * (n % 4 == 3) for n in range(20)]}
-    assert core.predict(example(words | dense)).learner_picks()[5:] == [three] * 3
+    picks = core.predict(example(words | dense)).learner_picks()
+    assert [picks[5], *picks[8:]] == [three] * 3
+    assert min(picks[6:8]) >= 0

@@ -106,7 +106,7 @@ class Twin:
         self.vector_learners = {}
         self.forest = Forest()
         self.gate = Gate() if settings.gate and settings.vote == "learned" else None
-        firsts = {"numeric_arow": 1, "forest": 0, "recent_forest": 0}
+        firsts = {"numeric_arow": 1, "forest": 1, "recent_forest": 0}
         own = {x: firsts[x.settings.rule] for x in self.learners if x.settings.rule in firsts}
         self.says = defaultdict(lambda: 1 / (len(self.learners) - len(own) or 1), own)
         self.squares = Counter()
@@ -128,7 +128,7 @@ class Twin:
         yield from self.linear_voters(fields, labels)
         forest_voters = [x for x in self.learners if isinstance(x, ForestVoter)]
         if forest_voters and (neighbours := self.forest.neighbours(fields)):
-            yield from ((voter, neighbours, labels) for voter in forest_voters)
+            yield from ((voter, (neighbours, self.forest.trust()), labels) for voter in forest_voters)
 
     def linear_voters(self, fields, labels):
         """Each learner, with what it sees and the labels for which it has a node."""
@@ -247,7 +247,8 @@ class Twin:
         labels = self.competing(candidates and [*candidates, truth])
         if any(isinstance(x, ForestVoter) for x in self.learners):
             open_fields = self.gate.open_fields(fields) if self.gate else fields
-            self.forest.learn(fields, truth, {field["path"] for field in open_fields})
+            paths = {field["path"] for field in open_fields}
+            self.forest.learn(fields, truth, paths, self.rehearsal.aftermath > 0)
         for learner, x, own in self.linear_voters(fields, labels):
             learner.learn(x, truth, own)
             learner.count_closed([k for f in fields for k in f["keys"] if k not in x], truth)

@@ -78,7 +78,10 @@ class Node:
 class Forest:
     def __init__(self):
         self.rows, self.trees, self.is_open = [], [], {}
-        self.draws = self.turn = self.due = 0
+        self.draws = self.turn = self.due = self.calm_rows = self.run_rows = 0
+
+    def trust(self):
+        return max(self.calm_rows - 32, 0) / max(self.calm_rows + 2 * self.run_rows, 1)
 
     def draw(self):
         self.draws += 1
@@ -93,10 +96,12 @@ class Forest:
         speakers = [leaf.rows if leaf.wait else leaf.rows[-4:] for leaf in leaves]
         return [(x, 1 / len(xs), len(self.rows) - x.number) for xs in speakers for x in xs]
 
-    def learn(self, fields, label, open_paths):
+    def learn(self, fields, label, open_paths, is_after_run):
         row = Row(cells_of(fields))
         if len(row) < 2:
             return
+        self.calm_rows = (1 - 2**-15) * self.calm_rows + (not is_after_run)
+        self.run_rows = (1 - 2**-15) * self.run_rows + is_after_run
         for column in row:
             if column in self.is_open or len(self.is_open) < 128:
                 self.is_open[column] = column[0] in open_paths or column not in self.is_open
@@ -171,8 +176,8 @@ class ForestVoter:
         self.settings, self.mistakes = settings, Counter()
         self.is_recent = settings.rule == "recent_forest"
 
-    def scores(self, neighbours, labels):
-        shares = Counter()
+    def scores(self, found, labels):
+        (neighbours, trust), shares = found, Counter()
         for row, share, age in neighbours:
             shares[row.label] += 1 / (10 + age) if self.is_recent else share
-        return {label: 7 * math.sqrt(shares[label] / shares.total()) for label in labels}
+        return {label: 7 * trust * math.sqrt(shares[label] / shares.total()) for label in labels}
