@@ -80,7 +80,8 @@ def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
 def _read_labelled(
     values: Iterable[bytes], settings: InputSettings
 ) -> list[tuple[dict[str, _Features], str]]:
-    reader = MessageReader(settings)
+    # A label's marks must all be there, so pairs and parts of words would only hide a leak.
+    reader = MessageReader(settings.model_copy(update={"text": "words"}))
     messages: list[tuple[dict[str, _Features], str]] = []
     labels: Counter[str] = Counter()
     commonest = 0

@@ -36,6 +36,24 @@ _SYMBOLS: Blocks = (
 )
 _VARIATION_SELECTORS: Blocks = ((0xFE00, 0xFE0F),)
 
+_INVISIBLE: Blocks = (
+    (0x00AD, 0x00AD),  # Soft hyphen
+    (0x034F, 0x034F),
+    (0x061C, 0x061C),
+    (0x115F, 0x1160),  # Hangul fillers
+    (0x17B4, 0x17B5),
+    (0x180B, 0x180F),
+    (0x200B, 0x200F),  # Zero-width spaces and joiners, and marks of direction
+    (0x202A, 0x202E),
+    (0x2060, 0x206F),
+    (0x3164, 0x3164),
+    *_VARIATION_SELECTORS,
+    (0xFEFF, 0xFEFF),
+    (0xFFA0, 0xFFA0),
+    (0x1D173, 0x1D17A),
+    (0xE0000, 0xE0FFF),  # Tags, and more variation selectors
+)
+
 # Latin, Greek and Cyrillic letters were added to these, and have long been complete.
 _SETTLED: Blocks = ((0x0000, 0x052F), (0x1E00, 0x1EFF))
 
@@ -50,9 +68,10 @@ _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"
 class CharacterKind(IntEnum):
     """The part that a character plays in splitting a text into words."""
 
-    SEPARATOR = 1
-    LETTER = 2
-    UNSPACED_LETTER = 3
+    SPACE = 1
+    SIGN = 2
+    LETTER = 3
+    UNSPACED_LETTER = 4
 
 
 def character_kind(code: int) -> CharacterKind:
@@ -61,8 +80,8 @@ def character_kind(code: int) -> CharacterKind:
         is_letter = not _within(code, _SYMBOLS)
     else:
         is_letter = category[0] in "LMN" and not _within(code, _VARIATION_SELECTORS)
-    if not is_letter:
-        return CharacterKind.SEPARATOR
+    if not is_letter and chr(code) != "_":
+        return CharacterKind.SPACE if category[0] == "Z" or category == "Cc" else CharacterKind.SIGN
     return CharacterKind.UNSPACED_LETTER if _within(code, _WITHOUT_SPACES) else CharacterKind.LETTER
 
 
@@ -72,6 +91,20 @@ def folded(code: int) -> str:
         character = chr(int(ucd_3_2_0.decomposition(character).split()[1], 16))
     is_settled = ucd_3_2_0.category(character) != "Cn" or _within(code, _SETTLED)
     return character.casefold() if is_settled else character
+
+
+def plain_character(code: int) -> str:
+    """Nothing for an invisible character, and the usual form of a styled or circled one.
+
+    >>> [plain_character(code) for code in (0x200B, 0x1D405, 0x24BB, 0xE9)]
+    ['', 'F', 'F', 'é']
+    """
+    if _within(code, _INVISIBLE):
+        return ""
+    match ucd_3_2_0.decomposition(chr(code)).split():
+        case ["<font>" | "<circle>", plain]:
+            return chr(int(plain, 16))
+    return chr(code)
 
 
 def composed(text: str) -> str:

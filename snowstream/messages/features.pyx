@@ -10,17 +10,17 @@ from snowstream.messages.buffers cimport reserve
 from snowstream.messages.decimals cimport parse_number
 from snowstream.messages.message cimport compare_keys
 from snowstream.messages.numeric cimport add_bins, add_vector, written_number
+from snowstream.messages.rich_text cimport pieces_allowed
 from snowstream.messages.rules cimport (
     AS_CATEGORY, AS_NUMBER, AS_TEXT, AS_TIMESTAMP, AS_VECTOR, BY_TYPE, Reading,
 )
 from snowstream.messages.strings cimport (
-    add_epoch_time, add_iso_time, add_string, add_whole, trimmed, without_markup,
+    add_epoch_time, add_iso_time, add_string, add_text, add_whole, as_displayed, trimmed,
 )
 from snowstream.messages.tape cimport (
     BINARY, LIST, NUMBER_TEXT_BYTES, REAL, STRING, Node, Span, is_container, is_missing, is_number,
     scalar_text,
 )
-from snowstream.messages.words cimport add_words
 
 from snowstream.learner.hashing import STRENGTHS_PATH
 
@@ -65,10 +65,19 @@ cdef int add_fields(Message message, Leaves* fields, bint infers) except -1:
     while first < fields.count:
         end = end_of_key(fields, first)
         if fields.items[first].key != BIAS_KEY and fields.items[first].key != hash_strengths():
-            _add_field(message, fields.items + first, end - first, infers)
+            leaves = fields.items + first
+            style = text_style(message, leaves, end - first, infers, fields.has_rich_text)
+            _add_field(message, leaves, end - first, style)
         first = end
     message.first_reading_count = message.field_count
     return 0
+
+
+cdef TextStyle text_style(
+    Message message, const Leaf* leaves, size_t count, bint infers, bint is_rich
+) noexcept:
+    """How to read the texts of the field that is added next."""
+    return TextStyle(infers, is_rich, pieces_allowed(message, leaves, count) if is_rich else 0)
 
 
 cdef const Leaf* least_name(Message message, const Leaf* leaves, size_t count) noexcept:
@@ -99,7 +108,7 @@ cdef void _sort(Leaves* leaves) noexcept nogil:
         items[place] = leaf
 
 
-cdef int _add_field(Message message, const Leaf* leaves, size_t count, bint infers) except -1:
+cdef int _add_field(Message message, const Leaf* leaves, size_t count, TextStyle style) except -1:
     """A path has several values in a list of maps, or where a key repeats."""
     cdef const Leaf* named = least_name(message, leaves, count)
     cdef Field* field = message.open_field(named.key, named.name_start, named.name_length)
@@ -109,9 +118,9 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count, bint infe
         if leaves[i].reading == AS_VECTOR:
             has_vector = True
         elif leaves[i].value.kind == LIST:
-            _add_items(message, leaves[i].value, leaves[i].reading, infers)
+            _add_items(message, leaves[i].value, leaves[i].reading, style)
         else:
-            _add_scalar(message, leaves[i].value, leaves[i].reading, infers)
+            _add_scalar(message, leaves[i].value, leaves[i].reading, style)
     if has_vector:
         add_vector(message, leaves, count)
     if count > 1:
@@ -120,19 +129,19 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count, bint infe
     return 0
 
 
-cdef int _add_items(Message message, const Node* node, Reading reading, bint infers) except -1:
+cdef int _add_items(Message message, const Node* node, Reading reading, TextStyle style) except -1:
     cdef const Node* item = node + 1
     if reading == BY_TYPE:
         reading = AS_CATEGORY
     while item < node + node.size:
         if not (is_container(item) or is_missing(item)):
-            _add_scalar(message, item, reading, infers)
+            _add_scalar(message, item, reading, style)
         item += item.size
     return 0
 
 
 cdef inline int _add_scalar(
-    Message message, const Node* value, Reading reading, bint infers
+    Message message, const Node* value, Reading reading, TextStyle style
 ) except -1:
     cdef char[NUMBER_TEXT_BYTES] buffer
     if is_number(value) and (reading == BY_TYPE or reading == AS_NUMBER):
@@ -145,14 +154,14 @@ cdef inline int _add_scalar(
     cdef bytes visible
     if value.kind == REAL:
         text = scalar_text(value, buffer)
-    elif infers and value.kind == STRING and (reading == BY_TYPE or reading == AS_TEXT):
-        visible = without_markup(text)
+    elif value.kind == STRING and (reading == BY_TYPE or reading == AS_TEXT):
+        visible = as_displayed(text, style)
         if visible is not None:
             text = Span(visible, len(visible))
     if reading == AS_TEXT:
-        return add_words(message, text)
+        return add_text(message, text, style, is_declared=True)
     if value.kind == STRING and reading == BY_TYPE:
-        return add_string(message, text)
+        return add_string(message, text, style)
     if value.kind == STRING and reading == AS_NUMBER:
         return _add_written_number(message, text)
     return add_whole(message, text)

@@ -8,6 +8,7 @@ from snowstream.learner.core import Core
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.learner.inspection import Part, explain
 from snowstream.messages.reader import MessageReader
+from snowstream.messages.rich_text import excerpts
 
 # A reason is there to be read. output.include copies a value whole.
 MAX_CHARACTERS = 200
@@ -26,7 +27,7 @@ class Reason(TypedDict):
     value: object
     weight: float
     words: NotRequired[list[str]]
-    """Of a text, those that spoke most for the label."""
+    """Of a text, the words, pairs and signs that spoke most for the label."""
 
 
 def find_reasons(core: Core, reader: MessageReader, count: int, label: int = -1) -> list[Reason]:
@@ -61,7 +62,11 @@ def _shortened(value: object) -> object:
 
 
 def _strongest_words(text: str, parts: list[Part]) -> list[str]:
-    """As the text spells them. The parts come with the largest first."""
-    spellings = {word.lower(): word for word in reversed(_WORD.findall(text))}
-    words = [spellings[x.token] for x in parts if x.value > 0 and x.token in spellings]
-    return words[:MAX_WORDS] if len(spellings) > 1 else []
+    """As the text spells them. A word is credited with the features that are parts of it."""
+    spellings = {word.lower(): word for word in reversed(_WORD.findall(text))} | excerpts(text)
+    weights: defaultdict[str, float] = defaultdict(float)
+    for part in parts:
+        if part.token in spellings:
+            weights[spellings[part.token]] += part.value
+    words = [word for word in sorted(weights, key=lambda x: -weights[x]) if weights[word] > 0]
+    return words[:MAX_WORDS] if len(set(spellings.values())) > 1 else []

@@ -36,7 +36,7 @@ cdef struct Rule:
 cdef class PathRules:
     cdef Rule* slots
     cdef size_t mask
-    cdef bint keeps_all, infers
+    cdef bint keeps_all, infers, has_rich_text
     cdef list conditions  # For each path that has any: by a value's text, those that it meets.
 
     cdef Rule* _add(self, str path) except NULL

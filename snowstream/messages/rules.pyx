@@ -35,6 +35,7 @@ cdef class PathRules:
             raise MemoryError
         self.keeps_all = not settings.only
         self.infers = settings.values == "inferred"
+        self.has_rich_text = settings.text == "rich"
         self.conditions = list(conditions.values())
         for path, role in reserved.items():
             self._add(path).role = _ROLES[role]

@@ -9,17 +9,16 @@ from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
 
 from snowstream.learner.example cimport Field
 from snowstream.learner.hashing cimport BIAS_KEY, hash_strengths
-from snowstream.messages.features cimport end_of_key, least_name
+from snowstream.messages.features cimport end_of_key, least_name, text_style
 from snowstream.messages.numeric cimport add_bins, written_number
 from snowstream.messages.rules cimport BY_TYPE
 from snowstream.messages.strings cimport (
-    add_epoch_time, add_whole, is_recent_epoch_time, without_markup,
+    TextStyle, add_epoch_time, add_text, add_whole, as_displayed, is_recent_epoch_time,
 )
 from snowstream.messages.tape cimport (
     INTEGER, LIST, NUMBER_TEXT_BYTES, STRING, Node, Span, is_number, scalar_text,
 )
 from snowstream.messages.walker cimport Leaf
-from snowstream.messages.words cimport add_words
 
 # Each is a bit of a set, and is added to the path's key to make its field's.
 cdef enum:
@@ -46,9 +45,10 @@ cdef int add_second_readings(Message message, const Leaves* fields) except -1:
             readings |= _readings_of(leaves + i)
         following = leaves[end].key if end < fields.count else UINT64_MAX
         if readings and _are_keys_free(leaves[first].key, following):
+            style = text_style(message, leaves + first, end - first, True, fields.has_rich_text)
             while readings:
                 reading = readings & -readings
-                _add_field(message, leaves + first, end - first, reading)
+                _add_field(message, leaves + first, end - first, reading, style)
                 readings -= reading
         first = end
     return 0
@@ -100,7 +100,9 @@ cdef inline bint _has_several_words(const Node* string) noexcept nogil:
     return False
 
 
-cdef int _add_field(Message message, const Leaf* leaves, size_t count, int reading) except -1:
+cdef int _add_field(
+    Message message, const Leaf* leaves, size_t count, int reading, TextStyle style
+) except -1:
     cdef const Leaf* named = least_name(message, leaves, count)
     cdef Field* field = message.open_field(named.key + reading, named.name_start, named.name_length)
     cdef const Node* value
@@ -111,12 +113,12 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count, int readi
             continue
         value = leaves[i].value
         if value.kind != LIST:
-            _add_scalar(message, value, reading)
+            _add_scalar(message, value, reading, style)
             continue
         item = value + 1
         while item < value + value.size:
             if item.kind == STRING:
-                _add_scalar(message, item, reading)
+                _add_scalar(message, item, reading, style)
             item += item.size
         field.number = NAN
     if count > 1:
@@ -125,14 +127,18 @@ cdef int _add_field(Message message, const Leaf* leaves, size_t count, int readi
     return 0
 
 
-cdef inline int _add_scalar(Message message, const Node* value, int reading) except -1:
+cdef inline int _add_scalar(
+    Message message, const Node* value, int reading, TextStyle style
+) except -1:
     cdef char[NUMBER_TEXT_BYTES] buffer
     if reading == CODE:
         return add_whole(message, scalar_text(value, buffer))
     cdef Span text = Span(value.text, value.length)
     if reading == WORDS:
-        visible = without_markup(text)
-        return add_words(message, text if visible is None else Span(visible, len(visible)))
+        visible = as_displayed(text, style)
+        if visible is not None:
+            text = Span(visible, len(visible))
+        return add_text(message, text, style, is_declared=False)
     cdef double number = written_number(text) if value.kind == STRING else value.number
     if reading == TIME:
         return add_epoch_time(message, number)

@@ -55,6 +55,9 @@ class InputSettings(Section):
     values: Literal["inferred", "literal"] = "inferred"
     """Literal goes by a value's type alone; inferred also by what it holds, as JSON in a string."""
 
+    text: Literal["rich", "words"] = "rich"
+    """Rich reads a text's words, pairs, parts of words, signs and emoji; words is faster."""
+
     @property
     def reserved(self) -> dict[str, str]:
         """The path of each reserved key that is in use."""

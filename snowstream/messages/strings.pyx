@@ -5,6 +5,8 @@ from libc.math cimport fabs, floor
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcpy, strlen
 
+from snowstream.messages.pieces cimport undisguised
+from snowstream.messages.rich_text cimport add_rich_features
 from snowstream.messages.utf8 cimport hex_value, is_continuation, is_digit, is_space
 from snowstream.messages.words cimport add_folded_whole, add_words
 
@@ -30,16 +32,21 @@ cdef const char** WEEKDAYS = [
 ]
 
 
-cdef int add_string(Message message, Span text) except -1:
+cdef int add_string(Message message, Span text, TextStyle style) except -1:
     text = trimmed(text)
     if text.length == 0 or text.length == UUID_LENGTH and _is_uuid(text):
         return 0
     if text.length >= DATE_LENGTH and text.start[4] == c'-' and add_iso_time(message, text):
         return 0
-    add_words(message, text)
+    add_text(message, text, style, is_declared=False)
     if _is_short(text):
         add_folded_whole(message, text)
     return 0
+
+
+cdef int add_text(Message message, Span text, TextStyle style, bint is_declared) except -1:
+    add_words(message, text)
+    return add_rich_features(message, text, style.rich_pieces, is_declared)
 
 
 cdef int add_whole(Message message, Span text) except -1:
@@ -52,7 +59,16 @@ cdef int add_whole(Message message, Span text) except -1:
     return 0
 
 
-cdef bytes without_markup(Span text):
+cdef bytes as_displayed(Span text, TextStyle style):
+    """What a person would see of the text, or None where that is the text itself."""
+    cdef bytes visible = _without_markup(text) if style.strips_markup else None
+    if visible is not None:
+        text = Span(visible, len(visible))
+    cdef bytes plain = undisguised(text) if style.is_rich else None
+    return visible if plain is None else plain
+
+
+cdef bytes _without_markup(Span text):
     """The visible text, or None where there is plainly no HTML: neither an end tag nor a break."""
     cdef const char* at = text.start
     cdef const char* end = at + text.length

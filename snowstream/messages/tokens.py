@@ -1,7 +1,8 @@
 """Stored tokens as people read them.
 
 A token's first character tells its kind: `=` a whole value, `@` a part of a timestamp, `#` a
-number's bin, and anything else a word. In the strengths field a token is a bare name.
+number's bin, and anything else comes from a text: a word, or one of rich_text.pyx's. In the
+strengths field a token is a bare name.
 """
 
 import math
@@ -29,6 +30,17 @@ def readable_token(path: str, token: str) -> str:
         return f"{near + 0.0:g} (bin {mantissa_bits + 1} of 4)"
     far = _leading_bits_to_number(bits + (16 >> mantissa_bits))
     return f"[{near:.7g}, {far:.7g})" if near > 0 else f"({far:.7g}, {near:.7g}]"
+
+
+def letters_of_part(token: str) -> str:
+    """What a part of a word holds, after a space if it starts the word; "" for any other token.
+
+    >>> [letters_of_part(token) for token in ("*eliv*", "del*", "deliver", "=5*")]
+    ['eliv', ' del', '', '']
+    """
+    if not token.endswith("*") or token.startswith("="):
+        return ""
+    return token[1:-1] if token.startswith("*") else f" {token[:-1]}"
 
 
 def _leading_bits_to_number(bits: int) -> float:

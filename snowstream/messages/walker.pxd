@@ -20,6 +20,7 @@ cdef struct Leaves:
     Leaf* items
     size_t count
     size_t capacity
+    bint has_rich_text  # By input.text.
 
 
 cdef struct Scope:

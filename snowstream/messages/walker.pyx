@@ -43,6 +43,7 @@ cdef class Walker:
         self.rules = rules
         self.message = message
         self.conditions_met = set()
+        self.fields.has_rich_text = rules.has_rich_text
 
     def __dealloc__(self):
         PyMem_Free(self.fields.items)

@@ -8,27 +8,17 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from snowstream.learner.hashing cimport load_little_endian
-from snowstream.messages.utf8 cimport character_length, decode_character, trailing_zeros
+from snowstream.messages.utf8 cimport character_length, trailing_zeros
 
-from snowstream.messages.characters import CharacterKind, character_kind, folded
+from snowstream.messages.characters import CharacterKind, character_kind, folded, plain_character
 
 cdef enum:
     # The most that one byte turns into: "ΐ" folds from two bytes to six.
     FOLDED_PER_BYTE = 3
     BLOCK = 64
 
-cdef uint8_t SEPARATOR = CharacterKind.SEPARATOR
+cdef uint8_t LETTER = CharacterKind.LETTER
 cdef uint8_t UNSPACED_LETTER = CharacterKind.UNSPACED_LETTER
-
-
-cdef struct Character:
-    char folded[6]
-    uint8_t folded_length
-    uint8_t kind  # 0 until it is first met.
-
-
-# Pages that no text has touched take no memory.
-cdef Character[0x110000] CHARACTERS
 
 
 cdef int add_words(Message message, Span text) except -1:
@@ -56,7 +46,7 @@ cdef int add_folded_whole(Message message, Span text) except -1:
             out += 1
             at += 1
         else:
-            out = _put(_character(text.start + at), out)
+            out = _put(character_at(text.start + at), out)
             at += character_length(byte)
     message.reserve_features(1)
     message.add_token(message.text_used, out - start)
@@ -85,30 +75,30 @@ cdef size_t _fold_unicode(Span text, char* start) except? 0:
     cdef const char* at = text.start
     cdef const char* end = at + text.length
     cdef char* out = start
-    cdef Character* character
+    cdef const Character* character
     while at < end:
         if <uint8_t>at[0] < 0x80:
             out[0] = _fold_byte(at[0])
             out += 1
             at += 1
             continue
-        character = _character(at)
+        character = character_at(at)
         if character.kind == UNSPACED_LETTER:
             out = _put_pairs(&at, end, out)
         else:
-            out = _put_separator(out) if character.kind == SEPARATOR else _put(character, out)
+            out = _put(character, out) if character.kind == LETTER else _put_separator(out)
             at += character_length(at[0])
     return out - start
 
 
 cdef char* _put_pairs(const char** at, const char* end, char* out) except NULL:
     """Each two neighbours in a run of a script without spaces; a lone character as it is."""
-    cdef Character* previous = _character(at[0])
-    cdef Character* character
+    cdef const Character* previous = character_at(at[0])
+    cdef const Character* character
     cdef bint is_alone = True
     at[0] += character_length(at[0][0])
     while at[0] < end and <uint8_t>at[0][0] >= 0x80:
-        character = _character(at[0])
+        character = character_at(at[0])
         if character.kind != UNSPACED_LETTER:
             break
         out = _put(character, _put(previous, _put_separator(out)))
@@ -129,17 +119,13 @@ cdef inline char* _put_separator(char* out) noexcept nogil:
     return out + 1
 
 
-cdef inline Character* _character(const char* at) except NULL:
-    cdef uint32_t code = decode_character(at, character_length(at[0]))
-    if not CHARACTERS[code].kind:
-        _look_up(code)
-    return &CHARACTERS[code]
-
-
-cdef int _look_up(uint32_t code) except -1:
+cdef int look_up(uint32_t code) except -1:
     cdef bytes text = folded(code).encode()
     memcpy(CHARACTERS[code].folded, <char*>text, len(text))
     CHARACTERS[code].folded_length = len(text)
+    plain = plain_character(code)
+    CHARACTERS[code].is_disguise = plain != chr(code)
+    CHARACTERS[code].plain = ord(plain) if plain and plain != chr(code) else 0
     CHARACTERS[code].kind = character_kind(code)
     return 0
 

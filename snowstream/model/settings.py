@@ -22,6 +22,7 @@ FORMER_VALUES: dict[tuple[str, str], Any] = {
     ("input", "envelope"): "none",
     ("input", "weight"): None,
     ("input", "values"): "literal",
+    ("input", "text"): "words",
     ("labels", "weight"): None,
     ("labels", "default"): None,
     ("labels", "map"): {},
@@ -134,8 +135,8 @@ class ModelSettings(Section):
 
     def input_over(self, stored: "ModelSettings") -> InputSettings:
         """The stored weights know values as they were read, so only the user may change that."""
-        kept = {} if "values" in self.input.model_fields_set else {"values": stored.input.values}
-        return self.input.model_copy(update=kept)
+        kept = {"values", "text"} - self.input.model_fields_set
+        return self.input.model_copy(update={key: getattr(stored.input, key) for key in kept})
 
     def keys_against_weights(self, stored: "ModelSettings") -> list[str]:
         """The given keys under which the stored model's weights would lose their meaning.

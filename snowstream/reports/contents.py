@@ -1,6 +1,7 @@
 """What `inspect` shows of a model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.learner.inspection import StrongFeature, strongest_features
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.display import counted, short, some
-from snowstream.messages.tokens import readable_token
+from snowstream.messages.tokens import letters_of_part, readable_token
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.reports import tables
@@ -23,6 +24,9 @@ from snowstream.times import format_millis
 
 MAX_LABELS_SHOWN = 100
 MAX_SETTING_CHARACTERS = 400
+
+# A strong word brings up to a dozen strong parts, which are not shown.
+CANDIDATES_PER_FEATURE_SHOWN = 16
 
 
 def feature_name(path: str, token: str) -> str:
@@ -57,8 +61,9 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
     """With several shards, each feature is taken from the shard where it is strongest."""
     found: dict[str, list[StrongFeature]] = {}
     for model in models:
-        for label, features in strongest_features(model.fold.core, top).items():
-            found.setdefault(label, []).extend(features)
+        candidates = strongest_features(model.fold.core, CANDIDATES_PER_FEATURE_SHOWN * top)
+        for label, features in candidates.items():
+            found.setdefault(label, []).extend(_without_parts_of_words(features))
     strongest = {}
     for label, features in found.items():
         by_name: dict[str, dict[str, object]] = {}
@@ -67,6 +72,21 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
             by_name.setdefault(name, {"feature": name, "strength": strength, "examples": examples})
         strongest[label] = list(by_name.values())[:top]
     return strongest
+
+
+def _without_parts_of_words(features: list[StrongFeature]) -> list[StrongFeature]:
+    """A part says nothing new beside a word that holds it, such as `*efun*` beside `refund`."""
+    words: defaultdict[str, str] = defaultdict(str)
+    for each in features:
+        if each.token.isalnum():
+            words[each.path] += f" {each.token}"
+    return [
+        each
+        for each in features
+        if each.path == STRENGTHS_PATH
+        or not (letters := letters_of_part(each.token))
+        or letters not in words[each.path]
+    ]
 
 
 def print_contents(console: Console, contents: dict[str, Any], summary: Summary) -> None:

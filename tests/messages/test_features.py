@@ -7,7 +7,7 @@ import msgpack
 import pytest
 
 from snowstream.learner.hashing import STRENGTHS_PATH, feature_key
-from snowstream.messages.characters import character_kind, folded
+from snowstream.messages.characters import character_kind, folded, plain_character
 from snowstream.messages.limits import MAX_TOKEN_BYTES
 from tests.messages.reading import as_json, names, read, read_both, seen
 
@@ -46,7 +46,7 @@ TWELVE_AND_A_HALF = ["[8, 16)", "[12, 16)", "[12, 14)", "[12, 13)"]
     ],
 )
 def test_a_value_gives_its_features(value, expected):
-    assert names({"f": value}) == {"f": expected}
+    assert names({"f": value}, text="words") == {"f": expected}
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_field_has_a_number_only_when_it_holds_one_finite_number():
     ],
 )
 def test_fields_can_be_read_another_way(kind, value, expected):
-    assert names({"f": value}, fields={"f": kind}) == expected
+    assert names({"f": value}, fields={"f": kind}, text="words") == expected
 
 
 def test_typographic_punctuation_and_wide_letters_read_as_plain_ones():
@@ -151,7 +151,7 @@ def test_strengths_have_a_namespace_of_their_own():
 
 def test_a_key_follows_from_the_stored_token_of_any_length():
     words = [letter * length for length in range(1, 200) for letter in "aé"]
-    message = read_both({"f": " ".join(words)})
+    message = read_both({"f": " ".join(words)}, text="words")
     tokens = message.feature_names()["f"]
     assert len(tokens) == len(words)
     assert max(len(token.encode()) for token in tokens) == MAX_TOKEN_BYTES
@@ -193,9 +193,14 @@ def test_keys_are_pinned():
 
 def test_characters_are_pinned_and_fit_their_room():
     """Fails under a Python whose Unicode tables would change a model's features."""
-    digest = hashlib.sha256()
+    words, rich = hashlib.sha256(), hashlib.sha256()
     for code in [*range(0x80, 0xD800), *range(0xE000, 0x20100), sys.maxunicode]:
         fold = folded(code).encode()
         assert len(fold) <= min(6, 3 * len(chr(code).encode()))
-        digest.update(bytes([character_kind(code)]) + fold)
-    assert digest.hexdigest()[:16] == "586177ca6b4372d3"
+        plain = plain_character(code)
+        assert plain == chr(code) or len(plain.encode()) <= min(3, len(chr(code).encode()))
+        # Words take a space and a sign alike, for a separator.
+        words.update(bytes([max(1, character_kind(code) - 1)]) + fold)
+        rich.update(bytes([character_kind(code)]) + plain.encode())
+    assert words.hexdigest()[:16] == "586177ca6b4372d3"
+    assert rich.hexdigest()[:16] == "db351d74f84457ad"

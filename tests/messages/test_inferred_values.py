@@ -56,7 +56,7 @@ def added(value, **settings):
     ],
 )
 def test_a_value_that_may_be_two_things_is_read_both_ways(value, expected):
-    assert added(value) == expected
+    assert added(value, text="words") == expected
 
 
 @pytest.mark.parametrize("kind", ["text", "category", "number", "timestamp"])

@@ -172,7 +172,7 @@ def test_json_numbers_are_correctly_rounded():
 
 
 def test_ascii_words_are_those_of_a_regular_expression():
-    rng, reader = random.Random(5), MessageReader(InputSettings(fields={"f": "text"}))
+    rng, reader = random.Random(5), MessageReader(InputSettings(fields={"f": "text"}, text="words"))
     pieces = [*map(chr, range(128)), *["abc", "Zz" * 5] * 30]
     for _ in range(2000 * ROUNDS):
         text = "".join(rng.choices(pieces, k=rng.randrange(60))) + rng.choice(["", "é"])

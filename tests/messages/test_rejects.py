@@ -85,7 +85,7 @@ def test_each_limit_is_exact(make, limit, kind, encode):
 
 def test_the_size_limit_is_exact():
     value = as_json({"a": "b " * 2_000_000}).ljust(limits.MAX_MESSAGE_BYTES)
-    assert read(value).feature_names() == {"a": ["b"]}
+    assert read(value).feature_names() == {"a": ["b", '"b b"', '"(start) b"', "b(2nd)"]}
     assert rejection(value + b" ").kind == "too_large"
 
 

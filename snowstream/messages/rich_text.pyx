@@ -1,0 +1,236 @@
+"""What `input.text: rich` adds to a text's words: signs, pairs, parts of words, its second word.
+
+Each token is stored as people read it, and none can be taken for a word or for a token of another
+kind. In "Card not delivered!" they are `"!"`, `"not deli*"`, `del*`, `*eliv*` and `not(2nd)`.
+"""
+
+from libc.string cimport memcpy, strlen
+
+from snowstream.messages.pieces cimport (
+    CODE, FOUR_CHARACTERS, MAX_FOLDED_BYTES, PUNCTUATION, SYMBOL, UNSPACED, WORD, Piece, split,
+    undisguised,
+)
+from snowstream.messages.tape cimport LIST
+from snowstream.messages.utf8 cimport character_length
+
+cdef enum:
+    # A text of more pieces has words enough, so time is spent only on its opening.
+    MAX_PIECES = 64
+    OPENING_PIECES = 24
+    # The values of one field, as in a list, share this many pieces.
+    MAX_FIELD_PIECES = 256
+    # Once a message has this many features, its other fields get only their words. So the added
+    # ones stay well below MAX_FEATURES.
+    CROWDED_FEATURES = 20_000
+
+    # The characters in a part of a word, and those of a word that count in a pair.
+    PART_LENGTH = 4
+    MAX_PARTS = 12  # Of one word.
+
+    # Besides its parts, a piece starts a pair, and may end a triple, stand alone or be second.
+    FEATURES_PER_PIECE = MAX_PARTS + 4
+    MAX_ADDED_TOKEN_BYTES = MAX_FOLDED_BYTES + 2 * FOUR_CHARACTERS
+
+
+cdef Py_ssize_t pieces_allowed(Message message, const Leaf* leaves, size_t count) noexcept:
+    """For each of the values of a field that is about to be added. Their order has no say."""
+    cdef size_t i, values = 0
+    if message.feature_count >= CROWDED_FEATURES:
+        return 0
+    for i in range(count):
+        values += leaves[i].value.length if leaves[i].value.kind == LIST else 1
+    return MAX_PIECES if values * MAX_PIECES <= MAX_FIELD_PIECES else MAX_FIELD_PIECES // values
+
+
+cdef int add_rich_features(Message message, Span text, Py_ssize_t most, bint is_declared) except -1:
+    """A text that `input.fields` declares is never taken for a key or a category."""
+    if most and (is_declared or _may_have_break(text)):
+        _add_features(message, text, most, is_declared, NULL)
+    return 0
+
+
+def excerpts(str text):
+    cdef bytes encoded = text.encode()
+    cdef Span[(MAX_PIECES + 1) * FEATURES_PER_PIECE] origins
+    cdef Piece[MAX_PIECES] pieces
+    cdef Message message = Message()
+    cdef Py_ssize_t i
+    encoded = undisguised(Span(encoded, len(encoded))) or encoded
+    cdef Span span = Span(encoded, len(encoded))
+    _add_features(message, span, MAX_PIECES, False, origins)
+    found = {}
+    for i in range(split(span, pieces, MAX_PIECES)):
+        if pieces[i].kind <= CODE:
+            word = pieces[i].folded[:pieces[i].length].decode()
+            found.setdefault(word, _decoded(pieces[i].source))
+    for i in range(message.feature_count):
+        feature = message.features[i]
+        token = _decoded(Span(message.text + feature.token_start, feature.token_length))
+        found.setdefault(token, _decoded(origins[i]))
+    return found
+
+
+cdef str _decoded(Span text):
+    return text.start[:text.length].decode()
+
+
+cdef inline bint _may_have_break(Span text) noexcept nogil:
+    """Spares keys and most categories the split."""
+    cdef size_t i
+    for i in range(text.length):
+        if <signed char>text.start[i] <= c' ':
+            return True
+    return False
+
+
+cdef int _add_features(
+    Message message, Span text, Py_ssize_t most, bint is_declared, Span* origins
+) except -1:
+    """Unless `origins` is NULL, it gets each feature's place in the text, by the feature's index."""
+    cdef Piece[MAX_PIECES + 1] pieces
+    cdef Py_ssize_t i, breaks = 0, count = split(text, pieces, most + 1)
+    cdef bint is_whole = count <= most
+    if not is_whole:
+        count = min(most, <Py_ssize_t>OPENING_PIECES)
+    if not count:
+        return 0
+    message.reserve_features((count + 1) * FEATURES_PER_PIECE)
+    message.reserve_text((count + 1) * FEATURES_PER_PIECE * MAX_ADDED_TOKEN_BYTES)
+    for i in range(count):
+        breaks += pieces[i].follows_break
+    # With fewer than three words, it is more likely a name or a category.
+    cdef bint is_prose = is_declared or breaks >= 2
+    for i in range(count):
+        if pieces[i].kind >= (PUNCTUATION if is_prose else SYMBOL):
+            _add_joined(message, pieces + i, 1, origins)
+        if i and (is_prose or pieces[i].follows_break):
+            _add_pair(message, pieces + i - 1, pieces + i, origins)
+    if not is_prose:
+        return 0
+    _add_pair(message, NULL, pieces, origins)
+    if is_whole:
+        _add_pair(message, pieces + count - 1, NULL, origins)
+    _add_second_word(message, pieces, count, origins)
+    for i in range(count):
+        if pieces[i].kind <= CODE:
+            _add_parts(message, pieces + i, origins)
+        elif i >= 2 and pieces[i].kind == UNSPACED and _are_joined(pieces + i - 2, 3):
+            _add_joined(message, pieces + i - 2, 3, origins)
+    return 0
+
+
+cdef inline void _add_pair(
+    Message message, const Piece* left, const Piece* right, Span* origins
+) noexcept:
+    """NULL stands for the text's start or end."""
+    if left and right and _are_joined(left, 2):
+        _add_joined(message, left, 2, origins)
+        return
+    cdef char* out = _put(_end_of(message), '"')
+    out = _put_stem(out, left) if left else _put(out, "(start)")
+    out = _put(out, " ")
+    out = _put_stem(out, right) if right else _put(out, "(end)")
+    _add_token(message, _put(out, '"'), left if left else right, right if right else left, origins)
+
+
+cdef inline bint _are_joined(const Piece* pieces, size_t count) noexcept nogil:
+    """Whether they are characters of an unspaced script, with nothing between them."""
+    cdef size_t i, length = 0
+    for i in range(count):
+        if pieces[i].kind != UNSPACED or pieces[i].source.start != pieces.source.start + length:
+            return False
+        length += pieces[i].source.length
+    return True
+
+
+cdef inline void _add_joined(
+    Message message, const Piece* pieces, size_t count, Span* origins
+) noexcept:
+    """A sign, or characters of an unspaced script. Two of those are a word, and have no quotes."""
+    cdef const char* quote = "" if count == 2 else '"'
+    cdef char* out = _put(_end_of(message), quote)
+    cdef size_t i
+    for i in range(count):
+        out = _put_piece(out, pieces + i)
+    _add_token(message, _put(out, quote), pieces, pieces + count - 1, origins)
+
+
+cdef inline void _add_second_word(
+    Message message, const Piece* pieces, size_t count, Span* origins
+) noexcept:
+    """With the first, which is paired with the start, it tends to tell what is asked for."""
+    cdef const Piece* piece
+    cdef size_t words = 0
+    for piece in pieces[:count]:
+        words += piece.kind != PUNCTUATION and piece.kind != SYMBOL
+        if words == 2:
+            out = _put(_put_piece(_end_of(message), piece), "(2nd)")
+            _add_token(message, out, piece, piece, origins)
+            return
+
+
+cdef inline void _add_parts(Message message, const Piece* piece, Span* origins) noexcept:
+    """The word's start counts as a character. A code gives only that part: the rest is chance."""
+    cdef const char* start = piece.folded
+    cdef const char* end = _past(piece, PART_LENGTH - 1)
+    cdef size_t _
+    if end == NULL:
+        return
+    _add_token(message, _put(_put_few(_end_of(message), start, end), "*"), piece, piece, origins)
+    for _ in range(MAX_PARTS - 1 if piece.kind == WORD else 0):
+        if end == piece.folded + piece.length:
+            return
+        end += character_length(end[0])
+        out = _put(_put_few(_put(_end_of(message), "*"), start, end), "*")
+        _add_token(message, out, piece, piece, origins)
+        start += character_length(start[0])
+
+
+cdef inline const char* _past(const Piece* piece, size_t characters) noexcept nogil:
+    """Where its first characters end, or NULL if it has fewer."""
+    cdef const char* at = piece.folded
+    cdef size_t _
+    for _ in range(characters):
+        if at == piece.folded + piece.length:
+            return NULL
+        at += character_length(at[0])
+    return at
+
+
+cdef inline char* _put_stem(char* out, const Piece* piece) noexcept nogil:
+    cdef const char* end = _past(piece, PART_LENGTH)
+    if end == NULL:
+        return _put_few(out, piece.folded, piece.folded + piece.length)
+    return _put(_put_few(out, piece.folded, end), "*")
+
+
+cdef inline char* _put_piece(char* out, const Piece* piece) noexcept nogil:
+    memcpy(out, piece.folded, sizeof(piece.folded))
+    return out + piece.length
+
+
+cdef inline char* _put_few(char* out, const char* start, const char* end) noexcept nogil:
+    memcpy(out, start, FOUR_CHARACTERS)
+    return out + (end - start)
+
+
+cdef inline char* _put(char* out, const char* text) noexcept nogil:
+    memcpy(out, text, strlen(text))
+    return out + strlen(text)
+
+
+cdef inline char* _end_of(Message message) noexcept:
+    return message.text + message.text_used
+
+
+cdef inline void _add_token(
+    Message message, char* end, const Piece* first, const Piece* last, Span* origins
+) noexcept:
+    """The token has been written at the end of the message's text, and comes from these pieces."""
+    cdef size_t length = end - _end_of(message)
+    if origins:
+        origins[message.feature_count] = Span(
+            first.source.start, last.source.start + last.source.length - first.source.start
+        )
+    message.add_token(message.text_used, length)
+    message.text_used += length
