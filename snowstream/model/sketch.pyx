@@ -2,8 +2,8 @@
 
 A sketch is a sample of an example's marks. A text has a mark for each word, a list for each item,
 and a number or a vector just one. A time has none, since it changes with each version.
-Nor has a second reading, or one changed value would count several times.
-A mark's low half is its field's.
+Nor has a second reading, or a text's pairs and parts of words, or one changed value would count
+several times. A mark's low half is its field's.
 """
 
 from libc.math cimport isnan
@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 
 from snowstream.learner.example cimport Field
 from snowstream.learner.hashing cimport mix
+from snowstream.messages.rich_text cimport is_rich_token
 
 cdef enum:
     FIELD_MASK = 0xFFFF
@@ -27,6 +28,12 @@ cdef inline uint32_t mark_of(const Field* field, uint64_t key) noexcept:
 cdef inline char kind_of(Message example, size_t feature) noexcept:
     """The first byte of its token: see messages/tokens.py."""
     return example.text[example.features[feature].token_start]
+
+
+cdef inline bint is_rich(Message example, const Field* field, size_t feature) noexcept:
+    return not field.is_strengths and is_rich_token(
+        example.text + example.features[feature].token_start, example.features[feature].token_length
+    )
 
 
 cdef inline bint is_one_value(Message example, const Field* field) noexcept:
@@ -56,9 +63,11 @@ cdef size_t draw_sketch(Message example, uint32_t* marks, size_t room) noexcept:
         if kind_of(example, field.first_feature) == c'@':
             continue
         # A short text also counts whole, which any added word would change.
-        has_words = kind_of(example, field.first_feature) != c'='
+        has_words = kind_of(example, field.first_feature) != c'=' and not is_rich(
+            example, field, field.first_feature
+        )
         for i in range(field.first_feature, field.first_feature + field.feature_count):
-            if not has_words or kind_of(example, i) != c'=':
+            if not (has_words and kind_of(example, i) == c'=' or is_rich(example, field, i)):
                 count = insert(marks, count, room, mark_of(field, example.features[i].key))
     return count
 
