@@ -113,7 +113,7 @@ def export(
         write_output(lexicon_file, [lexicon.model_dump_json().encode(), b"\n"])
     elif lexicon != NO_LEXICON:
         log.warning("Named labels and features are numbered. --lexicon FILE keeps their names.")
-    if keys := settings_left_behind(model.settings):
+    if keys := settings_left_behind(model.settings, lexicon):
         log.warning(
             "A network file has no place for %s. For the same predictions, import it with the "
             "config that it was trained with.",

@@ -36,12 +36,13 @@ def export_targets(core: Core) -> tuple[list[Target], Lexicon]:
     return list(targets.values()), numbering.lexicon
 
 
-def settings_left_behind(settings: ModelSettings) -> list[str]:
+def settings_left_behind(settings: ModelSettings, lexicon: Lexicon) -> list[str]:
     """The keys that shape predictions, and for which a network file has no place."""
     network = settings.network
     changed = settings.input.model_dump(exclude_defaults=True)
+    readings = ("values", "text") if lexicon.features else ()  # They leave numbered features alone.
     return [
-        *(f"input.{key}" for key in ("only", "fields") if key in changed),
+        *(f"input.{key}" for key in ("only", "fields", *readings) if key in changed),
         *["network.vote"] * (network.vote != "snow"),
         *["normalize"] * any(getattr(each, "normalize", False) for each in network.learners),
     ]
