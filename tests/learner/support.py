@@ -8,7 +8,8 @@ from snowstream.learner.settings import NetworkSettings
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
-READER = MessageReader(InputSettings())
+# With words alone, a test can tell from a text which features the learner gets.
+READER = MessageReader(InputSettings(text="words"))
 
 WINNOW = {"rule": "winnow", "initial_weight": 0.37}
 PERCEPTRON = {"rule": "perceptron", "initial_weight": 0.37, "learning_rate": 0.113}
