@@ -21,6 +21,8 @@ class Outcomes(NamedTuple):
 
     hits: np.ndarray
     confidences: np.ndarray
+    watched_probabilities: np.ndarray = np.empty(0)
+    """Of the one label that the run was asked to watch."""
 
     @property
     def accuracy(self) -> float:
@@ -39,18 +41,27 @@ class Outcomes(NamedTuple):
         return 100 * float(np.abs(gaps).sum()) / len(self.hits)
 
 
-def run_snowstream(rows: Iterable[Row], settings: NetworkSettings | None = None) -> Outcomes:
+def run_snowstream(
+    rows: Iterable[Row],
+    settings: NetworkSettings | None = None,
+    *,
+    reading: InputSettings | None = None,
+    watched: str | None = None,
+) -> Outcomes:
     """Reads each row from its bytes, as the service does. With no label known yet, it is wrong."""
     core = Core(settings or NetworkSettings())
-    reader = MessageReader(InputSettings())
-    hits, confidences = [], []
+    reader = MessageReader(reading or InputSettings())
+    hits, confidences, probabilities = [], [], []
     for fields, label in rows:
         message = reader.read(msgpack.packb(fields))
         prediction = core.predict(message)
         best = prediction.best
         confidences.append(prediction.confidence)
+        if watched is not None:
+            top = prediction.top(len(core.labels))
+            probabilities.append(sum(share for i, share in top if core.labels[i] == watched))
         hits.append(core.learn(message, label) == best)
-    return Outcomes(np.array(hits), np.array(confidences))
+    return Outcomes(np.array(hits), np.array(confidences), np.array(probabilities))
 
 
 def peer_accuracy(peer: Peer, rows: Sequence[Row]) -> float:

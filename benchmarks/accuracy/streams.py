@@ -27,8 +27,9 @@ def read_stream(path: Path) -> list[Row]:
 
 
 def stream_paths(folder: Path, names: Sequence[str] | None = None) -> dict[str, Path]:
-    """The named streams of a folder, or all of them, smallest first."""
-    by_size = sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: path.stat().st_size)
+    """The named streams, also from folders beneath; or all in the folder itself, smallest first."""
+    found = folder.rglob(f"*{SUFFIX}") if names else folder.glob(f"*{SUFFIX}")
+    by_size = sorted(found, key=lambda path: path.stat().st_size)
     paths = {path.name.removesuffix(SUFFIX): path for path in by_size}
     if not paths:
         raise typer.BadParameter(f"{folder} holds no *{SUFFIX} file.")
