@@ -179,7 +179,15 @@ class RecentForest(_Learner):
 
 
 Learner = Annotated[
-    Winnow | Perceptron | NaiveBayes | Arow | PassiveAggressive | NumericArow | MultinomialBayes | Forest | RecentForest,
+    Winnow
+    | Perceptron
+    | NaiveBayes
+    | Arow
+    | PassiveAggressive
+    | NumericArow
+    | MultinomialBayes
+    | Forest
+    | RecentForest,
     Field(discriminator="rule"),
 ]
 
@@ -219,7 +227,7 @@ class NetworkSettings(Section):
     @field_validator("learners")
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
-        rules = [learner.rule for learner in learners]
+        rules: list[str] = [learner.rule for learner in learners]
         for rule in ("numeric_arow", "multinomial_bayes", *FOREST_RULES):
             if rules.count(rule) > 1:
                 raise ValueError(f"only one learner may have the rule {rule}")

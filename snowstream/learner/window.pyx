@@ -9,8 +9,6 @@ from snowstream.learner.arithmetic cimport ABSENT, UNBOUNDED
 from snowstream.learner.example cimport Feature
 
 cdef enum:
-    # A field with more features than this is a text, and has no category.
-    MAX_CATEGORY_FEATURES = 17
     # In a full table, a new field takes over a column that has been empty for this many rows.
     STALE_ROWS = 2048
     # Emptying a column touches every row, so it happens at most once in this many.
@@ -99,7 +97,7 @@ cdef inline void read_field(Window window, Example example, size_t f) noexcept:
     if not isnan(field.number):
         add_cell(window, field, f, first, NUMBER, max(-MAX_NUMBER, min(field.number, MAX_NUMBER)))
         return
-    if field.is_strengths or not 0 < field.feature_count <= MAX_CATEGORY_FEATURES:
+    if field.is_strengths or not field.feature_count:
         return
     cdef const Feature* features = example.features
     cdef const char* token = example.text + features[last].token_start

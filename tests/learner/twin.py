@@ -128,7 +128,9 @@ class Twin:
         yield from self.linear_voters(fields, labels)
         forest_voters = [x for x in self.learners if isinstance(x, ForestVoter)]
         if forest_voters and (neighbours := self.forest.neighbours(fields)):
-            yield from ((voter, (neighbours, self.forest.trust()), labels) for voter in forest_voters)
+            yield from (
+                (voter, (neighbours, self.forest.trust()), labels) for voter in forest_voters
+            )
 
     def linear_voters(self, fields, labels):
         """Each learner, with what it sees and the labels for which it has a node."""
