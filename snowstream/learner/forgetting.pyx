@@ -1,17 +1,21 @@
 # cython: cdivision=True
 """Keeps a table within its limit by forgetting the rows least recently learned from.
 
-What goes depends only on the rows' ages, keys and sizes, so a restart forgets the same.
+A large table forgets one slice of its keys at a time, so that no pause is long. What goes depends
+only on the rows' ages, keys and sizes, so a restart forgets the same.
 """
 
-from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from snowstream.learner.arithmetic cimport prefetch
-from snowstream.learner.table cimport Row, next_row, row_at, staleness
+from snowstream.learner.chance cimport random_bits
+from snowstream.learner.table cimport Row, Slot, find_slot, next_row, row_at, staleness
 
 cdef enum:
-    # Forgetting walks the whole table, so it frees an eighth of the limit at once.
+    # The limit is shared equally by slices of at most this many links.
+    SLICE_LINKS = 1 << 18
+    # Forgetting walks a whole slice, so it frees an eighth of its share at once.
     FREED_SHARE = 8
     # It may free a further 64th rather than walk again for an exact cutoff.
     SLACK_SHARE = 64
@@ -25,47 +29,103 @@ cdef enum:
     MAX_AGE = 1 << 30
 
 
+# The keys whose leading bits, as many as `bits`, spell `number`. They lie together in the index.
+cdef struct Slice:
+    uint64_t number
+    int bits
+    size_t start  # Its first slot,
+    size_t length  # and how many follow, round the index's end, up to an empty one.
+
+
 cdef int enforce_limit(Table table) except -1:
     """Call it whenever `table.learned` has changed. Rows may move."""
     if table.learned % MAX_AGE == 0:
         cap_ages(table)
     if table.link_count > table.max_links:
-        table.compact(find_cutoff(table, table.max_links))
-    elif table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
-        table.compact(UINT64_MAX)
+        trim_slices(table)
+    if table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
+        table.compact()
     return 0
 
 
-cdef uint64_t find_cutoff(Table table, size_t max_links) noexcept:
+cdef void trim_slices(Table table) noexcept:
+    """From a random one on, until the table is within its limit."""
+    cdef int bits = 0
+    while table.max_links >> bits > SLICE_LINKS:
+        bits += 1
+    cdef uint64_t turn = random_bits(table.learned, 0)
+    cdef Slice part
+    while table.link_count > table.max_links:
+        part = slice_of(table, turn & ((1 << bits) - 1), bits)
+        drop_rows(table, &part, find_cutoff(table, &part, table.max_links >> bits))
+        turn += 1
+
+
+cdef Slice slice_of(Table table, uint64_t number, int bits) noexcept:
+    cdef Slice part = Slice(number, bits, number * table.slot_count >> bits, 0)
+    part.length = min((table.slot_count >> bits) + 2, table.slot_count)
+    while part.length < table.slot_count and slot_at(table, &part, part.length).row:
+        part.length += 1
+    return part
+
+
+cdef inline Slot* slot_at(Table table, const Slice* part, size_t place) noexcept:
+    return table.slots + ((part.start + place) & (table.slot_count - 1))
+
+
+cdef inline bint holds(const Slice* part, const Row* row) noexcept:
+    return row.key >> 32 >> (32 - part.bits) == part.number
+
+
+cdef uint64_t find_cutoff(Table table, const Slice* part, size_t max_links) noexcept:
     """The staleness from which rows must go. Each walk narrows it down to one bucket."""
     cdef size_t links[BUCKETS]
     cdef size_t bucket, room = max_links - max_links // FREED_SHARE
     cdef uint64_t cutoff = 0
     cdef int shift = 64 - BUCKET_BITS
     while True:
-        count_links(table, cutoff, shift, links)
+        count_links(table, part, cutoff, shift, links)
         bucket = 0
         while bucket < BUCKETS - 1 and links[bucket] <= room:
             room -= links[bucket]
             bucket += 1
         cutoff += <uint64_t>bucket << shift
-        if shift == 0 or room <= max_links // SLACK_SHARE:
+        if shift == 0 or room <= max_links // SLACK_SHARE or not links[bucket]:
             return cutoff
         shift = max(shift - BUCKET_BITS, 0)
 
 
-cdef void count_links(Table table, uint64_t start, int shift, size_t* links) noexcept:
+cdef void count_links(
+    Table table, const Slice* part, uint64_t start, int shift, size_t* links
+) noexcept:
     """It goes by the index, so that only the rows' headers are read, and many at a time."""
     cdef uint64_t value
     cdef Row* row
-    cdef size_t i, last = table.slot_count - 1
+    cdef size_t i
     memset(links, 0, BUCKETS * sizeof(size_t))
-    for i in range(table.slot_count):
-        prefetch(row_at(table.words, table.slots[min(i + SLOTS_AHEAD, last)].row))
-        row = row_at(table.words, table.slots[i].row)  # An empty slot's row has no links.
+    for i in range(part.length):
+        prefetch(row_at(table.words, slot_at(table, part, i + SLOTS_AHEAD).row))
+        row = row_at(table.words, slot_at(table, part, i).row)  # An empty slot's row has no links.
         value = staleness(row, table.learned)
-        if value >= start:
+        if value >= start and holds(part, row):
             links[min((value - start) >> shift, <uint64_t>BUCKETS - 1)] += row.size
+
+
+cdef void drop_rows(Table table, const Slice* part, uint64_t cutoff) noexcept:
+    """Each row that stays is indexed anew, since a gap before it would hide it from a search."""
+    cdef size_t i = 0
+    cdef Slot taken
+    cdef Row* row
+    while i < part.length or slot_at(table, part, i).row:
+        prefetch(row_at(table.words, slot_at(table, part, i + SLOTS_AHEAD).row))
+        taken = slot_at(table, part, i)[0]
+        slot_at(table, part, i).row = 0
+        row = row_at(table.words, taken.row)
+        if taken.row and holds(part, row) and staleness(row, table.learned) >= cutoff:
+            table.drop_row(taken.row)
+        elif taken.row:
+            find_slot(table, row.key)[0] = taken
+        i += 1
 
 
 cdef void cap_ages(Table table) noexcept:

@@ -48,7 +48,7 @@ cdef class Table:
     cdef size_t wasted
     cdef uint32_t reusable[REUSED_UNITS]
     cdef Slot* slots
-    cdef size_t slot_count
+    cdef size_t slot_count  # A power of two.
 
     cdef size_t width  # Words in a cell.
     cdef float blank[MAX_CELL_WORDS]  # A new cell.
@@ -62,7 +62,8 @@ cdef class Table:
 
     cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0
     cdef size_t add_cell(self, uint32_t* address, size_t label) except 0
-    cdef int compact(self, uint64_t cutoff) except -1
+    cdef void drop_row(self, uint32_t address) noexcept
+    cdef int compact(self) except -1
     cdef int _empty_index(self, size_t slot_count) except -1
     cdef void _index_from(self, size_t start) noexcept
     cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0

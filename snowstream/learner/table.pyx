@@ -78,8 +78,16 @@ cdef class Table:
         self.link_count += 1
         return put_cell(row, label, self.blank, self.width) - self.words
 
-    cdef int compact(self, uint64_t cutoff) except -1:
-        """Keeps the rows that are less stale than the cutoff, with no gaps between them.
+    cdef void drop_row(self, uint32_t address) noexcept:
+        """The caller has taken it out of the index."""
+        cdef Row* row = row_at(self.words, address)
+        self.row_count -= 1
+        self.link_count -= row.size
+        self.open_count -= row.was_open
+        self._free(address)
+
+    cdef int compact(self) except -1:
+        """Closes the gaps between the rows.
 
         They go to new pages: while a snapshot's writer shares the old ones, writing to those is
         several times slower. The old ones are given back on the way, so memory does not double.
@@ -90,14 +98,14 @@ cdef class Table:
         cdef float* fresh = <float*>allocate_pages(8 * self.allocated)
         self._empty_index(self.slot_count)
         self.words, self.end = fresh, FIRST_ROW
-        self.wasted = self.row_count = self.link_count = self.open_count = 0
+        self.wasted = 0
         memset(self.reusable, 0, sizeof(self.reusable))
         while address < old_end:
             stop, indexed = min(released + MOVED_UNITS, old_end), self.end
             while address < stop:
                 row = row_at(old, address)
                 address += row_units(row, self.width)
-                if row.key and staleness(row, self.learned) < cutoff:
+                if row.key:
                     append_copy(self, row)
             self._index_from(indexed)
             if stop < old_end:
@@ -192,9 +200,6 @@ cdef inline void append_copy(Table table, Row* row) noexcept:
     cdef size_t units = row_units(row, table.width)
     memcpy(row_at(table.words, table.end), row, 8 * units)
     table.end += units
-    table.row_count += 1
-    table.link_count += row.size
-    table.open_count += row.was_open
 
 
 cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept:

@@ -81,6 +81,21 @@ def test_a_table_of_many_megabytes_keeps_the_newest_features_whole():
     assert reloaded(core).digest() == core.digest()
 
 
+def test_a_large_table_forgets_a_slice_at_a_time_and_alike_after_a_restart():
+    rows = [({"tags": [f"{n}x{k}" for k in range(1000)]}, "a") for n in range(1500)]
+    core = trained(rows[:1000], max_links=600_000, learners=[{"rule": "naive_bayes"}])
+    other, counts = reloaded(core), []
+    for row in rows[1000:]:
+        train(core, [row])
+        counts.append(core.link_count)
+    assert 0.95 * 600_000 < min(counts) < max(counts) <= 600_000
+    known = [core.known_feature_count(example(fields)) for fields, _ in rows]
+    assert sum(known) == core.feature_count - 1
+    assert (known[:800], known[-500:]) == ([0] * 800, [1000] * 500)
+    train(other, rows[1000:])
+    assert other.digest() == core.digest()
+
+
 def test_predicting_a_feature_does_not_save_it():
     core = trained([({"text": "old"}, "0")], max_links=100)
     for row in unique_tokens(0, 100):
