@@ -69,8 +69,8 @@ class Core:
     def dump(self) -> Iterator[bytes | memoryview]:
         """The state, piece by piece. Nothing may be learned until the last piece is taken."""
 
-    @staticmethod
-    def load(settings: NetworkSettings, state: bytes | memoryview) -> Core:
+    @classmethod
+    def load(cls, settings: NetworkSettings, state: bytes | memoryview) -> Core:
         """Takes a state of any released version.
 
         Raises ValueError if it is damaged, or has other learners or another vote than the

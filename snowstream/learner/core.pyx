@@ -196,12 +196,12 @@ cdef class Core:
     def dump(self):
         return write_sections(dump_sections(self))
 
-    @staticmethod
-    def load(settings, state):
+    @classmethod
+    def load(kind, settings, state):
         try:
             version, body = unwrap(state)
             sections = (read_version1 if version == 1 else read_sections)(body)
-            return load_sections(settings, sections, version)
+            return load_sections(kind, settings, sections, version)
         except ValueError as error:
             raise ValueError(f"The stored network cannot be used: {error}.") from None
 
@@ -245,13 +245,13 @@ def dump_sections(Core core):
     yield from optional_sections(core)
 
 
-cdef Core load_sections(settings, sections, version):
+cdef Core load_sections(kind, settings, sections, version):
     stored = Outline.decode(sections.take_one("outline"))
     vector_bytes = 12 * len(stored.labels) * sum([vector[2] for vector in stored.vectors])
     if len(stored.vectors) > MAX_VECTOR_FIELDS or vector_bytes > sections.size():
         raise ValueError("it lists more vectors than it holds")
 
-    cdef Core core = Core(settings, stored.labels)
+    cdef Core core = kind(settings, stored.labels)
     core.cloud.learned = stored.learned
     for vector in stored.vectors:
         core.cloud.vectors.add(*vector)
