@@ -5,45 +5,24 @@ Bins alone cannot tell that 100.2 lies between 100.1 and 100.3, which smooth col
 """
 
 from libc.math cimport isnan, sqrt
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 
 from snowstream.learner.activity cimport Activity, Links, link_to_truth, set_key
 from snowstream.learner.example cimport Example, Field
 from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.margin cimport Arow
-from snowstream.learner.table cimport Table, find_slot, row_at, row_cells
+from snowstream.learner.scales cimport new_scales, standardise, update_scale
+from snowstream.learner.table cimport Table
 from snowstream.learner.view cimport View
 
-from snowstream.learner.layout import MAX_FIELDS, Layout
+from snowstream.learner.layout import Layout
 
 # Pairs of a numeric field and a label, unless max_links is lower.
 MAX_NUMERIC_LINKS = 2_000_000
 
-# So that sums of squares stay finite.
-cdef double MAX_NUMBER = 1e100
-# A number further out than this many standard deviations counts as lying there.
-cdef double MAX_DEVIATIONS = 4
-# The scale is renewed after this many numbers. The span doubles from the first to the last.
-cdef double FIRST_SPAN = 8
-cdef double LAST_SPAN = 1024
 # Every column is in every example, so without this AROW's steps would shrink until it froze.
 cdef float VARIANCE_RECOVERY = 0.002
-
-
-cdef packed struct Moments:
-    double count
-    double mean
-    double squares  # Of the distances from the mean.
-
-
-# A field's one cell in `scales`. The old moments give the scale. The young ones replace them on
-# reaching `span` numbers, so an outlier is soon forgotten and a drift is followed.
-cdef packed struct Scale:
-    Moments old
-    Moments young
-    double span
-    double deviation
 
 
 cdef class NumericArow(Arow):
@@ -75,8 +54,7 @@ cdef class NumericView(View):
     def __init__(self, settings, seat, labels, max_links):
         layout = Layout([settings])
         self.activity = Activity(layout, labels, min(max_links, MAX_NUMERIC_LINKS))
-        self.scales = Table([None] * <int>(sizeof(Scale) // 4), MAX_FIELDS)
-        self.scales.label_count = 1
+        self.scales = new_scales()
         self._no_voters = []
         super().__init__(
             [NumericArow(settings, layout.offsets[0], seat, self.activity, 1)],
@@ -121,46 +99,3 @@ cdef class NumericView(View):
             if lesson.is_counted and not isnan(example.fields[i].number):
                 update_scale(self.scales, example.fields[i].key, example.fields[i].number)
         return 0
-
-
-cdef inline double clamp(double number, double centre, double reach) noexcept:
-    """Even NaN ends up inside."""
-    number = number if number > centre - reach else centre - reach
-    return number if number < centre + reach else centre + reach
-
-
-cdef inline float standardise(Table scales, uint64_t key, double number) noexcept:
-    cdef uint32_t address = find_slot(scales, key).row
-    cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
-    if not address or not scale.deviation > 0:
-        return 0
-    number = clamp(number, 0, MAX_NUMBER)
-    return clamp((number - scale.old.mean) / scale.deviation, 0, MAX_DEVIATIONS)
-
-
-cdef inline int update_scale(Table scales, uint64_t key, double number) except -1:
-    cdef uint32_t address = find_slot(scales, key).row
-    if not address:
-        address = scales.add_row(key, 1, 0)
-        scales.add_cell(&address, 0)
-    row_at(scales.words, address).last_learned = scales.learned
-    cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
-    number = clamp(number, 0, MAX_NUMBER)
-    if scale.deviation > 0:
-        number = clamp(number, scale.old.mean, MAX_DEVIATIONS * scale.deviation)
-    scale.old, scale.young = including(scale.old, number), including(scale.young, number)
-    cdef double span = max(scale.span, FIRST_SPAN)
-    if scale.young.count >= span:
-        scale.old, scale.young = scale.young, Moments(0, 0, 0)
-        scale.span = min(2 * span, LAST_SPAN)
-    scale.deviation = sqrt(scale.old.squares / scale.old.count)
-    return 0
-
-
-cdef inline Moments including(Moments moments, double number) noexcept:
-    """Welford's update."""
-    cdef double distance = number - moments.mean
-    moments.count += 1
-    moments.mean += distance / moments.count
-    moments.squares += distance * (number - moments.mean)
-    return moments
