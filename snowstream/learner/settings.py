@@ -25,6 +25,12 @@ MAX_PARAMETER = 1e6
 # The most that one example may weigh. Counts have 32 bits, and hold thousands of such examples.
 MAX_IMPORTANCE = 1e6
 
+# The largest label of `task: number`. Weights are 32-bit floats, and sums of them must fit too.
+MAX_QUANTITY = 1e30
+
+# The rules that learn a number. No other rule does.
+NUMBER_RULES = ("gradient_descent", "exponentiated_gradient")
+
 # These only bound a network, so its weights stay usable when they change.
 LIMIT_KEYS = frozenset({"labels", "max_labels", "max_links"})
 
@@ -161,8 +167,38 @@ class MultinomialBayes(_Learner):
     """What is added to every count."""
 
 
+class GradientDescent(_Learner):
+    """For `task: number`: additive updates, in proportion to the error."""
+
+    rule: Literal["gradient_descent"] = "gradient_descent"
+    """The learning rule."""
+    learning_rate: Positive = 0.01
+    """The size of a step."""
+    initial_weight: Number = 0.0
+    """A new link's weight."""
+
+
+class ExponentiatedGradient(_Learner):
+    """For `task: number`: multiplicative updates, which keep the weights' total."""
+
+    rule: Literal["exponentiated_gradient"] = "exponentiated_gradient"
+    """The learning rule."""
+    learning_rate: Positive = 0.01
+    """The size of a step."""
+    initial_weight: Positive = 1.0
+    """Each of a new link's two weights, the positive and the negative. It bounds the prediction."""
+
+
 Learner = Annotated[
-    Winnow | Perceptron | NaiveBayes | Arow | PassiveAggressive | NumericArow | MultinomialBayes,
+    Winnow
+    | Perceptron
+    | NaiveBayes
+    | Arow
+    | PassiveAggressive
+    | NumericArow
+    | MultinomialBayes
+    | GradientDescent
+    | ExponentiatedGradient,
     Field(discriminator="rule"),
 ]
 
@@ -230,3 +266,22 @@ class NetworkSettings(Section):
                     "which labels does not list; add it there"
                 )
         return self
+
+    def check_tasks(self, tasks: set[str]) -> None:
+        """Raises ValueError unless the learners suit these tasks: class, tags or number."""
+        for_numbers = [x for x in self.learners if x.rule in NUMBER_RULES]
+        for_labels = [x for x in self.learners if x.rule not in NUMBER_RULES]
+        if for_numbers and "number" not in tasks:
+            raise ValueError(
+                f"the rule {for_numbers[0].rule} learns a number; set the task to number"
+            )
+        if not for_labels and tasks != {"number"}:
+            raise ValueError("these learners learn only numbers; add one for labels, such as arow")
+        if not for_numbers and tasks == {"number"} and self.learners != DEFAULT_CLOUD:
+            raise ValueError(
+                f"the rule {for_labels[0].rule} cannot learn a number; "
+                f"use {' or '.join(NUMBER_RULES)}, or leave network.learners out"
+            )
+        for learner in for_labels if "tags" in tasks else []:
+            if isinstance(learner, _ThresholdLearner) and learner.policy != "one_vs_all":
+                raise ValueError(f"tags need the policy one_vs_all; set it for {learner.name!r}")
