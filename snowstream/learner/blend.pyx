@@ -1,0 +1,61 @@
+# cython: cdivision=True
+"""The vote for a number: a weighted mean of several predictions, called voices."""
+
+from libc.math cimport sqrt
+
+from snowstream.learner.arithmetic cimport double_exp
+from snowstream.learner.scales cimport clamp
+from snowstream.learner.tune cimport tuning
+
+cdef double* T = tuning()
+
+# No voice falls further than this behind the best, in logs, so any can come back.
+cdef double MAX_LAG = 8
+# In mean absolute errors.
+cdef double MAX_SLOPE = 4
+cdef double ERROR_SPAN = 100
+
+
+cdef class Blend:
+    """Its weights follow the exponentiated gradient of the absolute error."""
+
+    def __init__(self, size_t count):
+        assert 0 < count <= MAX_VOICES
+        self.count, self.stored = count, Reals()
+        self.logits = self.stored.hold(count + 2)
+        self.error, self.lessons = self.logits + count, self.logits + count + 1
+        self.refresh()
+
+    cdef void refresh(self) noexcept:
+        """Works out the weights from the logits."""
+        cdef size_t i
+        cdef double total = 0, best = self.logits[0]
+        for i in range(self.count):
+            best = max(best, self.logits[i])
+        for i in range(self.count):
+            self.logits[i] = max(self.logits[i] - best, -MAX_LAG)
+            self.weights[i] = double_exp(self.logits[i])
+            total += self.weights[i]
+        for i in range(self.count):
+            self.weights[i] /= total
+
+    cdef double mix(self, const double* voices) noexcept:
+        cdef size_t i
+        cdef double total = 0
+        for i in range(1, self.count):
+            total += self.weights[i] * (voices[i] - voices[0])
+        return voices[0] + total
+
+    cdef void learn(self, const double* voices, double truth, double pace) noexcept:
+        cdef size_t i
+        cdef double mean = self.mix(voices), error = abs(truth - mean)
+        if not error:
+            return
+        self.lessons[0] += 1
+        self.error[0] += (error - self.error[0]) / clamp(self.lessons[0], ERROR_SPAN / 2, ERROR_SPAN / 2)
+        cdef double rate = pace * max(T[20], T[21] / sqrt(max(self.lessons[0], 1.0)))
+        if truth < mean:
+            rate = -rate
+        for i in range(self.count):
+            self.logits[i] += rate * clamp((voices[i] - mean) / self.error[0], 0, MAX_SLOPE)
+        self.refresh()

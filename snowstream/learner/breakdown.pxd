@@ -1,0 +1,8 @@
+from snowstream.learner.example cimport Example
+from snowstream.learner.features cimport Features
+
+
+cdef list active_names(Features features, Example example)
+cdef list closed_parts(Features features, Example example)
+cdef list number_paths(Example example)
+cdef str path_of(Example example, size_t field)

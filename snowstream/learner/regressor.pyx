@@ -1,0 +1,260 @@
+# cython: cdivision=True
+"""The network for a number: it predicts one with an interval, and learns its label."""
+
+from libc.math cimport NAN, isnan
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
+
+from snowstream.learner.chance cimport chance
+from snowstream.learner.breakdown cimport closed_parts
+from snowstream.learner.features cimport Features, feature_name, field_tag
+from snowstream.learner.forgetting cimport enforce_limit
+from snowstream.learner.hashing cimport BIAS_KEY
+from snowstream.learner.scales cimport clamp
+from snowstream.learner.table cimport Row, Table, find_slot, next_row, row_at, row_cells
+
+import heapq
+from hashlib import blake2b
+
+from snowstream.learner.archive import dump_table, hash_rows, load_table
+from snowstream.learner.breakdown import gather
+from snowstream.learner.core import FieldGate
+from snowstream.learner.inspection import StrongFeature
+from snowstream.learner.number_cloud import NumberCloud
+from snowstream.learner.number_rules import TextbookModel
+from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, NUMBER_RULES
+from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
+
+cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
+cdef double MIN_IMPORTANCE = 1e-12
+# The gate takes an error as at most this many usual ones.
+cdef double MAX_EVIDENCE = 3
+# A feature seen this often counts half: the weights of rare ones are mostly chance.
+cdef double HALF_TRUST_EXAMPLES = 10
+
+
+cdef class NumberPrediction:
+    """A number, and the interval that is meant to hold the label nine times in ten."""
+
+    cdef void summarise(self, NumberGuess* guess) noexcept:
+        guess[0] = self._guess
+
+    def guess(self):
+        return (<char*>&self._guess)[:sizeof(NumberGuess)]
+
+
+cdef class Regressor:
+    """A network whose label is a number. regressor.pyi has its methods."""
+
+    def __init__(self, settings):
+        self.settings, self.is_first_round = settings, True
+        self.fence, self.interval, self._prediction = Fence(), Interval(), NumberPrediction()
+        if listed := [learner for learner in settings.learners if learner.rule in NUMBER_RULES]:
+            self.model = TextbookModel(settings, self.fence, listed)
+        else:
+            self.model = NumberCloud(settings, self.fence)
+        self.learner_names, self._tables = self.model.names, list(self.model.tables().values())
+
+    @property
+    def link_count(self):
+        return self.model.features.table.link_count
+
+    @property
+    def feature_count(self):
+        return self.model.features.table.row_count
+
+    cpdef NumberPrediction predict(self, Example example):
+        cdef NumberPrediction prediction = self._prediction
+        self._score(example)
+        self._scored, self._scored_revision = example, example.revision
+        prediction._guess, prediction.value = self._fresh, self._fresh.value
+        prediction.low, prediction.high = self._fresh.low, self._fresh.high
+        return prediction
+
+    cdef int _score(self, Example example) except -1:
+        if example is None:
+            raise TypeError("expected an Example, got None")
+        cdef size_t v
+        cdef double voices[MAX_VOICES]
+        cdef NumberGuess* guess = <NumberGuess*>memset(&self._fresh, 0, sizeof(NumberGuess))
+        cdef double value = self.model.predict(example, voices)
+        if not self.learned:
+            guess.value = guess.low = guess.high = NAN
+            return 0
+        for v in range(<size_t>len(self.learner_names)):
+            guess.voices[v] = voices[v] - value
+        if self.fence.state.deviation > 0:
+            guess.place = clamp((value - self.fence.state.mean) / self.fence.state.deviation, 0, 1e6)
+        guess.value, guess.unit = value, clamp(self.interval.unit(guess.place), 0, max_quantity)
+        guess.low = value - guess.unit * self.interval.state.below
+        guess.high = value + guess.unit * self.interval.state.above
+        if self.fence.state.low >= 0 and value >= 0 and self.fence.is_set():
+            guess.low = max(guess.low, 0.0)
+        return 0
+
+    def learn(self, Example example not None, double truth, double weight=1, bytes served=None):
+        if served is not None and len(served) != sizeof(NumberGuess):
+            raise ValueError("expected what NumberPrediction.guess gave")
+        self.teach(example, truth, weight, NULL if served is None else <NumberGuess*><char*>served)
+
+    cdef int teach(
+        self, Example example, double truth, double weight, const NumberGuess* served
+    ) except -1:
+        """`served` is what was predicted when the example came, if its label is late; else NULL."""
+        if not 0 < weight <= max_importance:
+            raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
+        if not abs(truth) <= max_quantity:
+            raise ValueError(f"expected a label within ±{MAX_QUANTITY:g}; got {truth}")
+        if self._scored is not example or self._scored_revision != example.revision:
+            self._score(example)
+        self._scored = None
+        cdef Features features = self.model.features
+        cdef Lesson lesson
+        memset(&lesson, 0, sizeof(lesson))
+        lesson.weight, lesson.rarity = max(weight, MIN_IMPORTANCE), 1
+        lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(self.learned, 0))
+        lesson.is_counted = self.is_first_round
+        features.link_truth(example, &lesson)
+        if lesson.is_counted:
+            self.fence.observe(truth)
+            self._weigh_fields(example, truth, &lesson)
+            self._judge(served if served else &self._fresh, truth, 1)
+            features.labels.count_example(0, lesson.weight)
+        self.model.learn(example, truth, &lesson, self.learned)
+        self.learned += 1
+        return enforce_limits(self)
+
+    cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept:
+        """The blend and the interval learn from a prediction that had not seen the label."""
+        cdef size_t v
+        cdef double voices[MAX_VOICES]
+        if isnan(guess.value) or not self.fence.is_set():
+            return
+        for v in range(MAX_VOICES):
+            voices[v] = guess.value + guess.voices[v]
+        self.interval.learn_quantiles(truth - guess.value, guess.unit, pace)
+        truth = self.fence.limit(truth)
+        self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
+        self.model.learn_vote(voices, truth, pace)
+
+    cdef int _weigh_fields(self, Example example, double truth, const Lesson* lesson) except -1:
+        """A field's lift is how well its features foretold the error that the others leave."""
+        cdef Features features = self.model.features
+        cdef size_t f, i, start, stop, opened = 0, closed = features.count
+        cdef float* words = features.table.words
+        cdef float* evidence
+        cdef double error, lift, unit = self.interval.state.overall
+        for f in range(example.field_count if features.gate.is_on else 0):
+            start = opened if features.gate.decisions[f].is_open else closed
+            stop = start + example.fields[f].feature_count
+            error, lift = self.fence.limit(truth) - self._fresh.value, 0
+            if features.gate.decisions[f].is_open:
+                opened = stop
+                for i in range(start, stop):
+                    error += self.model.effect(words + features.truth.cells[i]) * features.strengths[i]
+            else:
+                closed = stop
+            error = clamp(error / unit, 0, MAX_EVIDENCE) if unit > 0 else 0
+            for i in range(start, stop):
+                evidence = words + features.truth.cells[i] + self.model.evidence_word
+                lift += evidence[0] * error
+                evidence[0] += (error - evidence[0]) / min(row_at(words, features.rows[i]).seen + 1.0, 1000.0)
+            features.gate.decisions[f].lift = lift
+        return features.gate.learn(example, lesson)
+
+    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
+        cdef size_t i, count = 0
+        for i in range(example.feature_count):
+            count += find_slot(self.model.features.table, example.features[i].key).row != 0
+        return count
+
+    def vote_weights(self):
+        return self.model.vote_weights()
+
+    def field_gates(self):
+        return sorted([FieldGate(*field[1:]) for field in self.model.features.gate.fields()])
+
+    def explain(self, Example example not None):
+        value = self.predict(example).value
+        if isnan(value):
+            return None
+        closed = closed_parts(self.model.features, example)
+        return gather(None, value, value, self.model.shares(example), closed)
+
+    def strongest_features(self, Py_ssize_t count):
+        cdef Features features = self.model.features
+        cdef Row* row
+        cdef uint32_t address = next_row(features.table, 0)
+        closed = {key & 0xFFFFFFFF for key, _, _, is_open in features.gate.fields() if not is_open}
+        heaps = {"higher": [], "lower": []}
+        while address:
+            row = row_at(features.table.words, address)
+            strength = self.model.effect(row_cells(row)) * row.seen / (row.seen + HALF_TRUST_EXAMPLES)
+            if strength and row.key != BIAS_KEY and field_tag(row, features.table.width) not in closed:
+                heap = heaps["higher" if strength > 0 else "lower"]
+                push = heapq.heappush if len(heap) < count else heapq.heappushpop
+                push(heap, (abs(strength), row.key, address))
+            address = next_row(features.table, address)
+        paths, strongest = features.gate.paths_by_tag(), {side: [] for side in heaps}
+        for side, heap in heaps.items():
+            for strength, _, address in sorted(heap, reverse=True):
+                row = row_at(features.table.words, address)
+                path, token = feature_name(row, features.table.width, paths)
+                strongest[side].append(StrongFeature(path, token, strength, row.seen))
+        return strongest
+
+    def digest(self):
+        digest = blake2b(outline(self), digest_size=16)
+        for array in all_arrays(self).values():
+            digest.update(array.dump())
+        for table in self._tables:
+            digest.update(hash_rows(table))
+        return digest.hexdigest()
+
+    def dump(self):
+        return write_sections(dump_sections(self))
+
+    @staticmethod
+    def load(settings, state):
+        try:
+            return load_sections(settings, read_sections(unwrap(state)[1]))
+        except ValueError as error:
+            raise ValueError(f"The stored network cannot be used: {error}.") from None
+
+
+cdef int enforce_limits(Regressor regressor) except -1:
+    for table in regressor._tables:
+        (<Table>table).learned = <uint32_t>regressor.learned
+        enforce_limit(<Table>table)
+    return 0
+
+
+cdef bytes outline(Regressor regressor):
+    return Outline.model_construct(learned=regressor.learned, labels=[], vectors=[]).encode()
+
+
+cdef dict all_arrays(Regressor regressor):
+    own = {"fence": regressor.fence.stored, "interval": regressor.interval.stored}
+    return own | regressor.model.arrays()
+
+
+def dump_sections(Regressor regressor):
+    yield "outline", [outline(regressor)]
+    for name, array in all_arrays(regressor).items():
+        yield name, [array.dump()]
+    for name, table in regressor.model.tables().items():
+        yield name, dump_table(table)
+
+
+cdef Regressor load_sections(settings, sections):
+    cdef Regressor regressor = Regressor(settings)
+    regressor.learned = Outline.decode(sections.take_one("outline")).learned
+    for name, array in all_arrays(regressor).items():
+        array.load(sections.take_one(name))
+    for name, table in regressor.model.tables().items():
+        load_table(table, sections.take(name))
+    if sections:
+        raise ValueError(f"these settings have no use for its section {min(sections)!r}")
+    regressor.model.finish_loading()
+    enforce_limits(regressor)
+    return regressor

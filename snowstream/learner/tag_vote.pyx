@@ -1,0 +1,189 @@
+# cython: cdivision=True
+"""The vote for tags: a logistic regression from the voters' scores to each tag's probability."""
+
+from libc.string cimport memset
+
+from snowstream.learner.arithmetic cimport (
+    ABSENT, Quad, double_exp, double_log, float_max, float_min, quad_exp, quad_from_doubles,
+    quad_load, quad_log, quad_max, quad_min, quad_of, quad_store, quad_where_positive,
+)
+from snowstream.learner.arrays cimport Floats
+from snowstream.learner.chance cimport chance
+from snowstream.learner.labels cimport Labels
+from snowstream.learner.margin cimport MarginLearner
+from snowstream.learner.tune cimport tuning
+from snowstream.learner.vote cimport MAX_SEATS, Prediction
+
+cdef double* T = tuning()
+
+# A voter's input levels off here, so that none has a veto.
+cdef float MAX_INPUT = 3
+cdef float MAX_LOGIT = 16
+cdef float MAX_OFFSET = 30
+# A false tag that was less likely than this is learned from at random, and then counts for more.
+cdef double SAMPLED_BELOW = 0.05
+# Far above the draws of rehearsal.
+cdef uint64_t FIRST_DRAW = 1 << 20
+
+
+cdef bint is_binary(Voter voter) noexcept:
+    """Whether each of its nodes says yes or no by itself. Other voters only rank the tags."""
+    return voter.has_threshold or isinstance(voter, MarginLearner)
+
+
+cdef float neutral_score(Voter voter) noexcept:
+    """The score at which a binary voter's node is undecided."""
+    return voter.threshold if voter.has_threshold else T[0]
+
+
+cdef inline Quad inputs_of(Voter voter, size_t k) noexcept:
+    """For four labels."""
+    if not is_binary(voter):
+        return quad_load(voter.gaps + k) * quad_of(0.25)
+    cdef Quad lead = quad_load(voter.scores + k) - quad_of(neutral_score(voter))
+    lead = lead * quad_of(0.5 if voter.has_threshold else 1)
+    return quad_min(quad_max(lead, quad_of(-MAX_INPUT)), quad_of(MAX_INPUT))
+
+
+cdef float input_of(Voter voter, size_t label) noexcept:
+    cdef float inputs[4]
+    quad_store(inputs, inputs_of(voter, label & ~(<size_t>3)))
+    return inputs[label & 3]
+
+
+cdef class TagVote(Vote):
+    """Each input has a weight that all tags share, so a new tag starts well calibrated, and for
+    each tag an offset to that weight."""
+
+    def __init__(self, Labels labels, list voters, size_t seat_count, bint is_learned):
+        cdef Voter voter
+        super().__init__(labels)
+        self.is_learned, self.input_count = is_learned, FIRST_SEAT + seat_count
+        self.kalman, self._weights = Kalman(self.input_count, T[1]), Reals()
+        self.weights = self._weights.hold(self.input_count)
+        binary = [voter for voter in voters if is_binary(voter)]
+        for voter in binary:
+            self.weights[FIRST_SEAT + voter.seat] = T[2] / len(binary)
+        self._offsets = [Floats(-MAX_OFFSET, MAX_OFFSET) for _ in range(self.input_count)]
+        self._curvatures = [Floats(0, 1e6) for _ in range(self.input_count)]
+        self._memory = Array()
+
+    def arrays(self):
+        return {"tags.weights": self._weights, "tags.covariance": self.kalman.stored}
+
+    def optional_arrays(self):
+        kinds = {"offsets": self._offsets, "curvatures": self._curvatures}
+        return {f"tags.{i}.{kind}": x for kind in kinds for i, x in enumerate(kinds[kind])}
+
+    cdef int fit_labels(self) except -1:
+        cdef size_t size = self.labels.padded_count
+        for values in self._offsets + self._curvatures:
+            (<Floats>values).hold(size)
+        self.inputs = <float*>self._memory.fit((self.input_count + 2) * size * sizeof(float))
+        self.logits = self.inputs + self.input_count * size
+        self.probabilities = self.logits + size
+        return 0
+
+    cdef int decide(self, list voters, Prediction prediction) except -1:
+        cdef size_t i, k, size = self.labels.padded_count
+        cdef float* offsets
+        cdef Quad logit, odds
+        self._read(voters)
+        memset(self.logits, 0, size * sizeof(float))
+        for i in range(self.input_count):
+            offsets = <float*>(<Floats>self._offsets[i]).data
+            for k in range(0, size, 4):
+                logit = quad_load(offsets + k) + quad_of(self.weights[i])
+                logit = logit * quad_load(self.inputs + i * size + k)
+                quad_store(self.logits + k, quad_load(self.logits + k) + logit)
+        if not self.is_learned:
+            self._average_nodes(voters)
+        for k in range(0, size, 4):
+            logit = quad_max(quad_load(self.logits + k), quad_of(-MAX_LOGIT))
+            logit = quad_min(logit, quad_of(MAX_LOGIT))
+            quad_store(self.logits + k, logit)
+            odds = quad_exp(logit - quad_of(MAX_LOGIT))
+            odds = odds / (odds + quad_exp(quad_of(-MAX_LOGIT)))
+            odds = quad_where_positive(quad_from_doubles(self.labels.positives + k), odds)
+            odds = quad_where_positive(quad_load(self.labels.mask + k), odds)
+            quad_store(self.probabilities + k, odds)
+        self.probabilities[UNTAGGED] = 0
+        return 0
+
+    cdef void _read(self, list voters) noexcept:
+        cdef size_t k, size = self.labels.padded_count
+        cdef float* inputs = self.inputs
+        cdef float* own
+        cdef Quad share, unit = quad_of(1 / (self.labels.total[0] + 1))
+        cdef Voter voter
+        cdef bint has_rivalry = False
+        memset(inputs, 0, self.input_count * size * sizeof(float))
+        for k in range(0, size, 4):
+            share = (quad_from_doubles(self.labels.positives + k) + quad_of(0.5)) * unit
+            quad_store(inputs + CONSTANT * size + k, quad_of(1))
+            quad_store(inputs + PRIOR * size + k, quad_log(share) * quad_of(0.25))
+        for voter in voters:
+            own = inputs + (FIRST_SEAT + voter.seat) * size
+            for k in range(0, size, 4):
+                quad_store(own + k, quad_load(own + k) + inputs_of(voter, k))
+            if not has_rivalry and isinstance(voter, MarginLearner):
+                has_rivalry = True
+                for k in range(0, size, 4):
+                    quad_store(inputs + RIVALRY * size + k, quad_load(voter.gaps + k) * quad_of(0.25))
+
+    cdef void _average_nodes(self, list voters) noexcept:
+        """SNoW's vote: the mean of the nodes' sigmoids, by their cloud confidences."""
+        cdef size_t k
+        cdef double yes, no, output
+        cdef Voter voter
+        for k in range(self.labels.count):
+            yes = no = 1e-300
+            for voter in voters:
+                if voter.scores[k] > ABSENT:
+                    output = input_of(voter, k)
+                    if is_binary(voter):
+                        output = voter.scores[k] - neutral_score(voter)
+                    yes += voter.confidence(k) / (1 + double_exp(-output))
+                    no += voter.confidence(k) / (1 + double_exp(output))
+            self.logits[k] = double_log(yes) - double_log(no) if no > 1e-300 or yes > no else ABSENT
+
+    cdef double weight(self, size_t index, size_t label) noexcept:
+        return self.weights[index] + (<float*>(<Floats>self._offsets[index]).data)[label]
+
+    cdef void learn_tags(self, const float* truths, double weight, uint64_t learned) noexcept:
+        """`truths` has 1 or 0 for each label."""
+        cdef size_t k
+        cdef double p, due = chance(learned, FIRST_DRAW) * SAMPLED_BELOW
+        self.kalman.loosen(self.input_count, T[3], T[1])
+        for k in range(self.labels.count):
+            p = self.probabilities[k]
+            if p >= SAMPLED_BELOW or (p and truths[k]):
+                self._update(k, truths[k] - p, weight)
+            elif p > due:
+                self._update(k, -p, weight * SAMPLED_BELOW / p)
+                due += SAMPLED_BELOW - p
+            else:
+                due -= p
+
+    cdef void _update(self, size_t label, double error, double weight) noexcept:
+        """A Newton step on the log loss: a full one for the weights, a diagonal one for offsets."""
+        cdef size_t i, size = self.labels.padded_count
+        cdef double inputs[FIRST_SEAT + MAX_SEATS]
+        cdef double reaches[FIRST_SEAT + MAX_SEATS]
+        cdef double p = self.probabilities[label], spread = 0
+        cdef double curvature = weight * max(p * (1 - p), T[4] * abs(error), 1e-9)
+        cdef double target = weight * error / curvature
+        cdef float* offset
+        cdef float* own
+        for i in range(self.input_count):
+            inputs[i] = self.inputs[i * size + label]
+            own = <float*>(<Floats>self._curvatures[i]).data + label
+            reaches[i] = inputs[i] / (own[0] + (T[5] if i == CONSTANT else T[6]))
+            spread += reaches[i] * inputs[i]
+            own[0] = float_min(own[0] + curvature * inputs[i] * inputs[i], T[7])
+        self.kalman.observe(inputs, self.input_count, 1 / curvature + spread)
+        cdef double step = target / (1 / curvature + spread)
+        for i in range(self.input_count):
+            self.weights[i] += self.kalman.gain[i] * target
+            offset = <float*>(<Floats>self._offsets[i]).data + label
+            offset[0] = float_min(float_max(offset[0] + step * reaches[i], -MAX_OFFSET), MAX_OFFSET)
