@@ -13,6 +13,7 @@ cdef double* T = tuning()
 cdef double MAX_LAG = 8
 # In mean absolute errors.
 cdef double MAX_SLOPE = 4
+cdef double MAX_ERROR = 10
 cdef double ERROR_SPAN = 100
 
 
@@ -34,7 +35,7 @@ cdef class Blend:
             best = max(best, self.logits[i])
         for i in range(self.count):
             self.logits[i] = max(self.logits[i] - best, -MAX_LAG)
-            self.weights[i] = double_exp(self.logits[i])
+            self.weights[i] = double_exp(self.logits[i]) - double_exp(-MAX_LAG)
             total += self.weights[i]
         for i in range(self.count):
             self.weights[i] /= total
@@ -52,6 +53,8 @@ cdef class Blend:
         if not error:
             return
         self.lessons[0] += 1
+        if self.error[0] > 0:
+            error = min(error, MAX_ERROR * self.error[0])
         self.error[0] += (error - self.error[0]) / clamp(self.lessons[0], ERROR_SPAN / 2, ERROR_SPAN / 2)
         cdef double rate = pace * max(T[20], T[21] / sqrt(max(self.lessons[0], 1.0)))
         if truth < mean:

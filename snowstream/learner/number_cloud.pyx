@@ -48,10 +48,13 @@ cdef float MAX_WEIGHT = WEIGHT[2]
 cdef float VARIANCE_FLOOR = MIN_VARIANCE
 
 
+cdef struct Track:
+    double error, recent_error, centre, level, slow_level, gain, slope
+
+
 cdef struct Running:
     double count
-    double errors[TARGETS]  # The steady model's mean absolute error,
-    double recent_error  # and that of its last few dozen examples, for the plain target.
+    Track tracks[TARGETS]
     double level  # Near the median of the last labels.
     double echo  # The last errors of the linear blend.
     double offset  # Added to a label before its logarithm is taken. 0 while there are none.
@@ -107,6 +110,7 @@ cdef class NumberCloud(NumberModel):
     # Of the example last predicted.
     cdef double factor  # What the features' strengths are multiplied by.
     cdef double steady[TARGETS]
+    cdef double sparse[TARGETS]
     cdef double quick[TARGETS]
     cdef double voices[VOICES]
 
@@ -146,14 +150,16 @@ cdef class NumberCloud(NumberModel):
         self.least_squares.predict(example)
         self.factor = 1 / sqrt(max(<double>(self.features.count - self.features.weighted), 1.0))
         for t in range(TARGETS):
-            self.steady[t] = self.least_squares.values[t] + self.lane_sum(STEADY_WORD + t)
-            self.quick[t] = self.steady[t] + self.lane_sum(QUICK_WORD + t)
+            self.sparse[t] = self.lane_sum(STEADY_WORD + t)
+            self.steady[t] = self.quick[t] = self.least_squares.values[t] + self.sparse[t]
+            self.steady[t] += self.running.tracks[t].slow_level
+            self.quick[t] += self.running.tracks[t].level + self.lane_sum(QUICK_WORD + t)
         voices[STEADY], voices[QUICK] = self.steady[PLAIN], self.quick[PLAIN]
         voices[STEADY + 1], voices[QUICK + 1] = voices[STEADY], voices[QUICK]
         if self.running.offset:
             voices[STEADY + 1] = double_exp(self.steady[LOGARITHM]) - self.running.offset
             voices[QUICK + 1] = double_exp(self.quick[LOGARITHM]) - self.running.offset
-        voices[NUMBERS], voices[LEVEL] = self.least_squares.values[PLAIN], self.running.level
+        voices[NUMBERS], voices[LEVEL] = self.steady[PLAIN] - self.sparse[PLAIN], self.running.level
         for v in range(LINEAR_VOICES):
             voices[v] = self.fence.limit(voices[v])
         voices[LINEAR] = self.linear.mix(voices)
@@ -170,27 +176,27 @@ cdef class NumberCloud(NumberModel):
         truth = self.fence.limit(truth)
         if self.running.count:
             self.quantities.link()
-            self.step(truth, lesson.weight)
+            self.step(truth, lesson)
+        if self.fence.is_set() and (lesson.is_counted or self.running.count):
+            self.follow_label(truth, lesson.is_in_run)
         if not lesson.is_counted:
             return 0
-        if self.fence.is_set():
-            self.follow_label(truth)
         for f in range(example.field_count):
             if not isnan(example.fields[f].number):
                 update_scale(self.quantities.scales, example.fields[f].key, example.fields[f].number)
         self.least_squares.follow_scales(example, now)
         return 0
 
-    cdef void follow_label(self, double truth) noexcept:
+    cdef void follow_label(self, double truth, bint is_in_run) noexcept:
         cdef Running* running = self.running
         cdef double* constant = self.least_squares.columns.weights
         cdef double mean = self.fence.state.mean
         if not running.count:
             constant[PLAIN] = running.level = mean
-        else:
-            running.echo += T[26] * (truth - self.voices[LINEAR] - running.echo)
+        elif not is_in_run:
+            running.level += T[27] * clamp(truth - running.level, 0, abs(self.linear.error[0]))
+            running.echo += T[26] * (clamp(truth - self.voices[LINEAR], 0, 8 * abs(self.linear.error[0])) - running.echo)
         running.count += 1
-        running.level += T[27] * clamp(truth - running.level, 0, abs(self.linear.error[0]))
         if self.fence.state.low < 0 or mean <= 1e-30:
             running.offset = 0
             return
@@ -198,26 +204,47 @@ cdef class NumberCloud(NumberModel):
             constant[LOGARITHM] += double_log(mean) - self.steady[LOGARITHM]
         running.offset = T[28] * mean
 
-    cdef void step(self, double truth, double weight) noexcept:
+    cdef void step(self, double truth, const Lesson* lesson) noexcept:
         cdef size_t t
         cdef Running* running = self.running
-        cdef double targets[TARGETS]
+        cdef Track* track
+        cdef double weight = lesson.weight
         cdef double first[TARGETS]
         cdef double errors[4]
-        cdef double reach, rate = 1 / min(running.count, T[29])
-        targets[PLAIN] = truth
-        targets[LOGARITHM] = double_log(max(truth, 0.0) + running.offset) if running.offset else 0
-        running.recent_error += (abs(truth - self.steady[PLAIN]) - running.recent_error) / 32
+        cdef double target, reach, error, shift, rate = 1 / min(running.count, T[29])
+        cdef bint is_in_order = not lesson.is_in_run and not lesson.is_after_run
         for t in range(TARGETS):
-            if t == LOGARITHM and not running.offset:
-                first[t] = errors[STEADY_WORD + t] = errors[QUICK_WORD + t] = 0
-                continue
-            running.errors[t] += rate * (abs(targets[t] - self.steady[t]) - running.errors[t])
-            reach = T[30 + t] * running.errors[t]
-            first[t] = targets[t] - self.least_squares.values[t]
-            errors[STEADY_WORD + t] = clamp(targets[t] - self.steady[t], 0, reach)
-            errors[QUICK_WORD + t] = clamp(targets[t] - self.quick[t], 0, T[32] * running.errors[t])
-        cdef bint has_changed = running.recent_error > T[33] * running.errors[PLAIN]
+            track, target = running.tracks + t, truth
+            if t == LOGARITHM:
+                if not running.offset:
+                    first[t] = errors[STEADY_WORD + t] = errors[QUICK_WORD + t] = 0
+                    continue
+                target = double_log(max(truth, 0.0) + running.offset)
+            reach = max(track.error, track.recent_error, T[43] * abs(self.steady[t] - track.centre))
+            reach = T[30 + t] * max(reach, 1e-5 * (1 if t else self.fence.state.deviation))
+            if running.count < 8:
+                reach = 1e35
+            error = clamp(target - self.steady[t] - track.level + track.slow_level, 0, reach)
+            track.error += rate * (abs(error) - track.error)
+            track.recent_error += (abs(error) - track.recent_error) / 32
+            track.centre += rate * (self.steady[t] - track.centre)
+            shift = 0
+            if is_in_order and track.error > 1e-100:
+                track.gain += T[45] * clamp(error / track.error, 0, 3) * clamp(track.slope / track.error, 0, 3)
+                track.gain = clamp(track.gain, T[46] / 2, T[46] / 2)
+                track.slope = (1 - max(track.gain, T[47])) * track.slope + error
+                shift = max(track.gain - T[49], 0.0) * error
+                track.level += shift
+            track.slow_level += T[48] * (track.level - track.slow_level)
+            first[t] = clamp(
+                self.sparse[t] + error - shift, 0, 1e35
+            )
+            errors[STEADY_WORD + t] = error - shift
+            errors[QUICK_WORD + t] = 0
+            if not lesson.is_in_run:
+                errors[QUICK_WORD + t] = clamp(target - self.quick[t], 0, reach) - shift
+        track = running.tracks + PLAIN
+        cdef bint has_changed = track.recent_error > T[33] * track.error and not lesson.is_in_run
         self.least_squares.learn(first, weight, T[34] if has_changed else T[35])
 
         cdef double recovery = T[36] if has_changed else T[37]

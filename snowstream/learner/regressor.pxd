@@ -6,6 +6,7 @@ from snowstream.learner.fence cimport Fence
 from snowstream.learner.interval cimport Interval
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.number_model cimport NumberModel
+from snowstream.learner.replay cimport Replay
 
 
 # What is kept of a prediction until its label comes, however much later.
@@ -31,6 +32,7 @@ cdef class Regressor:
     cdef NumberModel model
     cdef Fence fence
     cdef Interval interval
+    cdef Replay replay
     cdef list _tables
     cdef NumberPrediction _prediction
     # The example whose look-ups are at hand, or None, and what was predicted for it.
@@ -44,5 +46,6 @@ cdef class Regressor:
     ) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef int _score(self, Example example) except -1
+    cdef int _rehearse(self, size_t turn, bint is_late) except -1
     cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept
     cdef int _weigh_fields(self, Example example, double truth, const Lesson* lesson) except -1

@@ -10,6 +10,8 @@ from snowstream.learner.breakdown cimport closed_parts
 from snowstream.learner.features cimport Features, feature_name, field_tag
 from snowstream.learner.forgetting cimport enforce_limit
 from snowstream.learner.hashing cimport BIAS_KEY
+from snowstream.learner.kept cimport KeptExample
+from snowstream.learner.tune cimport tuning
 from snowstream.learner.scales cimport clamp
 from snowstream.learner.table cimport Row, Table, find_slot, next_row, row_at, row_cells
 
@@ -26,6 +28,7 @@ from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, NUMBER_RUL
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 
 cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
+cdef double* T = tuning()
 cdef double MIN_IMPORTANCE = 1e-12
 # The gate takes an error as at most this many usual ones.
 cdef double MAX_EVIDENCE = 3
@@ -49,6 +52,7 @@ cdef class Regressor:
     def __init__(self, settings):
         self.settings, self.is_first_round = settings, True
         self.fence, self.interval, self._prediction = Fence(), Interval(), NumberPrediction()
+        self.replay = Replay()
         if listed := [learner for learner in settings.learners if learner.rule in NUMBER_RULES]:
             self.model = TextbookModel(settings, self.fence, listed)
         else:
@@ -116,13 +120,35 @@ cdef class Regressor:
         lesson.is_counted = self.is_first_round
         features.link_truth(example, &lesson)
         if lesson.is_counted:
+            lesson.is_in_run = self.replay.observe(truth, served != NULL)
             self.fence.observe(truth)
-            self._weigh_fields(example, truth, &lesson)
-            self._judge(served if served else &self._fresh, truth, 1)
+            if not lesson.is_in_run:
+                self._weigh_fields(example, truth, &lesson)
+                self._judge(served if served else &self._fresh, truth, 1)
+            elif served:
+                self._judge(served, truth, T[41])
             features.labels.count_example(0, lesson.weight)
         self.model.learn(example, truth, &lesson, self.learned)
+        if lesson.is_counted and isinstance(self.model, NumberCloud):
+            self.replay.keep(example, truth, lesson.weight, self.learned)
+            for turn in range(<int>(T[40] if served else T[44]) if lesson.is_in_run else 0):
+                self._rehearse(turn, served != NULL)
         self.learned += 1
         return enforce_limits(self)
+
+    cdef int _rehearse(self, size_t turn, bint is_late) except -1:
+        cdef Features features = self.model.features
+        cdef KeptExample example = self.replay.draw(features.table, chance(self.learned, 8 + turn))
+        if example is None:
+            return 0
+        cdef Lesson lesson
+        memset(&lesson, 0, sizeof(lesson))
+        lesson.weight, lesson.is_after_run = example.weight * T[42], True
+        self._score(example)
+        features.link_truth(example, &lesson)
+        if not is_late:
+            self._judge(&self._fresh, self.replay.label, 1)
+        return self.model.learn(example, self.replay.label, &lesson, self.learned)
 
     cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept:
         """The blend and the interval learn from a prediction that had not seen the label."""
@@ -131,7 +157,7 @@ cdef class Regressor:
         if isnan(guess.value) or not self.fence.is_set():
             return
         for v in range(MAX_VOICES):
-            voices[v] = guess.value + guess.voices[v]
+            voices[v] = self.fence.limit(guess.value + guess.voices[v])
         self.interval.learn_quantiles(truth - guess.value, guess.unit, pace)
         truth = self.fence.limit(truth)
         self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
@@ -209,6 +235,8 @@ cdef class Regressor:
             digest.update(array.dump())
         for table in self._tables:
             digest.update(hash_rows(table))
+        for piece in self.replay.dump():
+            digest.update(piece)
         return digest.hexdigest()
 
     def dump(self):
@@ -235,6 +263,7 @@ cdef bytes outline(Regressor regressor):
 
 cdef dict all_arrays(Regressor regressor):
     own = {"fence": regressor.fence.stored, "interval": regressor.interval.stored}
+    own["order"] = regressor.replay.stored
     return own | regressor.model.arrays()
 
 
@@ -244,6 +273,7 @@ def dump_sections(Regressor regressor):
         yield name, [array.dump()]
     for name, table in regressor.model.tables().items():
         yield name, dump_table(table)
+    yield "kept", regressor.replay.dump()
 
 
 cdef Regressor load_sections(settings, sections):
@@ -253,6 +283,7 @@ cdef Regressor load_sections(settings, sections):
         array.load(sections.take_one(name))
     for name, table in regressor.model.tables().items():
         load_table(table, sections.take(name))
+    regressor.replay.load(sections.pop("kept", []))
     if sections:
         raise ValueError(f"these settings have no use for its section {min(sections)!r}")
     regressor.model.finish_loading()

@@ -2,6 +2,7 @@ from libc.stdint cimport uint64_t
 
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.kalman cimport Kalman, Reals
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.vote cimport Vote
 from snowstream.learner.voter cimport Voter
 
@@ -31,10 +32,10 @@ cdef class TagVote(Vote):
     cdef Array _memory
 
     cdef double weight(self, size_t index, size_t label) noexcept
-    cdef void learn_tags(self, const float* truths, double weight, uint64_t learned) noexcept
+    cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept
     cdef void _read(self, list voters) noexcept
     cdef void _average_nodes(self, list voters) noexcept
-    cdef void _update(self, size_t label, double error, double weight) noexcept
+    cdef void _update(self, size_t label, double error, double weight, bint is_after_run) noexcept
 
 
 cdef bint is_binary(Voter voter) noexcept

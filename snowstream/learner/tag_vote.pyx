@@ -64,6 +64,7 @@ cdef class TagVote(Vote):
         binary = [voter for voter in voters if is_binary(voter)]
         for voter in binary:
             self.weights[FIRST_SEAT + voter.seat] = T[2] / len(binary)
+        self.weights[CONSTANT], self.weights[PRIOR], self.weights[RIVALRY] = T[15], T[16], T[17]
         self._offsets = [Floats(-MAX_OFFSET, MAX_OFFSET) for _ in range(self.input_count)]
         self._curvatures = [Floats(0, 1e6) for _ in range(self.input_count)]
         self._memory = Array()
@@ -150,22 +151,23 @@ cdef class TagVote(Vote):
     cdef double weight(self, size_t index, size_t label) noexcept:
         return self.weights[index] + (<float*>(<Floats>self._offsets[index]).data)[label]
 
-    cdef void learn_tags(self, const float* truths, double weight, uint64_t learned) noexcept:
+    cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept:
         """`truths` has 1 or 0 for each label."""
         cdef size_t k
+        cdef double weight = lesson.weight * (T[14] if lesson.is_after_run else 1)
         cdef double p, due = chance(learned, FIRST_DRAW) * SAMPLED_BELOW
         self.kalman.loosen(self.input_count, T[3], T[1])
         for k in range(self.labels.count):
             p = self.probabilities[k]
             if p >= SAMPLED_BELOW or (p and truths[k]):
-                self._update(k, truths[k] - p, weight)
+                self._update(k, truths[k] - p, weight, lesson.is_after_run)
             elif p > due:
-                self._update(k, -p, weight * SAMPLED_BELOW / p)
+                self._update(k, -p, weight * SAMPLED_BELOW / p, lesson.is_after_run)
                 due += SAMPLED_BELOW - p
             else:
                 due -= p
 
-    cdef void _update(self, size_t label, double error, double weight) noexcept:
+    cdef void _update(self, size_t label, double error, double weight, bint is_after_run) noexcept:
         """A Newton step on the log loss: a full one for the weights, a diagonal one for offsets."""
         cdef size_t i, size = self.labels.padded_count
         cdef double inputs[FIRST_SEAT + MAX_SEATS]
@@ -177,6 +179,9 @@ cdef class TagVote(Vote):
         cdef float* own
         for i in range(self.input_count):
             inputs[i] = self.inputs[i * size + label]
+            reaches[i] = 0
+            if is_after_run:
+                continue
             own = <float*>(<Floats>self._curvatures[i]).data + label
             reaches[i] = inputs[i] / (own[0] + (T[5] if i == CONSTANT else T[6]))
             spread += reaches[i] * inputs[i]

@@ -142,8 +142,8 @@ cdef class TagCore(Core):
         lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(cloud.learned, 0))
         lesson.is_counted = lesson.counts_mistakes = self.is_first_round
         if self.rehearsal is not None and lesson.is_counted:
-            if not self.rehearsal.runs.aftermath[0]:
-                self.teach_vote(tags, lesson.weight)
+            self.rehearsal.judge(&lesson)
+            self.teach_vote(tags, &lesson)
 
         cdef bint have_competed = True
         for tag in tags:
@@ -169,12 +169,12 @@ cdef class TagCore(Core):
         cloud.learned += 1
         return cloud.enforce_limits()
 
-    cdef int teach_vote(self, list tags, double weight) except -1:
+    cdef int teach_vote(self, list tags, const Lesson* lesson) except -1:
         cdef size_t size = (self.cloud.labels.count + 1) * sizeof(float)
         cdef float* truths = <float*>memset(self._truths.fit(size), 0, size)
         for tag in tags:
             truths[<size_t>tag] = 1
-        (<TagVote>self.vote).learn_tags(truths, weight, self.cloud.learned)
+        (<TagVote>self.vote).learn_tags(truths, lesson, self.cloud.learned)
         return 0
 
     cdef int rehearse(self, Example example, list tags, Lesson lesson, bint is_late) except -1:
@@ -291,6 +291,7 @@ cdef class Tagger:
     def vote_weights(self):
         cdef TagVote vote = <TagVote>self.core.vote
         first = vote.input_count - len(self.learner_names)
+        if T[63]: print([vote.weights[i] for i in range(3)])
         return {name: vote.weights[first + seat] for seat, name in enumerate(self.learner_names)}
 
     def field_gates(self):

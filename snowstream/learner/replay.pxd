@@ -1,0 +1,27 @@
+from libc.stdint cimport uint64_t
+
+from snowstream.learner.example cimport Example
+from snowstream.learner.kalman cimport Reals
+from snowstream.learner.kept cimport KeptExample
+from snowstream.learner.labels cimport Labels
+from snowstream.learner.table cimport Table
+
+
+cdef struct Order:
+    double last  # Label.
+    double rising, falling  # How many labels in a row were no lower than the last, and no higher.
+    double aftermath  # For how many more lessons a run of late labels still shows.
+
+
+cdef class Replay:
+    cdef Order* order
+    cdef readonly Reals stored
+    cdef list records
+    cdef size_t size  # Of the records, in bytes.
+    cdef double label  # Of the example last drawn.
+    cdef KeptExample _example
+    cdef Labels _no_labels
+
+    cdef bint observe(self, double label, bint is_late) noexcept
+    cdef int keep(self, Example example, double label, double weight, uint64_t learned) except -1
+    cdef KeptExample draw(self, Table links, double place)

@@ -1,0 +1,78 @@
+# cython: cdivision=True
+"""Rehearsal for a number: it tells when labels come sorted, and keeps examples to mix in."""
+
+from libc.string cimport memcpy
+
+from snowstream.learner.chance cimport chance
+from snowstream.learner.kept cimport check_record, pack
+
+import struct
+
+from snowstream.learner.settings import MAX_QUANTITY, NetworkSettings
+from snowstream.learner.store import MAX_KEPT_BYTES
+
+cdef size_t MAX_KEPT_EXAMPLES = 4096
+cdef size_t max_kept_bytes = MAX_KEPT_BYTES
+# Labels that come with their examples may really rise for a while, as a temperature does.
+cdef double PROMPT_RUN = 64
+cdef double LATE_RUN = 10
+cdef double AFTERMATH = 32
+
+# A record is an example as kept.pyx packs it, and then its label.
+_LABEL = struct.Struct("<d")
+
+
+cdef class Replay:
+    """A random sample of the recent examples. In a long run it stays a sample of the whole run."""
+
+    def __init__(self):
+        self.stored, self.records, self._example = Reals(), [], KeptExample()
+        self.order = <Order*>self.stored.hold(sizeof(Order) // sizeof(double))
+        self._no_labels = Labels(NetworkSettings())
+
+    cdef bint observe(self, double label, bint is_late) noexcept:
+        """Counts a label, and tells whether it is in a run."""
+        cdef Order* order = self.order
+        order.rising = order.rising + 1 if label >= order.last else 0
+        order.falling = order.falling + 1 if label <= order.last else 0
+        order.last, order.aftermath = label, max(order.aftermath - 1, 0.0)
+        if is_late and max(order.rising, order.falling) >= LATE_RUN:
+            order.aftermath = AFTERMATH
+        return order.aftermath > 0 or max(order.rising, order.falling) >= PROMPT_RUN
+
+    cdef int keep(self, Example example, double label, double weight, uint64_t learned) except -1:
+        cdef list records = self.records
+        if chance(learned, 1) * max(self.order.rising, self.order.falling) > len(records) + 1:
+            return 0
+        cdef bytes record = pack(example, weight, self._no_labels) + (<char*>&label)[:sizeof(label)]
+        cdef size_t place, turn = 1 << 20, size = len(record)
+        if size > max_kept_bytes // 16:
+            return 0
+        while <size_t>len(records) >= MAX_KEPT_EXAMPLES or self.size + size > max_kept_bytes:
+            place, turn = <size_t>(chance(learned, turn) * len(records)), turn + 1
+            self.size -= len(<bytes>records[place])
+            records[place] = records[-1]
+            records.pop()
+        records.append(record)
+        self.size += size
+        return 0
+
+    cdef KeptExample draw(self, Table links, double place):
+        """The example at that place, from 0 to 1, or None. It is valid until the next is kept."""
+        if not self.records:
+            return None
+        cdef bytes record = self.records[<size_t>(place * len(self.records))]
+        memcpy(&self.label, <char*>record + len(record) - sizeof(double), sizeof(double))
+        self._example.unpack(record, self._no_labels, links)
+        return self._example
+
+    def dump(self):
+        return self.records
+
+    def load(self, list pieces):
+        for record in map(bytes, pieces):
+            check_record(record[:-_LABEL.size], 0)
+            if not abs(_LABEL.unpack(record[-_LABEL.size:])[0]) <= MAX_QUANTITY:
+                raise ValueError("a kept example's label is out of range")
+            self.records.append(record)
+            self.size += len(record)
