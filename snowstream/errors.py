@@ -39,6 +39,10 @@ class Rejected(UsageError, ValueError):
         super().__init__(explanation)
         self.kind = kind
 
+    def of_target(self, name: str) -> "Rejected":
+        """The same, saying which of several targets it is about. The only one has no name."""
+        return Rejected(self.kind, f"target {name}: {self}") if name else self
+
 
 class RejectedRow(Rejected):
     """A row that cannot be used, and whose whole batch has changed nothing. `row` counts from 0."""

@@ -13,7 +13,6 @@ from numbers import Integral
 from snowstream.api.batches import batch_of, is_one_example, one_for_each_row
 from snowstream.checks.leaks import MIN_GUESSING_MISTAKES
 from snowstream.errors import Rejected, RejectedRow
-from snowstream.messages.reasons import find_reasons
 from snowstream.model.model import Model
 
 # Copying a network takes about as long as reading this many rows, and one more for so many links.
@@ -56,14 +55,10 @@ cdef class BatchCalls(Calls):
         return self._answer_each(batch_of(X), partial(self._explanation, reasons))
 
     def _explanation(self, count, Message message not None):
-        """As in the service, a prediction that is withheld has the likeliest label's reasons."""
-        core, prediction = self.head.core, self.predict(message)
-        decision = self.head.rule.decide(prediction, core.labels)
-        label = prediction.best if decision.label < 0 else decision.label
         return {
             "prediction": self.answer(message),
-            "confidence": decision.confidence,
-            "reasons": find_reasons(core, self._fold.reader, count, label) if label >= 0 else [],
+            "confidence": self.head.decision().confidence,
+            "reasons": self.head.reasons(self._fold.reader, count),
         }
 
     def _answer(self, Message message not None):

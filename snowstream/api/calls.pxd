@@ -1,20 +1,19 @@
 from libc.stdint cimport uint64_t
 
 from snowstream.api.leaks cimport LeakWatch
-from snowstream.learner.vote cimport Guess, Prediction
+from snowstream.learner.vote cimport Prediction
 from snowstream.messages.message cimport Message
-from snowstream.model.head cimport Head
+from snowstream.model.class_head cimport ClassHead
 
 
 cdef class Calls:
     cdef readonly object _fold
     # Reading fields runs Python code, during which another thread could move the same buffers.
     cdef readonly object _lock
-    cdef Head head
+    cdef ClassHead head
     cdef object read_fields
     cdef dict label_texts, label_map
     cdef Prediction prediction
-    cdef Guess guess
     cdef uint64_t predicted_revision
     cdef LeakWatch leaks
 

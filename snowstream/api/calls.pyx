@@ -23,7 +23,7 @@ cdef class Calls:
         self.hold(fold, rule)
 
     cdef int hold(self, fold, rule) except -1:
-        self._fold, self.head = fold, fold.head
+        self._fold, self.head = fold, fold.heads[0]
         self.head.rule = rule
         self.read_fields = fold.reader.read_fields
         self.label_map = fold.settings.labels.map
@@ -51,7 +51,7 @@ cdef class Calls:
 
     cdef str answer(self, Message message):
         self.predict(message)
-        return self.head.answer(&self.guess)
+        return self.head.answer()
 
     cdef dict probabilities(self, Message message):
         cdef list labels = self.head.core.labels
@@ -65,8 +65,8 @@ cdef class Calls:
             self.prediction = None
         self.predict(message)
         self.prediction = None
-        self.head.count(&self.guess)
-        self.head.score(&self.guess, label, self.head.scoreboard.last_time)
+        self.head.count()
+        self.head.score(self.head.guess, label, self.head.scoreboard.last_time)
         self.head.learn(message, label, weight, NULL)
         return self.leaks.add(message, label)
 
@@ -79,7 +79,8 @@ cdef class Calls:
         """A prediction is made once for the calls that follow each other with the same fields."""
         if self.prediction is None or self.predicted_revision != message.revision:
             self.prediction = None
-            self.prediction = self.head.predict(message, &self.guess)
+            self.head.predict(message)
+            self.prediction = self.head.prediction
             self.predicted_revision = message.revision
         return self.prediction
 

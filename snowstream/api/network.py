@@ -75,7 +75,7 @@ class Network(BatchCalls):
     @property
     def settings(self) -> dict[str, Any]:
         """In full. `Network(network.settings)` is a blank network of the same kind."""
-        rule = self._fold.head.rule
+        rule = self._fold.heads[0].rule
         output = {"min_confidence": rule.min_confidence, "thresholds": dict(rule.thresholds)}
         return self._fold.settings.model_dump(mode="json") | {"output": output}
 
@@ -112,13 +112,13 @@ class Network(BatchCalls):
 
     def _warn_of_unknown_thresholds(self) -> None:
         """A blank network has all its labels still to learn."""
-        for caution in self._fold.head.rule.cautions(self.labels) if self.labels else ():
+        for caution in self._fold.heads[0].rule.cautions(self.labels) if self.labels else ():
             warnings.warn(caution, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
             state = b"".join(Model(self._fold).encode())
-        rule = self._fold.head.rule
+        rule = self._fold.heads[0].rule
         return (
             _unpickle,
             (type(self), state, rule.min_confidence, rule.thresholds),

@@ -129,7 +129,7 @@ def _split_key(key: str) -> tuple[str, ...]:
         )
     ):
         return tuple(key.split(".", 2))
-    return tuple(key.split("."))
+    return tuple(key.split(".", 3) if key.startswith("targets.") else key.split("."))
 
 
 def _assign(tree: dict[str, Any], path: tuple[str, ...], value: object) -> None:

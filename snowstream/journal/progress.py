@@ -29,15 +29,9 @@ def pass_entry(model: Model, number: int, encoded: bytes, journal_offset: int) -
 
 def as_server(model: Model) -> Server:
     """A follower of the same model must arrive at exactly these numbers."""
-    board = model.fold.scoreboard
-    counts = {
-        "examples": board.examples,
-        "learned": board.learned,
-        "scored": board.scored,
-        "mistakes": board.mistakes,
-        "rejected": board.rejected.total(),
-        "confidence_sum": board.confidence_sum,
-    }
     return Server(
-        model=model.name, fingerprint=model.fingerprint, upgrades=model.upgrades, counts=counts
+        model=model.name,
+        fingerprint=model.fingerprint,
+        upgrades=model.upgrades,
+        counts=model.fold.counts(),
     )

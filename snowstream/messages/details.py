@@ -6,10 +6,10 @@ from typing import Any
 
 import msgpack
 
-from snowstream.learner.core import Core
 from snowstream.messages.reader import MessageReader
-from snowstream.messages.reasons import find_reasons
+from snowstream.messages.reasons import Reason
 from snowstream.messages.settings import OutputSettings
+from snowstream.messages.targets import UNNAMED
 
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
@@ -18,21 +18,32 @@ class Details:
     """Adds `input` and `reasons` to encoded predictions."""
 
     def __init__(self, settings: OutputSettings) -> None:
-        self._paths, self._reason_count = settings.include, settings.reasons
+        self._paths, self.reason_count = settings.include, settings.reasons
 
     def add(
-        self, written: bytes, reader: MessageReader, core: Core, label: int, room: int
+        self, written: bytes, reader: MessageReader, reasons: dict[str, list[Reason]], room: int
     ) -> bytes:
-        """`label` is the index of the one to give reasons for, or -1 if there is none."""
+        """`reasons` has each target's by its name, or is empty if none are asked for."""
         details: dict[str, Any] = {}
         if self._paths:
             details["input"] = reader.values_at(self._paths)
-        if self._reason_count:
-            count = self._reason_count
-            details["reasons"] = find_reasons(core, reader, count, label) if label >= 0 else []
         join = _join_json if written.startswith(b"{") else _join_msgpack
+        if UNNAMED in reasons:
+            details["reasons"] = reasons[UNNAMED]
+        elif reasons:
+            details["reasons"], join = reasons, _join_by_target
         whole = join(written, details)
         return whole if len(whole) <= room else _fitted(written, details, join, room)
+
+
+def _join_by_target(written: bytes, more: dict[str, Any]) -> bytes:
+    """Each target's reasons go into its own answer."""
+    is_json = written.startswith(b"{")
+    whole = (json.loads(written) if is_json else msgpack.unpackb(written)) | more
+    reasons = whole.pop("reasons", None) or {}
+    for name, answer in whole["targets"].items():
+        answer["reasons"] = reasons.get(name, [])
+    return _JSON.encode(whole).encode() if is_json else msgpack.packb(whole)
 
 
 def _join_json(written: bytes, more: dict[str, Any]) -> bytes:

@@ -21,6 +21,8 @@ cdef class Encoder:
     cdef int text(self, const char* text, size_t length) except -1
     cdef int string(self, str text) except -1
     cdef int integer(self, uint64_t number) except -1
+    cdef int name(self, str name) except -1
+    cdef int real(self, double number) except -1
     cdef int probability(self, double number) except -1
 
     cdef int _put(self, const char* text, size_t length) except -1

@@ -30,8 +30,9 @@ cdef class Encoder:
         return self.data[:self.used - self.is_json]
 
     cdef int open_map(self, size_t count) except -1:
-        """For up to 15 pairs."""
-        return self._tagged(c'{' if self.is_json else 0x80 | count, 0, 0)
+        if self.is_json or count < 16:
+            return self._tagged(c'{' if self.is_json else 0x80 | count, 0, 0)
+        return self._tagged(0xDF, count, 4)
 
     cdef int open_list(self, size_t count) except -1:
         if self.is_json or count < 16:
@@ -74,6 +75,22 @@ cdef class Encoder:
         cdef Py_ssize_t length
         cdef const char* encoded = PyUnicode_AsUTF8AndSize(text, &length)
         return self.text(encoded, length)
+
+    cdef int name(self, str name) except -1:
+        """As `key`, for any text."""
+        self.string(name)
+        if self.is_json:
+            self.data[self.used - 1] = c':'
+        return 0
+
+    cdef int real(self, double number) except -1:
+        """It must be finite."""
+        cdef uint64_t bits
+        if not self.is_json:
+            memcpy(&bits, &number, 8)
+            return self._tagged(0xCB, bits, 8)
+        cdef bytes text = b"%r," % number
+        return self._put(text, len(text))
 
     cdef int integer(self, uint64_t number) except -1:
         if not self.is_json:

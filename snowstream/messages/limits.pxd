@@ -26,6 +26,12 @@ cpdef enum:
     # A label goes into predictions, snapshots and metrics.
     MAX_LABEL_BYTES = 256
 
+    # Each target has a network and a table of waiting examples, and a bit in a message's mask.
+    MAX_TARGETS = 32
+
+    # Of one example. Each is a lesson, and is kept with the example in case it is corrected.
+    MAX_TAGS = 1000
+
     # An id is kept for as long as its example waits for a label.
     MAX_ID_BYTES = 1024
 

@@ -27,7 +27,10 @@ cdef enum Change:
 
 @cython.final
 cdef class Message(Example):
-    cdef readonly str label
+    cdef readonly object label  # The first target's: a class, a tuple of tags, a number or None.
+    cdef list other_labels
+    cdef readonly bint has_label  # For any target.
+    cdef uint32_t given_labels  # A bit for each target that it has one for, be that mapped to None.
     cdef readonly bint has_id, is_json, is_bare_label, is_excluded, has_weight
     cdef readonly double weight
     cdef uint32_t first_reading_count  # The fields after so many are second readings.
@@ -43,6 +46,11 @@ cdef class Message(Example):
     cdef void clear(self) noexcept
     cdef int finish(self) except -1
     cdef size_t shorten(self, size_t start, size_t length) noexcept
+
+    cdef inline object label_of(self, Py_ssize_t target):
+        if not self.given_labels >> target & 1:
+            return None
+        return self.other_labels[target - 1] if target else self.label
 
     cdef inline size_t add_text(self, const char* text, size_t length) except? 0:
         """Copies text in, and returns where it starts."""

@@ -1,6 +1,7 @@
 from typing import TypedDict, type_check_only
 
 from snowstream.learner.example import Example
+from snowstream.messages.targets import Truth
 
 @type_check_only
 class FieldContents(TypedDict):
@@ -12,7 +13,10 @@ class FieldContents(TypedDict):
 
 class Message(Example):
     id: str | None
-    label: str | None
+    label: Truth | None
+    """The first target's."""
+    labels: list[Truth | None]
+    has_label: bool
     has_id: bool
     is_json: bool
     is_bare_label: bool

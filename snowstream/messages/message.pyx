@@ -24,6 +24,9 @@ cdef uint64_t last_revision = 0
 cdef class Message(Example):
     """The example that a reader read last. It holds until that reader's next call."""
 
+    def __cinit__(self, Py_ssize_t target_count=1):
+        self.other_labels = [None] * (target_count - 1)
+
     def __dealloc__(self):
         PyMem_Free(self.fields)
         PyMem_Free(self.features)
@@ -35,6 +38,11 @@ cdef class Message(Example):
     @property
     def id(self):
         return _decode(self, self.id_start, self.id_length) if self.has_id else None
+
+    @property
+    def labels(self):
+        """Each target's, or None."""
+        return [self.label_of(target) for target in range(len(self.other_labels) + 1)]
 
     def feature_names(self):
         """Each field's path, with its features as people read them."""
@@ -70,7 +78,7 @@ cdef class Message(Example):
         self.field_count = self.feature_count = self.text_used = self.vectors_used = 0
         self.first_reading_count = 0
         self.has_id = self.is_bare_label = self.is_excluded = self.has_weight = False
-        self.weight = 1
+        self.weight, self.has_label, self.given_labels = 1, False, 0
         self.label = self.candidates = None
         self.change = NO_ROW
 

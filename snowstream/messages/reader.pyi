@@ -25,7 +25,7 @@ class LabelReader:
         self,
         settings: LabelSettings,
         exclusions: Sequence[Where] = (),
-        envelope: EnvelopeKind = "none",
+        examples: InputSettings = ...,
     ) -> None: ...
     def read(self, value: bytes, key: bytes | None = None) -> Message: ...
 

@@ -10,7 +10,9 @@ from snowstream.messages.limits cimport MAX_MESSAGE_BYTES
 from snowstream.messages.lookup cimport plain_value, value_at
 from snowstream.messages.message cimport DELETE, NOTICE
 from snowstream.messages.msgpack_parser cimport parse_msgpack
-from snowstream.messages.reserved cimport read_candidates, read_label, set_id, set_weight
+from snowstream.messages.reserved cimport (
+    read_candidates, read_class, read_number, read_tags, set_id, set_weight
+)
 from snowstream.messages.rules cimport CANDIDATES, ID, LABEL, WEIGHT, PathRules
 from snowstream.messages.second_readings cimport add_second_readings
 from snowstream.messages.tape cimport LIST, STRING, Node, is_container
@@ -32,19 +34,48 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 @cython.final
+cdef class TargetReader:
+    """Reads one target's label."""
+
+    cdef str name
+    cdef dict label_map
+    cdef bint is_class, is_number
+
+    def __cinit__(self, str name, target, label_map):
+        self.name, self.label_map = name, target.map if name else label_map or {}
+        self.is_class, self.is_number = target.task == "class", target.task == "number"
+
+    cdef object read(self, const Node* node):
+        try:
+            if self.is_class:
+                return read_class(node, self.label_map)
+            if self.is_number:
+                return read_number(node, self.label_map)
+            return read_tags(node, self.label_map)
+        except Rejected as error:
+            raise error.of_target(self.name) from None
+
+
+@cython.final
 cdef class MessageReader:
     """Reads examples. Every call returns the same Message, filled anew."""
 
     def __cinit__(self, settings, label_map=None, exclusions=()):
-        """`exclusions` are the `where` of each entry of learning.exclude."""
+        """`exclusions` are the `where` of each entry of learning.exclude.
+
+        `label_map` is for an unnamed target, since a named one has its own.
+        """
         conditions = {}
         self.label_when, *self.exclusions = [
             {_add_condition(conditions, (group, path), values) for path, values in where.items()}
             for group, where in enumerate([settings.label_when, *exclusions])
         ]
         self.key_conditions = conditions.pop(RECORD_KEY, {})
-        self.label_map = label_map or {}
-        self.tape, self.message, self.kept_writer = Tape(), Message(), KeptWriter()
+        self.targets = [TargetReader(*target, label_map) for target in settings.targets.items()]
+        for target in self.targets:
+            if not (<TargetReader>target).is_number:  # Candidates are read if there is but one.
+                self.candidate_map = (<TargetReader>target).label_map
+        self.tape, self.message, self.kept_writer = Tape(), Message(len(self.targets)), KeptWriter()
         self.walker = Walker(PathRules(settings, conditions), self.message)
         self.id_is_key = settings.id == RECORD_KEY
         self.label_is_key = settings.label == RECORD_KEY
@@ -55,7 +86,7 @@ cdef class MessageReader:
             self.untouched_envelope = Envelope(settings.envelope == "debezium")
 
     cpdef Message read(self, bytes value, bytes key=None):
-        self.last_packed = None
+        self.last_packed = self.last_kept = None
         self.message.clear()
         self._load(self.tape, self.envelope, value)
         if self.envelope is None:
@@ -65,6 +96,7 @@ cdef class MessageReader:
         self._read_tape(key)
         if self.message.change == DELETE:  # The row as it last was teaches nothing.
             self.message.label, self.message.is_bare_label = None, False
+            self.message.has_label, self.message.given_labels = False, 0
         return self.message
 
     cpdef bytes kept(self):
@@ -72,11 +104,15 @@ cdef class MessageReader:
         return self.kept_writer.write(self.tape, self.walker, self.message)
 
     cpdef Message read_kept(self, bytes kept):
-        self.last_packed = None
-        self.message.clear()
-        self.tape.start(kept)
-        parse_kept(self.tape)
-        return self._read_tape(None)
+        """The same example twice running, as for two targets' labels, is parsed once."""
+        if kept != self.last_kept:
+            self.last_packed = self.last_kept = None
+            self.message.clear()
+            self.tape.start(kept)
+            parse_kept(self.tape)
+            self._read_tape(None)
+            self.last_kept = kept
+        return self.message
 
     cdef Message _read_tape(self, bytes key):
         self.walker.walk(self.tape)
@@ -158,18 +194,32 @@ cdef class MessageReader:
         if not self.tape.is_ascii:
             self.tape.compose_accents()  # After the id, which is echoed as it came.
         cdef set met = self.walker.conditions_met
-        if nodes[<int>LABEL] != NULL and (not self.label_when or self.label_when <= met):
-            label = read_label(nodes[<int>LABEL])
-            message.label = self.label_map.get(label, label) if self.label_map else label
-            message.is_bare_label = message.has_id and not self.walker.has_more
+        if not self.label_when or self.label_when <= met:
+            self._read_labels()
         if nodes[<int>WEIGHT]:
             set_weight(message, nodes[<int>WEIGHT])
         if nodes[<int>CANDIDATES]:
-            message.candidates = read_candidates(nodes[<int>CANDIDATES], self.label_map)
+            message.candidates = read_candidates(nodes[<int>CANDIDATES], self.candidate_map)
         if key and self.key_conditions:
             met.update(self.key_conditions.get(plain_id(key), ()))
         for exclusion in self.exclusions:
             message.is_excluded |= exclusion <= met
+        return 0
+
+    cdef int _read_labels(self) except -1:
+        cdef Message message = self.message
+        cdef Py_ssize_t target
+        for target in range(len(self.targets)):
+            if (node := self.walker.reserved[<int>LABEL + target]) == NULL:
+                continue
+            label = (<TargetReader>self.targets[target]).read(node)
+            if target:
+                message.other_labels[target - 1] = label
+            else:
+                message.label = label
+            message.given_labels |= 1U << target
+            message.has_label |= label is not None
+            message.is_bare_label = message.has_id and not self.walker.has_more
         return 0
 
 
@@ -177,15 +227,10 @@ cdef class MessageReader:
 cdef class LabelReader:
     """Reads the messages of a labels topic: an id, a label and perhaps a weight."""
 
-    def __cinit__(self, settings, exclusions=(), envelope="none"):
-        self.settings = settings
-        paths = {"id": settings.id, "label": settings.label, "weight": settings.weight}
-        in_value = [path for path in paths.values() if path not in (RECORD_KEY, None)]
-        reading = InputSettings(
-            **paths, candidates=None, strengths=None, only=in_value, values="literal"
-        )
-        reading = reading.model_copy(update={"envelope": envelope})
-        self.reader = MessageReader(reading, settings.map, exclusions)
+    def __cinit__(self, settings, exclusions=(), examples=InputSettings()):
+        """`examples` are the input settings, for their envelope and their targets."""
+        self.reading = settings.reading(examples)
+        self.reader = MessageReader(self.reading, settings.map, exclusions)
 
     cpdef Message read(self, bytes value, bytes key=None):
         """Its label is None where labels.map says so, and where it deletes a row."""
@@ -195,14 +240,16 @@ cdef class LabelReader:
         if not message.has_id:
             raise Rejected(
                 "missing_id",
-                f"a late label needs its example's id at {self.settings.id!r}. "
+                f"a late label needs its example's id at {self.reading.id!r}. "
                 "Send it, or point labels.id at its path.",
             )
-        if not self.reader.walker.reserved[<int>LABEL]:
+        if not message.given_labels:
+            targets = self.reading.targets
+            paths = " or ".join([repr(target.label) for target in targets.values()])
+            key = "labels.label" if "" in targets else "a target's `label`"
             raise Rejected(
                 "missing_label",
-                f"there is no label at {self.settings.label!r}. "
-                "Send it, or point labels.label at its path.",
+                f"there is no label at {paths}. Send it, or point {key} at its path.",
             )
         return message
 

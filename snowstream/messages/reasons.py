@@ -1,12 +1,11 @@
-"""Why a label was predicted: by field, in the message's own names and values."""
+"""Why a prediction was made: by field, in the message's own names and values."""
 
 import re
 from collections import defaultdict
 from typing import NotRequired, TypedDict
 
-from snowstream.learner.core import Core
 from snowstream.learner.hashing import STRENGTHS_PATH
-from snowstream.learner.inspection import Part, explain
+from snowstream.learner.inspection import Part
 from snowstream.messages.reader import MessageReader
 
 # A reason is there to be read. output.include copies a value whole.
@@ -20,7 +19,7 @@ _WORD = re.compile(r"\w+")
 
 
 class Reason(TypedDict):
-    """A field, and what it added to the label's lead over the likeliest other label."""
+    """A field, and what it added: to a class's lead, to tags' log-odds, or to a number."""
 
     field: str
     value: object
@@ -29,24 +28,26 @@ class Reason(TypedDict):
     """Of a text, those that spoke most for the label."""
 
 
-def find_reasons(core: Core, reader: MessageReader, count: int, label: int = -1) -> list[Reason]:
-    """For the message that the reader read last, the fields that speak most for the label.
+def find_reasons(
+    explained: list[Part], reader: MessageReader, count: int, *, by_size: bool = False
+) -> list[Reason]:
+    """The fields that added most, by the parts of the message that the reader read last.
 
-    `label` is an index into `core.labels`, or -1 for the likeliest. Nothing in the model changes.
+    `by_size` ranks a field that took much away as high as one that added much.
     """
-    explanation = explain(core, reader.message, label)
     parts: defaultdict[tuple[str, str], list[Part]] = defaultdict(list)
-    for part in explanation.parts if explanation else ():
+    for part in explained:
         if part.value:
             parts[part.path, part.token if part.path == STRENGTHS_PATH else ""].append(part)
     values = reader.field_values()  # The bias has none, and so is no reason.
     weights = {key: sum(part.value for part in parts[key]) for key in parts if key in values}
     reasons = []
-    for key in sorted(weights, key=lambda key: (-weights[key], key))[:count]:
+    signs = {key: -1 if by_size and weight < 0 else 1 for key, weight in weights.items()}
+    for key in sorted(weights, key=lambda key: (-signs[key] * weights[key], key))[:count]:
         name, value = values[key]
         weight = float(f"{weights[key]:.{WEIGHT_DIGITS}g}")
         reason = Reason(field=name, value=_shortened(value), weight=weight)
-        if isinstance(value, str) and (words := _strongest_words(value, parts[key])):
+        if isinstance(value, str) and (words := _strongest_words(value, parts[key], signs[key])):
             reason["words"] = words
         reasons.append(reason)
     return reasons
@@ -60,8 +61,10 @@ def _shortened(value: object) -> object:
     return value
 
 
-def _strongest_words(text: str, parts: list[Part]) -> list[str]:
-    """As the text spells them. The parts come with the largest first."""
+def _strongest_words(text: str, parts: list[Part], sign: int) -> list[str]:
+    """As the text spells them."""
     spellings = {word.lower(): word for word in reversed(_WORD.findall(text))}
-    words = [spellings[x.token] for x in parts if x.value > 0 and x.token in spellings]
+    parts = sorted(parts, key=lambda part: -sign * part.value)
+    tokens = dict.fromkeys(part.token for part in parts if sign * part.value > 0)
+    words = [spellings[token] for token in tokens if token in spellings]
     return words[:MAX_WORDS] if len(spellings) > 1 else []

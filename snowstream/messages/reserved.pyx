@@ -6,21 +6,30 @@ from libc.string cimport memcmp
 
 from snowstream.learner.hashing cimport hash_path
 from snowstream.messages.ids cimport hash_id
-from snowstream.messages.limits cimport MAX_CANDIDATES, MAX_ID_BYTES, MAX_LABEL_BYTES, MAX_WEIGHT
+from snowstream.messages.json_parser cimport parse_json
+from snowstream.messages.limits cimport (
+    MAX_CANDIDATES, MAX_ID_BYTES, MAX_LABEL_BYTES, MAX_TAGS, MAX_WEIGHT
+)
 from snowstream.messages.tape cimport (
-    BINARY, LIST, NUMBER_TEXT_BYTES, REAL, STRING, Span, describe, is_container, is_missing,
-    is_number, scalar_text,
+    BINARY, LIST, NUMBER_TEXT_BYTES, REAL, STRING, Span, Tape, describe, is_container,
+    is_missing, is_number, scalar_text,
 )
 
+import re
 from contextlib import suppress
 
 from snowstream.errors import Rejected
+from snowstream.learner.settings import MAX_QUANTITY
+from snowstream.messages.targets import number_in
 
 cdef enum:
     LABEL_CACHE_SLOTS = 4096
 
 # A label that was met before costs no new string, and keeps its hash for the learner's look-up.
 cdef list label_cache = [""] * LABEL_CACHE_SLOTS
+
+cdef double max_quantity = MAX_QUANTITY
+cdef object split_tags = re.compile(b"[,;|]").split
 
 
 cdef int set_id(Message message, const Node* node) except -1:
@@ -54,6 +63,79 @@ cdef int set_weight(Message message, const Node* node) except -1:
     # As a waiting example keeps it, so that a late label teaches the same.
     message.weight, message.has_weight = <float>weight, True
     return 0
+
+
+cdef str read_class(const Node* node, dict label_map):
+    if node.kind == LIST:
+        raise Rejected(
+            "bad_label",
+            "a label is a list, but must be text, a number or a boolean. Send one class, such as "
+            '"spam". To predict lists, set `task: tags` in `input` or in the target.',
+        )
+    cdef str label = read_label(node)
+    return label_map.get(label, label) if label_map else label
+
+
+cdef tuple read_tags(const Node* node, dict label_map):
+    """From a list, a string that holds one in JSON, or a string such as "a, b" or "a|b"."""
+    cdef const Node* item = node + 1
+    cdef Node part
+    cdef list tags = []
+    if node.kind == LIST:
+        while item < node + node.size:
+            if not is_missing(item):
+                tags.append(read_label(item))
+            item += item.size
+    elif node.kind != STRING:
+        tags.append(read_label(node))
+    elif (text := node.text[:node.length].strip()).startswith((b"[", b"{")):
+        return _read_tags_in_json(text, label_map)
+    else:
+        for text in filter(None, map(bytes.strip, split_tags(text))):
+            part = Node(<bytes>text, 0, len(text), 1, STRING)
+            tags.append(read_label(&part))
+    if len(tags) > MAX_TAGS:
+        raise Rejected("bad_label", f"there are over {<int>MAX_TAGS:,} tags. Send fewer.")
+    if label_map:
+        tags = [new for tag in tags if (new := label_map.get(tag, tag)) is not None]
+    return tuple(sorted(set(tags)) if len(tags) > 1 else tags)
+
+
+cdef tuple _read_tags_in_json(bytes text, dict label_map):
+    cdef Tape tape = Tape()
+    tape.start(text)
+    with suppress(Rejected):
+        parse_json(tape, 0)
+        if tape.nodes.kind == LIST:
+            tape.compose_accents()
+            text = None
+    if text is not None:
+        raise Rejected(
+            "bad_label",
+            'the tags are text that opens with a bracket, and is no list in JSON. Send ["a", "b"].',
+        )
+    return read_tags(tape.nodes, label_map)
+
+
+cdef object read_number(const Node* node, dict label_map):
+    """The map goes by the value's text, so that it can take out a placeholder such as -1."""
+    if label_map and (is_number(node) or node.kind == STRING) and (
+        (text := read_label(node)) in label_map
+    ):
+        if label_map[text] is None:
+            return None
+        number = number_in(label_map[text])
+    elif is_number(node):
+        number = node.number if abs(node.number) <= max_quantity else None
+    else:
+        number = number_in(node.text[:node.length].decode()) if node.kind == STRING else None
+    if number is None:
+        raise Rejected(
+            "bad_label",
+            f"a label is {node.number if is_number(node) else describe(node)}, but `task: number` "
+            f"needs a number within ±{MAX_QUANTITY:g}, such as 4.5. Mend it, or map it to null.",
+        )
+    return number
 
 
 cdef str read_label(const Node* node):

@@ -1,15 +1,17 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+from snowstream.messages.limits cimport MAX_TARGETS
+
 
 cdef enum Role:
     NO_ROLE
     ID
-    LABEL
     CANDIDATES
     STRENGTHS
     WEIGHT
-    ROLE_COUNT
+    LABEL  # Of the first target. The other targets' follow it.
+    ROLE_COUNT = LABEL + MAX_TARGETS
 
 
 cdef enum Reading:

@@ -7,9 +7,7 @@ from snowstream.learner.hashing cimport hash_path
 
 from snowstream.messages.settings import RECORD_KEY
 
-_ROLES = {
-    "id": ID, "label": LABEL, "candidates": CANDIDATES, "strengths": STRENGTHS, "weight": WEIGHT
-}
+_ROLES = {"id": ID, "candidates": CANDIDATES, "strengths": STRENGTHS, "weight": WEIGHT}
 _READINGS = {
     "text": AS_TEXT,
     "category": AS_CATEGORY,
@@ -36,8 +34,10 @@ cdef class PathRules:
         self.keeps_all = not settings.only
         self.infers = settings.values == "inferred"
         self.conditions = list(conditions.values())
+        label_paths = [target.label for target in settings.targets.values()]
         for path, role in reserved.items():
-            self._add(path).role = _ROLES[role]
+            number = _ROLES.get(role) or <int>LABEL + label_paths.index(path)
+            self._add(path).role = <Role><int>number
         for path in settings.only:
             self._add(path).is_listed = True
         for path, reading in settings.fields.items():

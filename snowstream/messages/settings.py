@@ -3,11 +3,12 @@
 from itertools import permutations
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from snowstream.learner.settings import Label
 from snowstream.messages.decision import DecisionRule
 from snowstream.messages.limits import MAX_TOP
+from snowstream.messages.targets import UNNAMED, LabelMap, Target, Task, Thresholds, check_map
 from snowstream.settings import Seconds, Section
 
 RECORD_KEY = "$key"
@@ -32,7 +33,10 @@ class InputSettings(Section):
     """The dotted path of an example's id; `$key` for the record's key; null for none."""
 
     label: FieldPath | None = "label"
-    """The dotted path of an example's true class; `$key` for the record's key; null for none."""
+    """The dotted path of an example's label; `$key` for the record's key; null for none."""
+
+    task: Task = "class"
+    """What the label is: one class; tags, which is a list of them; or a number."""
 
     candidates: FieldPath | None = "candidates"
     """The dotted path of the list of labels that may compete for an example; null for none."""
@@ -55,11 +59,36 @@ class InputSettings(Section):
     values: Literal["inferred", "literal"] = "inferred"
     """Literal goes by a value's type alone; inferred also by what it holds, as JSON in a string."""
 
+    _named_targets: dict[str, Target] = PrivateAttr(default_factory=dict)
+
+    def with_targets(self, targets: dict[str, Target]) -> Self:
+        """Whoever reads messages by these settings then knows each target's label as reserved."""
+        choices = sum(target.task != "number" for target in targets.values())
+        if choices > 1 and self.candidates not in (None, "candidates"):
+            raise ValueError("input.candidates cannot say which target they are for; take it out")
+        settings = self.model_copy()
+        settings._named_targets = targets
+        _check_apart(settings.reserved)
+        return settings
+
+    @property
+    def targets(self) -> dict[str, Target]:
+        """Those of the section `targets`, or else one that is UNNAMED."""
+        return self._named_targets or {UNNAMED: Target(label=self.label, task=self.task)}
+
     @property
     def reserved(self) -> dict[str, str]:
         """The path of each reserved key that is in use."""
-        roles = ("id", "label", "candidates", "strengths", "weight")
-        return {role: path for role in roles if (path := getattr(self, role)) is not None}
+        targets = self.targets.items()
+        choices = sum(target.task != "number" for _, target in targets)
+        paths = {
+            "id": self.id,
+            **{f"targets.{name}.label" if name else "label": x.label for name, x in targets},
+            "candidates": self.candidates if choices == 1 else None,
+            "strengths": self.strengths,
+            "weight": self.weight,
+        }
+        return {role: path for role, path in paths.items() if path is not None}
 
     def for_files(self) -> Self:
         """A file has no record keys: an id that is to be the key comes from the column `id`."""
@@ -91,10 +120,10 @@ class LabelSettings(Section):
     weight: FieldPath | None = None
     """In a labels topic, the dotted path of the lesson's importance. It replaces the example's."""
 
-    default: Label | None = None
+    default: Label | list[Label] | None = None
     """The label of an example whose wait ends without one, as with no chargeback in 30 days."""
 
-    map: dict[Label, Label | None] = Field(default_factory=dict)
+    map: LabelMap = Field(default_factory=dict)
     """Renames or merges labels as they come: `{old: new}`. One mapped to null is no label."""
 
     unique_ids: bool = False
@@ -119,14 +148,25 @@ class LabelSettings(Section):
 
     @model_validator(mode="after")
     def _check_map(self) -> Self:
-        """So the map can be applied twice, as it is to a model that has had it already."""
-        for label in filter(None, [*self.map.values(), self.default]):
-            if self.map.get(label, label) != label:
-                raise ValueError(
-                    f"{label!r} is a new name or the default, so it cannot be mapped in turn. "
-                    "Map each old label straight to its final name"
-                )
+        check_map(self.map, self.default)
         return self
+
+    def reading(self, examples: InputSettings) -> InputSettings:
+        """How a labels topic's messages are read, given how the examples are."""
+        named = {name: target for name, target in examples.targets.items() if name}
+        paths = [self.id, self.weight, *([x.label for x in named.values()] or [self.label])]
+        settings = InputSettings(
+            envelope=examples.envelope,
+            id=self.id,
+            label=None if named else self.label,
+            task=examples.task,
+            weight=self.weight,
+            candidates=None,
+            strengths=None,
+            only=[path for path in paths if path and path != RECORD_KEY],
+            values="literal",
+        )
+        return settings.with_targets(named)
 
 
 class DecisionSettings(Section):
@@ -135,11 +175,12 @@ class DecisionSettings(Section):
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     """Below this confidence, `prediction` is null, unless a threshold is met."""
 
-    thresholds: dict[Label, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    thresholds: Thresholds = Field(default_factory=dict)
     """`{fraud: 0.03}`: that label is the prediction from that probability up, and never below."""
 
-    def rule(self) -> DecisionRule:
-        return DecisionRule(self.min_confidence, self.thresholds)
+    def rule(self, thresholds: dict[str, float] | None = None) -> DecisionRule:
+        """A target's own thresholds take the place of these."""
+        return DecisionRule(self.min_confidence, self.thresholds if thresholds is None else thresholds)
 
 
 class OutputSettings(DecisionSettings):

@@ -3,7 +3,6 @@
 cimport cython
 from libc.string cimport memcpy
 
-from snowstream.messages.decision cimport Decision
 from snowstream.messages.limits cimport MAX_TOP
 from snowstream.messages.utf8 cimport write_decimal
 
@@ -21,7 +20,7 @@ cdef enum:
 
 @cython.final
 cdef class PredictionWriter:
-    """Encodes predictions as the `output` settings say."""
+    """Encodes what every prediction holds around its answer, as the `output` settings say."""
 
     def __cinit__(self, settings, str model, Py_ssize_t max_bytes=sys.maxsize):
         """`max_bytes` is what the topic takes of a key, a value and headers together."""
@@ -30,39 +29,23 @@ cdef class PredictionWriter:
         self.follows_input = settings.format == "auto"
         self.is_json = settings.format == "json"
         self.top = min(settings.top, MAX_TOP)
-        self.rule = settings.rule()
         self.details = Details(settings) if settings.has_details else None
         self.header_names, self.max_bytes = frozenset(settings.headers), max_bytes
 
-    cpdef bytes write(
-        self,
-        Message message,
-        Prediction prediction,
-        list labels,
-        uint64_t step,
-        bytes source_prefix,
-        uint64_t offset,
-    ):
+    cdef Encoder begin(self, Message message, size_t answer_keys):
+        """The caller then writes so many keys with their values."""
         cdef Encoder out = self.encoder
-        cdef Decision decision = self.rule.decide(prediction, labels)
         out.start(message.is_json if self.follows_input else self.is_json)
-        out.open_map(7 + (message.label is not None))
+        out.open_map(4 + answer_keys)
         out.key("id")
         if message.has_id:
             out.text(message.text + message.id_start, message.id_length)
         else:
             out.null()
-        out.key("prediction")
-        if decision.label >= 0:
-            out.string(labels[decision.label])
-        else:
-            out.null()
-        out.key("confidence")
-        out.probability(decision.confidence)
-        self._write_top(prediction, labels)
-        if message.label is not None:
-            out.key("actual")
-            out.string(message.label)
+        return out
+
+    cdef bytes end(self, uint64_t step, bytes source_prefix, uint64_t offset):
+        cdef Encoder out = self.encoder
         out.key("model")
         out.string(self.model)
         out.key("model_step")
@@ -83,30 +66,6 @@ cdef class PredictionWriter:
                     copied.append(header)
                     room[0] -= size
         return tuple(copied)
-
-    cdef bytes add_details(
-        self, bytes written, Prediction prediction, reader, core, Py_ssize_t room
-    ):
-        """A prediction that is withheld has the reasons of the likeliest label."""
-        cdef Py_ssize_t label = self.rule.decide(prediction, core.labels).label
-        label = prediction.best if label < 0 else label
-        return self.details.add(written, reader, core, label, len(written) + room)
-
-    cdef int _write_top(self, Prediction prediction, list labels) except -1:
-        cdef Encoder out = self.encoder
-        cdef int[MAX_TOP] indexes
-        cdef double[MAX_TOP] confidences
-        cdef size_t place, count = prediction.rank(self.top, indexes, confidences)
-        out.key("top")
-        out.open_list(count)
-        for place in range(count):
-            out.open_map(2)
-            out.key("label")
-            out.string(labels[indexes[place]])
-            out.key("confidence")
-            out.probability(confidences[place])
-            out.close_map()
-        return out.close_list()
 
     cdef int _write_source(self, bytes prefix, uint64_t offset) except -1:
         cdef char[MAX_PREFIX_BYTES + MAX_OFFSET_DIGITS] source

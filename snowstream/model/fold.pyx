@@ -1,17 +1,22 @@
 """The fold: what each record does to a model. It reads no clock, and no batch's size shows."""
 
-from snowstream.errors import Rejected
-from snowstream.model.answers import FoldFailed, Rejection
+import hashlib
+from collections import Counter
 
-from snowstream.learner.core cimport Core
-from snowstream.learner.vote cimport Guess, Prediction
+from snowstream.errors import Rejected, UsageError
+from snowstream.model.answers import FoldFailed, Rejection
+from snowstream.model.heads import HEADS, NETWORKS
+
+from libc.stdint cimport uint64_t
+
+from snowstream.messages.encoder cimport Encoder
 from snowstream.messages.message cimport DELETE, NO_ROW, NOTICE, Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
 from snowstream.model.feed cimport Feed
 from snowstream.model.head cimport Head
 from snowstream.model.joining cimport Joiner
-from snowstream.model.matching cimport EXCLUDED, NOTHING, Match
+from snowstream.model.matching cimport NOTHING
 from snowstream.model.scoreboard cimport Scoreboard
 
 # A prediction goes out under its input's key, and must fit the broker's limit with it.
@@ -22,19 +27,18 @@ cdef Py_ssize_t max_key_bytes = MAX_KEY_BYTES
 cdef class Fold:
     """All of a model's state, and the function that takes it from one record to the next.
 
-    An example is predicted at once, and scored and learned when it has its label. Until then it
-    waits in `pending`. The same records in the same order always give the same state.
+    An example is read once, and predicted at once for every target. Each target scores and learns
+    it when it has its label, and until then holds it in its joiner. The same records in the same
+    order always give the same state.
     """
 
-    cdef readonly object settings, pending, expired
-    cdef readonly Head head
-    cdef readonly Core core
-    cdef readonly Scoreboard scoreboard
+    cdef readonly object settings
+    cdef readonly list heads, joiners
+    cdef readonly Scoreboard scoreboard  # The first head's. It also counts what befalls a record.
     cdef readonly MessageReader reader
     cdef readonly dict partition_times  # Of the last record of each. The journal's merge keeps it.
     cdef LabelReader label_reader
-    cdef Joiner joiner
-    cdef bint file_has_labels  # Its rows carry their labels, so a row with none will get none.
+    cdef bint has_names  # By `targets`.
 
     # Of the present call to `apply`.
     cdef Feed feed
@@ -42,24 +46,81 @@ cdef class Fold:
     cdef PredictionWriter writer
     cdef list predictions, keys, headers
 
-    def __init__(self, settings, Core core=None):
-        self.settings = settings
-        self.head = Head(Core(settings.network) if core is None else core)
-        self.core, self.scoreboard = self.head.core, self.head.scoreboard
+    def __init__(self, settings, *networks):
+        """With no networks, each target gets a blank one."""
+        self.settings, self.has_names = settings, bool(settings.targets)
+        targets = settings.all_targets
+        networks = networks or [NETWORKS[x.task](settings.network) for x in targets.values()]
+        self.heads = [
+            HEADS[target.task](name, network)
+            for (name, target), network in zip(targets.items(), networks, strict=True)
+        ]
+        self.scoreboard = self.heads[0].scoreboard
         exclusions = [match.where for match in settings.learning.matches]
         self.reader = MessageReader(settings.input, settings.labels.map, exclusions)
-        self.label_reader = LabelReader(settings.labels, exclusions, settings.input.envelope)
-        self.joiner = Joiner(self.head, settings)
-        self.pending, self.expired = self.joiner.pending, self.joiner.expired
+        self.label_reader = LabelReader(settings.labels, exclusions, settings.input)
+        held_reader = MessageReader(settings.input, settings.labels.map)
+        self.joiners = [Joiner(*each, held_reader, settings) for each in enumerate(self.heads)]
         self.partition_times = {}
 
     @property
+    def networks(self):
+        return [head.network for head in self.heads]
+
+    @property
+    def core(self):
+        if not self.settings.is_one_class:
+            raise UsageError("This needs a model of one class: no `targets`, and `task: class`.")
+        return self.heads[0].network
+
+    @property
     def first_time(self):
-        return self.joiner.times.first
+        return (<Joiner>self.joiners[0]).times.first
 
     @property
     def stream_time(self):
-        return self.joiner.times.latest
+        return (<Joiner>self.joiners[0]).times.latest
+
+    def digest(self):
+        if not self.has_names:
+            return self.heads[0].network.digest()
+        digests = " ".join([f"{head.name}={head.network.digest()}" for head in self.heads])
+        return hashlib.blake2b(digests.encode(), digest_size=16).hexdigest()
+
+    def counts(self):
+        boards = [head.scoreboard for head in self.heads]
+        confidence_sum = 0.0
+        for board in boards:  # `sum` rounds otherwise from one Python to the next.
+            confidence_sum += board.confidence_sum
+        return {
+            "examples": self.scoreboard.examples,
+            "learned": sum([board.learned for board in boards]),
+            "scored": sum([board.scored for board in boards]),
+            "mistakes": sum([board.mistakes for board in boards]),
+            "rejected": self.scoreboard.rejected.total(),
+            "confidence_sum": confidence_sum,
+        }
+
+    def pending_counts(self):
+        return sum([joiner.pending.counts() for joiner in self.joiners], Counter())
+
+    def set_rules(self, output, targets):
+        shared = output.rule()
+        for head in self.heads:
+            target = targets.get(head.name)
+            has_own = target is not None and "thresholds" in target.model_fields_set
+            head.rule = output.rule(target.thresholds) if has_own else shared
+
+    def rule_cautions(self):
+        """A threshold that targets share need only be known to one of them."""
+        labels = {}
+        for head in self.heads:
+            labels.setdefault(head.rule, []).extend(head.labels)
+        return [caution for rule, known in labels.items() for caution in rule.cautions(known)]
+
+    def stop_learning(self):
+        for head in self.heads:
+            head.is_learning = False
 
     def apply(self, Feed feed not None, answers=None):
         """Take each of the feed's records."""
@@ -69,9 +130,11 @@ cdef class Fold:
             self.keys, self.headers = answers.keys, answers.headers
         try:
             while feed.advance():
-                self.joiner.meet(feed)
+                for joiner in self.joiners:
+                    (<Joiner>joiner).meet(feed)
                 self.take(feed.key, feed.value)
-                self.joiner.keep_bounds()
+                for joiner in self.joiners:
+                    (<Joiner>joiner).keep_bounds()
         except MemoryError:
             raise  # It is not this record's doing.
         except Exception as error:
@@ -82,22 +145,41 @@ cdef class Fold:
 
     def end_file(self):
         """No more labels will come, so the rows that wait get `labels.default`."""
-        if self.joiner.default_label is not None:
-            self.joiner.end_all_waits()
+        cdef Joiner joiner
+        for joiner in self.joiners:
+            if joiner.default_label is not None:
+                joiner.end_all_waits()
 
     def is_example(self, Message message not None):
         """Whether what `reader` has just read would get an answer in an examples topic."""
-        if message.is_bare_label or is_delete_or_notice(message):
-            return False
-        return self.match(message).finding == NOTHING
+        return not (message.is_bare_label or is_delete_or_notice(message) or self.match(message))
 
-    cdef Match match(self, Message message) except *:
-        if message.change == NO_ROW:
-            return self.joiner.match_version(message)
-        return self.joiner.matcher.for_row(self.reader, self.joiner.topic)
+    def predict(self, Message message not None):
+        for head in self.heads:
+            (<Head>head).predict(message)
+
+    def prediction_for(self, PredictionWriter writer not None, bytes prefix, uint64_t offset):
+        """For what `reader` has just read. It changes and counts nothing in the model."""
+        self.predict(self.reader.message)
+        cdef bytes value = self.write(writer, self.reader.message, prefix, offset)
+        return value if writer.details is None else self.detailed(writer, value, writer.max_bytes)
+
+    cdef bint match(self, Message message) except -1:
+        """Whether any target knows it as a later version of an example. Each keeps its finding."""
+        cdef Joiner joiner
+        cdef bint is_version = False
+        if message.change == NO_ROW and not (message.has_id and message.has_label):
+            return False
+        for joiner in self.joiners:
+            if message.change == NO_ROW:
+                joiner.match = joiner.matcher.for_labelled_version(message, joiner.topic)
+            else:
+                joiner.match = joiner.matcher.for_row(self.reader, joiner.topic)
+            is_version |= joiner.match.finding != NOTHING
+        return is_version
 
     cdef int take(self, bytes key, bytes value) except -1:
-        """A rejection comes before any change."""
+        """A rejection comes before any change, but for the labels of other targets."""
         try:
             if self.feed.error is not None:
                 raise self.feed.error
@@ -130,113 +212,142 @@ cdef class Fold:
     cdef int take_tombstone(self, bytes key) except -1:
         self.scoreboard.events["tombstones"] += 1
         if key is not None and not self.feed.source.holds_labels:
-            self.joiner.drop_key(key)
+            for joiner in self.joiners:
+                (<Joiner>joiner).drop_key(key)
         return 0
 
     cdef int take_label(self, Message message) except -1:
-        return 0 if is_delete_or_notice(message) else self.joiner.take_bare_label(message)
+        return 0 if is_delete_or_notice(message) else self.take_late_labels(message, True)
 
     cdef int take_delete(self, Message row) except -1:
+        cdef Joiner joiner
         self.scoreboard.events["row_deletes"] += 1
-        if row.has_id:
-            return self.joiner.drop_row(row)
-        return 0 if self.feed.key is None else self.joiner.drop_key(self.feed.key)
+        for joiner in self.joiners:
+            if row.has_id:
+                joiner.drop_row(row)
+            elif self.feed.key is not None:
+                joiner.drop_key(self.feed.key)
+        return 0
 
     cdef int take_message(self, Message message) except -1:
         if is_delete_or_notice(message):
             return self.take_delete(message) if message.change == DELETE else 0
         if message.is_bare_label:
-            return self.joiner.take_bare_label(message)
-        cdef Match match = self.match(message)
-        if match.finding == NOTHING:
+            return self.take_late_labels(message, True)
+        if not self.match(message):
             return self.take_example(message)
         if message.change != NO_ROW:
-            return self.joiner.take_update(message, match)
-        return self.joiner.take_late_label(message, match)
+            self.scoreboard.events["row_updates"] += 1
+        return self.take_late_labels(message, False)
+
+    cdef int take_late_labels(self, Message message, bint is_bare) except -1:
+        """A label that one target cannot learn does not cost the others theirs."""
+        cdef Joiner joiner
+        refusal = None
+        for joiner in self.joiners:
+            try:
+                if is_bare:
+                    joiner.take_bare_label(message)
+                elif message.change == NO_ROW:
+                    joiner.take_version(message)
+                else:
+                    joiner.take_update(message)
+            except Rejected as error:
+                refusal = refusal or error
+        if refusal is not None:
+            raise refusal
+        return 0
 
     cdef int take_example(self, Message message) except -1:
-        """Whatever may change the network comes first, so that the prediction is learned from."""
-        cdef bint is_labelled = message.label is not None, is_held = message.has_id
-        if is_labelled and self.joiner.is_file and not self.file_has_labels:
-            self.file_has_labels = True
-            self.end_file()
-        if is_held:
-            is_held = self.joiner.clear_id(message)
-        cdef str early = self.joiner.take_early_label(message) if is_held else None
-        cdef str label = self.own_label(message) if is_labelled else early
-        if not is_labelled and label is None and (not message.has_id or self.file_has_labels):
-            label = None if message.is_excluded else self.joiner.take_default()
-
-        cdef Guess guess
-        cdef Prediction prediction = self.head.predict(message, &guess)
-        self.answer(message, prediction, &guess)
-        if label is not None:
-            self.joiner.score(self.joiner.identity, &guess, label)
-            self.head.learn(message, label, message.weight, NULL)
+        cdef Joiner joiner
+        cdef bytes content = None
+        for joiner in self.joiners:
+            if (error := joiner.open_example(message)) is not None and self.answers is not None:
+                self.answers.unlearned.append(self.rejection(error))
+            joiner.head.predict(message)
+            joiner.head.count()
+        if self.writer is not None:
+            self.answer(message)
         if message.is_excluded:
             self.scoreboard.events["matched"] += 1
-        if is_held and message.is_excluded:
-            self.joiner.matcher.remember(message.id_hash, None, EXCLUDED)
-        elif is_held:
-            key, content = self.feed.key, self.reader.kept()
-            self.joiner.hold_example(message, key, content, label, early is not None, &guess)
+        for joiner in self.joiners:
+            if content is None and joiner.is_held and not message.is_excluded:
+                content = self.reader.kept()  # All targets hold the one copy.
+            joiner.close_example(message, self.feed.key, content)
         return 0
 
-    cdef str own_label(self, Message message):
-        """None if it is not to be learned, which never costs the message its prediction."""
-        if self.joiner.is_excluded(message):
-            return None
-        if (error := self.joiner.refusal_of(message.label)) is None:
-            return message.label
-        self.scoreboard.events["unlearnable"] += 1
-        if self.answers is not None:
-            self.answers.unlearned.append(self.rejection(error))
-        return None
-
-    cdef int answer(self, Message message, Prediction prediction, const Guess* guess) except -1:
-        self.head.count(guess)
-        if self.writer is not None:
-            original = self.feed.original
-            if original is not None and original.value is not self.feed.value:
-                message.is_json = True  # So `output.format: auto` answers a registry's message.
-            value = self.writer.write(
-                message,
-                prediction,
-                self.core.labels,
-                self.core.learned,
-                self.feed.source.prefix,
-                self.feed.offset,
-            )
-            self.predictions.append(value)
-            self.keys.append(self.feed.key if original is None else original.key)
-            self.headers.append(())
-            if self.feed.headers or self.writer.details is not None:
-                self.add_to_answer(prediction)
-        return 0
-
-    cdef int add_to_answer(self, Prediction prediction) except -1:
-        """Headers and details get the room that the last answer leaves in its record."""
-        cdef bytes value = self.predictions[-1], key = self.keys[-1]
+    cdef int answer(self, Message message) except -1:
+        cdef Feed feed = self.feed
+        if feed.original is not None and feed.original.value is not feed.value:
+            message.is_json = True  # So `output.format: auto` answers a registry's message.
+        cdef bytes value = self.write(self.writer, message, feed.source.prefix, feed.offset)
+        cdef bytes key = feed.key if feed.original is None else feed.original.key
+        # Headers and details get the room that the answer leaves in its record.
         cdef Py_ssize_t room = self.writer.max_bytes - len(value) - len(key or b"")
-        if self.feed.headers:
-            self.headers[-1] = self.writer.copy_headers(self.feed.headers, &room)
+        self.headers.append(self.writer.copy_headers(feed.headers, &room) if feed.headers else ())
         if self.writer.details is not None:
-            value = self.writer.add_details(value, prediction, self.reader, self.core, room)
-            self.predictions[-1] = value
+            value = self.detailed(self.writer, value, len(value) + room)
+        self.predictions.append(value)
+        self.keys.append(key)
         return 0
+
+    cdef bytes write(self, PredictionWriter writer, Message message, bytes prefix, uint64_t offset):
+        """The heads' latest predictions, which must be for this message."""
+        cdef Head head = self.heads[0]
+        cdef Encoder out
+        cdef Py_ssize_t index
+        cdef uint64_t steps = 0
+        if not self.has_names:
+            out = writer.begin(message, head.answer_keys + message.has_label)
+            write_answer(out, head, writer.top, message.label_of(0))
+            return writer.end(head.step(), prefix, offset)
+        out = writer.begin(message, 1)
+        out.key("targets")
+        out.open_map(len(self.heads))
+        for index, head in enumerate(self.heads):
+            label = message.label_of(index)
+            out.name(head.name)
+            out.open_map(head.answer_keys + (label is not None) + 1)
+            write_answer(out, head, writer.top, label)
+            out.key("model_step")
+            out.integer(head.step())
+            out.close_map()
+            steps += head.step()
+        out.close_map()
+        return writer.end(steps, prefix, offset)
+
+    cdef bytes detailed(self, PredictionWriter writer, bytes value, Py_ssize_t room):
+        count = writer.details.reason_count
+        reasons = {head.name: head.reasons(self.reader, count) for head in self.heads if count}
+        return writer.details.add(value, self.reader, reasons, room)
 
     def dump(self):
-        """All but the network, `pending` and `expired`, which are dumped apart."""
-        return {
-            "times": self.joiner.times.dump(),
-            "partition_times": self.partition_times,
-            "scoreboard": self.scoreboard.dump(),
-        }
+        """All but the networks and the joiners' `pending` and `expired`, which are dumped apart."""
+        cdef Joiner joiner = self.joiners[0]
+        state = {"times": joiner.times.dump(), "partition_times": self.partition_times}
+        for head in self.heads:
+            state[section_name("scoreboard", head.name)] = head.scoreboard.dump()
+        return state
 
     def restore(self, state):
-        self.joiner.times.restore(state["times"])
+        cdef Joiner joiner
         self.partition_times = state["partition_times"]
-        self.scoreboard.restore(state["scoreboard"])
+        for joiner in self.joiners:
+            joiner.times.restore(state["times"])
+            joiner.scoreboard.restore(state[section_name("scoreboard", joiner.head.name)])
+
+
+def section_name(str part, str target):
+    """Where a snapshot holds one part of a target's state."""
+    return f"{part}.{target}" if target else part
+
+
+cdef inline int write_answer(Encoder out, Head head, size_t top, label) except -1:
+    head.write(out, top)
+    if label is not None:
+        out.key("actual")
+        head.write_truth(out, label)
+    return 0
 
 
 cdef inline bint is_delete_or_notice(Message message) noexcept:

@@ -1,9 +1,10 @@
 """Brings examples and their labels together, and decides which labels are learned."""
 
 cimport cython
+from libc.string cimport memcpy
 
 from snowstream.messages.ids cimport hash_id
-from snowstream.model.matching cimport EXCLUDED, GONE, HELD, LEARNED, NOTHING
+from snowstream.model.matching cimport EXCLUDED, GONE, HELD, LEARNED, NOTHING, Finding
 from snowstream.model.pending cimport EARLY, JOINED, LABELLED, WAITING
 
 from snowstream.errors import Rejected
@@ -12,18 +13,17 @@ from snowstream.times import to_millis
 
 @cython.final
 cdef class Joiner:
-    """Holds examples for their labels and labels for their examples, for `labels.wait`.
+    """Holds examples for one target's labels, and those for their examples, for `labels.wait`.
 
     Each late label ends as one outcome: joined, early, duplicate, corrected or orphan.
     """
 
-    def __init__(self, Head head, settings):
-        self.head, self.scoreboard = head, head.scoreboard
-        self.pending = Pending(settings.labels, len(head.core.learner_names))
-        self.expired = ExpiredIds()
-        self.matcher = Matcher(self.pending, self.expired, settings)
+    def __init__(self, Py_ssize_t index, Head head, held_reader, settings):
+        self.index, self.head, self.scoreboard = index, head, head.scoreboard
+        self.pending, self.expired = Pending(settings.labels, head), ExpiredIds()
+        self.matcher = Matcher(self.pending, self.expired, held_reader, settings)
         self.times = StreamTime(settings.labels.wait)
-        self.default_label = settings.labels.default
+        self.default_label = settings.all_targets[head.name].default_truth
         self.has_rows = settings.input.envelope != "none"
         self.excluded_periods = [
             (to_millis(period.since), to_millis(period.until))
@@ -62,29 +62,38 @@ cdef class Joiner:
         cdef Slot slot = self.matcher.in_topic(row.id_hash, self.topic)
         return self.pending.remove(slot) if slot else 0
 
-    cdef int take_update(self, Message row, Match match) except -1:
+    cdef int take_update(self, Message row) except -1:
         """A later version of a row counts only for its label."""
-        self.scoreboard.events["row_updates"] += 1
-        if row.has_id and match.finding != HELD:
+        cdef Finding finding = self.match.finding
+        if finding == NOTHING:  # Only another target remembers the row.
+            return self.take_version(row)
+        if row.has_id and finding != HELD:
             self.matcher.remember_anew(row.id_hash)
-        if row.label is not None and match.finding != LEARNED:
-            return self.take_late_label(row, match)
-        if row.is_excluded and match.finding == HELD:
+        if row.label_of(self.index) is not None and finding != LEARNED:
+            return self.take_late_label(row, self.match)
+        if row.is_excluded and finding == HELD:
             self.clear_id(row)
             self.matcher.remember(row.id_hash, None, EXCLUDED)
         return 0
 
-    cdef Match match_version(self, Message message) except *:
-        if message.has_id and message.label is not None:
-            return self.matcher.for_labelled_version(message, self.topic)
-        return Match(NOTHING, 0)
+    cdef int take_version(self, Message message) except -1:
+        """For a message that this target's `match`, or another's, found to be a later version."""
+        cdef Match match = self.match
+        if message.label_of(self.index) is None:
+            return 0
+        if match.finding == NOTHING:  # If its example is held, that carried this target's label.
+            match.slot = self.matcher.in_topic(message.id_hash, self.topic)
+            match.finding = HELD if match.slot else GONE
+        return self.take_late_label(message, match)
 
     cdef int take_bare_label(self, Message message) except -1:
+        if not message.given_labels >> self.index & 1:
+            return 0
         cdef Match match = self.matcher.for_bare_label(message.id_hash, self.topic)
         return self.take_late_label(message, match)
 
     cdef int take_late_label(self, Message message, Match match) except -1:
-        cdef str label = message.label
+        label = message.label_of(self.index)
         cdef double weight = message.weight if message.has_weight else -1
         if match.finding == HELD and label is not None:
             self.pending.items[match.slot].takes_no_default = True
@@ -105,7 +114,7 @@ cdef class Joiner:
             self.scoreboard.late_labels[outcome] += 1
         return 0
 
-    cdef str join(self, Slot slot, str label, double weight):
+    cdef str join(self, Slot slot, label, double weight):
         """A negative weight is none: the example's own then counts."""
         cdef Item item = self.pending.items[slot]
         if self.pending.labels[slot] == label:
@@ -115,7 +124,7 @@ cdef class Joiner:
             return "orphan"
         weight = item.weight if weight < 0 else weight
         if item.kind != WAITING:
-            self.head.learn(example, label, weight, NULL)
+            self.teach(example, label, weight, NULL)
             self.pending.labels[slot] = label
             return "corrected"
         self.teach_waiting(slot, example, label, weight)
@@ -125,7 +134,7 @@ cdef class Joiner:
         self.pending.put(item, content, label, NULL)
         return "joined"
 
-    cdef str hold_early_label(self, uint64_t id, str label, double weight):
+    cdef str hold_early_label(self, uint64_t id, label, double weight):
         """The first label under an id gets its outcome later. Only the last one is learned."""
         cdef Slot slot = self.matcher.early_label(id)
         if not slot:
@@ -135,12 +144,46 @@ cdef class Joiner:
         self.pending.items[slot].weight = weight
         return "duplicate" if earlier == label else "corrected"
 
+    cdef object open_example(self, Message message):
+        """Does all that may change the network, so that the prediction that follows is learned from.
+
+        It returns why the example's own label cannot be learned, if it cannot. That never costs the
+        message its prediction.
+        """
+        own, error = message.label_of(self.index), None
+        if own is not None and self.is_file and not self.file_has_labels:
+            self.file_has_labels = True
+            if self.default_label is not None:
+                self.end_all_waits()
+        self.weight = message.weight
+        self.is_held = message.has_id and self.clear_id(message)
+        self.label = self.take_early_label(message) if self.is_held else None
+        self.was_early = self.label is not None
+        if own is not None:
+            self.label = None
+            if not self.is_excluded(message) and (error := self.refusal_of(own)) is None:
+                self.label = own
+            elif error is not None:
+                self.scoreboard.events["unlearnable"] += 1
+        elif self.label is None and (not message.has_id or self.file_has_labels):
+            self.label = None if message.is_excluded else self.take_default()
+        return error
+
+    cdef int close_example(self, Message message, bytes key, bytes content) except -1:
+        """Once it is predicted: it is scored and learned if it has a label, and held."""
+        if self.label is not None:
+            self.score(self.identity, self.head.guess, self.label)
+            self.teach(message, self.label, self.weight, NULL)
+        if self.is_held and message.is_excluded:
+            return self.matcher.remember(message.id_hash, None, EXCLUDED)
+        return self.hold_example(message, key, content) if self.is_held else 0
+
     cdef bint clear_id(self, Message message) except -1:
         """Makes way for a new example under this id. False if it is a version of the held one."""
         cdef Slot slot = self.matcher.in_topic(message.id_hash, self.topic)
         if not slot:
             return True
-        cdef bint may_be_version = message.label is None and not self.has_rows  # A row is matched.
+        cdef bint may_be_version = not message.has_label and not self.has_rows  # A row is matched.
         if may_be_version and self.pending.items[slot].kind != LABELLED:
             if not (message.is_excluded or self.matcher.is_another(slot, message)):
                 return False
@@ -148,11 +191,11 @@ cdef class Joiner:
         self.end_wait(slot)
         return True
 
-    cdef str take_early_label(self, Message message):
+    cdef object take_early_label(self, Message message):
         cdef Slot slot = self.matcher.early_label(message.id_hash)
         if not slot:
             return None
-        cdef str label = self.pending.labels[slot]
+        label = self.pending.labels[slot]
         cdef Item early = self.pending.items[slot]
         self.pending.remove(slot)
         if message.is_excluded:
@@ -163,28 +206,26 @@ cdef class Joiner:
             return None
         self.scoreboard.late_labels["early"] += 1
         if early.weight >= 0:
-            message.weight, message.has_weight = early.weight, True
+            self.weight = early.weight
         return label
 
-    cdef int hold_example(
-        self, Message message, bytes key, bytes content, str label, bint was_early, Guess* guess
-    ) except -1:
-        cdef Kind kind = WAITING if label is None else JOINED if was_early else LABELLED
-        cdef Item item = self.new_item(kind, message.id_hash, message.weight)
+    cdef int hold_example(self, Message message, bytes key, bytes content) except -1:
+        cdef Kind kind = WAITING if self.label is None else JOINED if self.was_early else LABELLED
+        cdef Item item = self.new_item(kind, message.id_hash, self.weight)
         if kind == WAITING and key is not None:
             item.key = hash_id(key, len(key))
-        item.takes_no_default = message.label is not None
-        self.pending.put(item, content, label, guess)
+        item.takes_no_default = message.label_of(self.index) is not None
+        self.pending.put(item, content, self.label, self.head.guess)
         return 0
 
     cdef Item new_item(self, Kind kind, uint64_t id, double weight) noexcept:
         cdef Item item
         item.kind, item.id, item.key, item.topic, item.weight = kind, id, id, self.topic, weight
         item.since, item.identity = self.times.start_of_wait(), self.identity
-        item.step, item.takes_no_default = <uint32_t>self.head.core.cloud.learned, False
+        item.step, item.takes_no_default = <uint32_t>self.head.step(), False
         return item
 
-    cdef str take_default(self):
+    cdef object take_default(self):
         if self.default_label is None or self.is_in_excluded_period():
             return None
         if self.refusal_of(self.default_label) is not None:
@@ -193,18 +234,21 @@ cdef class Joiner:
         self.scoreboard.events["defaulted"] += 1
         return self.default_label
 
-    cdef int teach_waiting(self, Slot slot, Message example, str label, double weight) except -1:
-        cdef Guess guess
-        self.pending.read_guess(slot, &guess)
-        self.score(self.pending.items[slot].identity, &guess, label)
+    cdef int teach_waiting(self, Slot slot, Message example, label, double weight) except -1:
+        cdef void* guess = memcpy(self.head.served, self.pending.guess_in(slot), self.head.guess_size)
+        self.score(self.pending.items[slot].identity, guess, label)
         # With nothing learned in between, the label teaches as if its example had carried it.
-        cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.core.cloud.learned
-        return self.head.learn(example, label, weight, &guess if is_late else NULL)
+        cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.step()
+        return self.teach(example, label, weight, guess if is_late else NULL)
+
+    cdef int teach(self, Message example, label, double weight, const void* served) except -1:
+        """Every label that the fold learns passes here."""
+        return self.head.learn(example, label, weight, served)
 
     cdef int end_wait(self, Slot slot) except -1:
         cdef Item item = self.pending.items[slot]
         cdef Message example = self.example_to_trace(slot)
-        cdef str label = None
+        label = None
         if item.kind == WAITING and example is not None and not item.takes_no_default:
             label = self.take_default()
         if label is not None:
@@ -247,18 +291,18 @@ cdef class Joiner:
                 return True
         return False
 
-    cdef object refusal_of(self, str label):
+    cdef object refusal_of(self, label):
         """Why the label cannot be learned, if it cannot. Stale labels make room for it first."""
         try:
             new_indexes = self.head.admit(label)
         except Rejected as error:
-            self.head.core.count_refused()
-            return error
+            self.head.network.count_refused()
+            return error.of_target(self.head.name)
         if new_indexes is not None:
             self.pending.renumber_guesses(new_indexes)
         return None
 
-    cdef int score(self, int64_t identity, const Guess* guess, str label) except -1:
+    cdef int score(self, int64_t identity, const void* guess, label) except -1:
         self.head.score(guess, label, self.times.present)
         if not self.is_file:
             self.head.remember(identity, label, self.times.present)

@@ -23,11 +23,10 @@ cdef enum:
 cdef class Matcher:
     """Looks ids up among the held examples and the expired ones. An id is its topic's own."""
 
-    def __init__(self, Pending pending, ExpiredIds expired, settings):
+    def __init__(self, Pending pending, ExpiredIds expired, MessageReader reader, settings):
         self.pending, self.expired = pending, expired
         self.has_unique_ids = settings.labels.unique_ids
-        # One of its own, so that a held example can lie beside the message in hand.
-        self.reader = MessageReader(settings.input, settings.labels.map)
+        self.reader = reader  # Not the fold's, so that a held example can lie beside its message.
 
     cdef Match for_bare_label(self, uint64_t id, uint32_t topic) except *:
         """If its own topic has no such id, a label means the one example that has it elsewhere."""
@@ -89,14 +88,7 @@ cdef class Matcher:
         return Match(LEARNED if trace.is_learned_row else finding_of(trace), 0)
 
     cdef Slot in_topic(self, uint64_t id, uint32_t topic) noexcept:
-        """A topic holds at most one example under an id."""
-        cdef Slot slot = self.pending.next_with_id(id, 0)
-        while slot and (
-            self.pending.items[slot].kind == EARLY
-            or self.pending.items[slot].topic not in (topic, 0)
-        ):
-            slot = self.pending.next_with_id(id, slot)
-        return slot
+        return self.pending.example_under(id, topic)
 
     cdef Slot early_label(self, uint64_t id) noexcept:
         cdef Slot slot = self.pending.next_with_id(id, 0)

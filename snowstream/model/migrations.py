@@ -16,6 +16,7 @@ import msgpack
 from snowstream.errors import Rejected
 from snowstream.messages.ids import id_hash
 from snowstream.messages.reader import MessageReader
+from snowstream.messages.targets import UNNAMED
 from snowstream.model import versions
 from snowstream.model.pending import Kind, stored_guess
 from snowstream.model.settings import ModelSettings
@@ -29,8 +30,8 @@ class FoldState:
 
     settings: ModelSettings
     fold: dict[str, Any]
-    pending: Iterator[Any]
-    """An iterator, since a second copy of the waiting examples may not fit in memory."""
+    pending: dict[str, Iterator[Any]]
+    """By target. Iterators, since a second copy of the waiting examples may not fit in memory."""
 
 
 def migrate_header(header: dict[str, Any], format_version: int) -> None:
@@ -54,7 +55,8 @@ def _state_from_1(state: FoldState) -> None:
     first, latest, fold["partition_times"] = fold["times"]
     fold["times"] = (first, latest, latest, latest)
     _scoreboard_from_1(fold["scoreboard"])
-    state.pending = _items_from_1(list(state.pending), MessageReader(state.settings.input))
+    reader = MessageReader(state.settings.input)
+    state.pending[UNNAMED] = _items_from_1(list(state.pending[UNNAMED]), reader)
 
 
 def _items_from_1(items: list[Any], reader: MessageReader) -> Iterator[StoredItem]:

@@ -11,10 +11,10 @@ from typing import Any, BinaryIO
 import msgpack
 
 from snowstream.errors import UsageError
-from snowstream.learner.core import Core
 from snowstream.model import versions
-from snowstream.model.fold import Fold
+from snowstream.model.fold import Fold, section_name
 from snowstream.model.header import Header, JournalPosition, Lineage, decode_header, open_snapshot
+from snowstream.model.heads import NETWORKS
 from snowstream.model.migrations import FoldState, migrate_state
 from snowstream.model.settings import ModelSettings
 from snowstream.model.versions import Upgrades
@@ -54,11 +54,14 @@ class Model:
         assert not self.is_ahead, "a snapshot holds only what is committed"
         fold = self.fold
         sections: dict[str, snapshot_format.Section] = {
-            "network": fold.core.dump(),
-            "fold": [msgpack.packb(fold.dump())],
-            "pending": map(msgpack.Packer().pack, fold.pending.dump()),
-            "expired": fold.expired.dump(),
+            section_name("network", head.name): head.network.dump() for head in fold.heads
         }
+        sections["fold"] = [msgpack.packb(fold.dump())]
+        tables = [joiner.pending for joiner in fold.joiners]
+        for index, joiner in enumerate(fold.joiners):
+            items = joiner.pending.dump(tables[:index])
+            sections[section_name("pending", joiner.head.name)] = map(msgpack.Packer().pack, items)
+            sections[section_name("expired", joiner.head.name)] = joiner.expired.dump()
         header = Header(
             fold_version=versions.FOLD_VERSION,
             name=self.name,
@@ -83,17 +86,7 @@ class Model:
         header = decode_header(stream, name)
         sections = snapshot_format.read_sections(stream, header.sections, name)
         try:
-            core = Core.load(header.settings.network, memoryview(sections.pop("network")))
-            state = FoldState(
-                header.settings,
-                msgpack.unpackb(sections.pop("fold"), strict_map_key=False, use_list=False),
-                _drained(sections.pop("pending")),
-            )
-            migrate_state(state, header.fold_version)
-            fold = Fold(header.settings, core)
-            fold.restore(state.fold)
-            fold.pending.restore(state.pending, len(core.labels))
-            fold.expired.restore(sections.pop("expired", b""))
+            fold = _fold_of(header, sections)
         except _NONSENSE as error:
             raise Damaged(name, f"its state makes no sense ({error})") from None
         upgrades = header.upgrades_when_loaded
@@ -108,6 +101,27 @@ class Model:
 
 
 _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, struct.error)
+
+
+def _fold_of(header: Header, sections: dict[str, bytearray]) -> Fold:
+    settings, targets = header.settings, header.settings.all_targets
+    networks = [
+        NETWORKS[x.task].load(settings.network, memoryview(sections.pop(section_name("network", name))))
+        for name, x in targets.items()
+    ]
+    state = FoldState(
+        settings,
+        msgpack.unpackb(sections.pop("fold"), strict_map_key=False, use_list=False),
+        {name: _drained(sections.pop(section_name("pending", name))) for name in targets},
+    )
+    migrate_state(state, header.fold_version)
+    fold = Fold(settings, *networks)
+    fold.restore(state.fold)
+    tables = [joiner.pending for joiner in fold.joiners]
+    for index, (name, joiner) in enumerate(zip(targets, fold.joiners, strict=True)):
+        joiner.pending.restore(state.pending[name], tables[:index])
+        joiner.expired.restore(sections.pop(section_name("expired", name), b""))
+    return fold
 
 
 def _drained(section: bytearray) -> Iterator[Any]:

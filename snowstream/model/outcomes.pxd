@@ -9,6 +9,7 @@ cdef class RecentOutcomes:
     cdef Py_ssize_t next_place
 
     cdef int add(
-        self, int64_t identity, str actual, list labels, const double* probabilities, int64_t time
+        self, int64_t identity, actual, list labels, const double* probabilities, int64_t time
     ) except -1
+    cdef int add_answer(self, int64_t identity, actual, tuple answer, int64_t time) except -1
     cdef object outcome_at(self, Py_ssize_t place)

@@ -1,10 +1,12 @@
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 class Outcome(NamedTuple):
     identity: int
-    actual: str
-    predicted: str | None
+    actual: Any
+    """A class, tags or a number."""
+    predicted: Any
+    """A class or None, tags, or a number with its interval's ends."""
     confidence: float
     time: int
     """The label's."""

@@ -4,6 +4,8 @@ from collections import namedtuple
 
 from snowstream.learner.vote cimport GUESSED_LABELS
 
+from snowstream.messages.targets import mapped
+
 Outcome = namedtuple(
     "Outcome",
     ["identity", "actual", "predicted", "confidence", "time", "runners_up", "probabilities"],
@@ -29,7 +31,7 @@ cdef class RecentOutcomes:
         self.numbers, self.actual, self.guessed = Array(), [], []
 
     cdef int add(
-        self, int64_t identity, str actual, list labels, const double* probabilities, int64_t time
+        self, int64_t identity, actual, list labels, const double* probabilities, int64_t time
     ) except -1:
         cdef Py_ssize_t rank, place = self.next_place
         if place == len(self.actual):
@@ -45,6 +47,11 @@ cdef class RecentOutcomes:
         self.next_place = place + 1 if place + 1 < MAX_RECENT_OUTCOMES else 0
         return 0
 
+    cdef int add_answer(self, int64_t identity, actual, tuple answer, int64_t time) except -1:
+        """The answer is the tags that were chosen, or a number with its interval's ends."""
+        cdef double[GUESSED_LABELS] none = [0, 0, 0, 0]
+        return self.add(identity, actual, [answer, None, None, None], none, time)
+
     def restore(self, outcomes):
         cdef double[GUESSED_LABELS] values
         cdef Py_ssize_t rank
@@ -56,8 +63,8 @@ cdef class RecentOutcomes:
             self.add(identity, actual, labels, values, time)
 
     def rename(self, dict names):
-        self.actual = [names.get(label, label) for label in self.actual]
-        self.guessed = [names.get(label, label) for label in self.guessed]
+        self.actual = [mapped(label, names) for label in self.actual]
+        self.guessed = [mapped(label, names) for label in self.guessed]
 
     def in_order(self):
         outcomes = [self.outcome_at(place) for place in range(len(self.actual))]

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from snowstream.learner.arrays cimport Array
-from snowstream.learner.vote cimport Guess
+from snowstream.model.head cimport Head
 
 ctypedef uint32_t Slot  # Where an item is held. 0 is none.
 
@@ -49,6 +49,7 @@ cdef struct Item:
 
 @cython.final
 cdef class Pending:
+    cdef Head head
     cdef Item* items
     cdef list contents, labels  # By slot: the example in its kept form, and the label.
     cdef Array _items, _guesses, _buckets
@@ -59,13 +60,14 @@ cdef class Pending:
     cdef size_t count, size, recent_count, recent_size, max_count, max_size
     cdef size_t kind_counts[4]
 
-    cdef Slot put(self, Item item, bytes content, str label, const Guess* guess) except 0
+    cdef Slot put(self, Item item, bytes content, label, const void* guess) except 0
     cdef int remove(self, Slot slot) except -1
     cdef Slot next_with_id(self, uint64_t id, Slot after) noexcept
     cdef Slot waiting_under_key(self, uint64_t key) noexcept
     cdef Slot next_to_give_way(self) noexcept
-    cdef void read_guess(self, Slot slot, Guess* guess) noexcept
+    cdef Slot example_under(self, uint64_t id, uint32_t topic) noexcept
 
+    cdef int _sharer(self, Slot slot, list earlier) except -2
     cdef Slot _next(self, Slot head, Order order, Slot after) noexcept
     cdef void _append(self, Slot* head, Order order, Slot slot) noexcept
     cdef void _unlink(self, Slot* head, Order order, Slot slot) noexcept
@@ -74,6 +76,9 @@ cdef class Pending:
     cdef void _enqueue(self, Slot slot, size_t queue) noexcept
     cdef void _dequeue(self, Slot slot) noexcept
     cdef int _grow_index(self) except -1
+
+    cdef inline char* guess_in(self, Slot slot) noexcept:
+        return <char*>self._guesses.data + slot * self.guess_size
 
     cdef inline Slot newest(self) noexcept:
         return self.items[self.oldest].neighbours[<int>BY_TIME].earlier if self.oldest else 0

@@ -8,10 +8,10 @@ a slow label has the same chance however slow it is.
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.list cimport PyList_GET_ITEM
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from snowstream.learner.table cimport NO_LABEL
-from snowstream.learner.vote cimport GUESSED_LABELS, MAX_SEATS
+from snowstream.learner.vote cimport GUESSED_LABELS, MAX_SEATS, Guess
 from snowstream.messages.utf8 cimport leading_zeros
 
 import secrets
@@ -23,12 +23,12 @@ cdef uint64_t BUCKET_MULTIPLIER = secrets.randbits(64) | 1
 
 @cython.final
 cdef class Pending:
-    """Items in one array. `put` may move it, and may leave it over its bounds."""
+    """One target's items, in one array. `put` may move it, and may leave it over its bounds."""
 
-    def __init__(self, settings, size_t seat_count):
+    def __init__(self, settings, Head head not None):
         self.max_count = min(settings.max_pending, 2**31)
         self.max_size = min(settings.max_pending_bytes, 2**62)
-        self.guess_size = sizeof(Guess) - sizeof(uint16_t) * (MAX_SEATS - seat_count)
+        self.head, self.guess_size = head, head.guess_size
         self._items, self._guesses = Array(), Array()
         self.contents, self.labels = [None], [None]
         self.bucket_bits = 3
@@ -41,7 +41,7 @@ cdef class Pending:
         waiting, early, joined, labelled = self.kind_counts
         return Counter(waiting=waiting, early=early, joined=joined + labelled)
 
-    cdef Slot put(self, Item item, bytes content, str label, const Guess* guess) except 0:
+    cdef Slot put(self, Item item, bytes content, label, const void* guess) except 0:
         """It becomes the newest. Only a waiting example needs a guess."""
         cdef Slot slot = self.free
         if slot:
@@ -54,7 +54,7 @@ cdef class Pending:
             self.labels.append(label)
         if item.kind == WAITING:
             self._guesses.fit((slot + 1) * self.guess_size)
-            memcpy(<char*>self._guesses.data + slot * self.guess_size, guess, self.guess_size)
+            memcpy(self.guess_in(slot), guess, self.guess_size)
         item.size = len(content)
         self.items[slot] = item
         self.count, self.size = self.count + 1, self.size + item.size
@@ -113,8 +113,12 @@ cdef class Pending:
             self.last_rank -= 1
         return self.queues[self.last_rank]
 
-    cdef void read_guess(self, Slot slot, Guess* guess) noexcept:
-        memcpy(guess, <char*>self._guesses.data + slot * self.guess_size, self.guess_size)
+    cdef Slot example_under(self, uint64_t id, uint32_t topic) noexcept:
+        """A topic holds at most one example under an id."""
+        cdef Slot slot = self.next_with_id(id, 0)
+        while slot and (self.items[slot].kind == EARLY or self.items[slot].topic not in (topic, 0)):
+            slot = self.next_with_id(id, slot)
+        return slot
 
     cdef inline Slot _next(self, Slot head, Order order, Slot after) noexcept:
         if not after:
@@ -181,38 +185,48 @@ cdef class Pending:
             self.remove(self.queues[<int>WITH_LABEL])
 
     def renumber_guesses(self, list new_indexes):
-        """For `Core.relabel`'s result."""
-        cdef Guess* guess
-        cdef size_t i, seat_count = MAX_SEATS - (sizeof(Guess) - self.guess_size) // 2
+        """For `Head.relabel`'s result."""
         cdef Slot slot
         for slot in self.slots():
             if self.items[slot].kind == WAITING:
-                guess = <Guess*>(<char*>self._guesses.data + slot * self.guess_size)
-                for i in range(GUESSED_LABELS):
-                    guess.labels[i] = renumbered(guess.labels[i], new_indexes)
-                for i in range(seat_count):
-                    guess.picks[i] = renumbered(guess.picks[i], new_indexes)
+                self.head.renumber_guess(self.guess_in(slot), new_indexes)
 
-    def dump(self):
-        """The items from the oldest on, with the fields of `StoredItem`."""
+    cdef int _sharer(self, Slot slot, list earlier) except -2:
+        """Which of the earlier targets' tables holds the same example, or -1."""
+        cdef const Item* item = self.items + slot
+        cdef Pending other
+        cdef int index
+        for index, other in enumerate(earlier):
+            found = other.example_under(item.id, item.topic)
+            if found and other.items[found].size == item.size:
+                if not memcmp(content_in(other, found), content_in(self, slot), item.size):
+                    return index
+        return -1
+
+    def dump(self, earlier=()):
+        """The items from the oldest on, with the fields of `StoredItem`.
+
+        In place of an example that one of the `earlier` tables holds too stands that one's index.
+        """
         cdef Item item
         cdef Slot slot
+        cdef list tables = list(earlier)
         for slot in self.slots():
             item, guess = self.items[slot], b""
             if item.kind == WAITING:
-                guess = (<char*>self._guesses.data + slot * self.guess_size)[:self.guess_size]
-            # No reference is taken: a forked child would have to copy each page that it touched.
-            content = PyBytes_AS_STRING(<object>PyList_GET_ITEM(self.contents, slot))[:item.size]
+                guess = self.guess_in(slot)[:self.guess_size]
+            sharer = self._sharer(slot, tables)
+            content = content_in(self, slot)[:item.size] if sharer < 0 else sharer
             yield (
                 item.kind, item.since, item.id, item.key, item.topic, item.identity, item.weight,
                 item.step, item.queue >= FIRST_RANK, item.takes_no_default, guess,
                 self.labels[slot], content,
             )
 
-    def restore(self, items, size_t label_count):
+    def restore(self, items, earlier=()):
         cdef Item item
-        cdef Guess guess
         cdef Slot slot
+        cdef Pending sharer
         cdef bytes stored_guess
         for (
             item.kind, item.since, item.id, item.key, item.topic, item.identity, item.weight,
@@ -221,8 +235,15 @@ cdef class Pending:
             if item.kind > LABELLED or (label is None) != (item.kind == WAITING):
                 raise ValueError("a waiting example is malformed")
             if item.kind == WAITING:
-                load_guess(&guess, stored_guess, self.guess_size, label_count)
-            slot = self.put(item, content, label, &guess)
+                if <size_t>len(stored_guess) != self.guess_size:
+                    raise ValueError("a waiting example's prediction has the wrong length")
+                memcpy(self.head.served, <char*>stored_guess, self.guess_size)
+                self.head.check_guess(self.head.served)
+            if isinstance(content, int):
+                sharer = earlier[content]
+                content = sharer.contents[sharer.example_under(item.id, item.topic)]
+            label = tuple(label) if isinstance(label, list) else label
+            slot = self.put(item, content, label, self.head.served)
             if is_sampled and item.kind < JOINED:
                 self._dequeue(slot)
                 self._enqueue(slot, FIRST_RANK + rank_of(item.id))
@@ -238,20 +259,9 @@ cdef inline size_t rank_of(uint64_t id) noexcept:
     return (31 - zeros) << 3 | id << zeros << 1 >> 61
 
 
-cdef inline uint16_t renumbered(uint16_t label, list new_indexes) except? 0:
-    return label if label == NO_LABEL else <uint16_t><int>new_indexes[label]
-
-
-cdef int load_guess(Guess* guess, bytes stored, size_t size, size_t label_count) except -1:
-    cdef size_t i
-    if <size_t>len(stored) != size:
-        raise ValueError("a waiting example's prediction has the wrong length")
-    memset(guess, 0xFF, sizeof(Guess))
-    memcpy(guess, <char*>stored, size)
-    for i in range(GUESSED_LABELS):
-        if label_count <= guess.labels[i] != NO_LABEL or not 0 <= guess.probabilities[i] <= 1:
-            raise ValueError("a waiting example's prediction is out of range")
-    return 0
+cdef inline char* content_in(Pending pending, Slot slot) noexcept:
+    """No reference is taken: a forked child would have to copy each page that it touched."""
+    return PyBytes_AS_STRING(<object>PyList_GET_ITEM(pending.contents, slot))
 
 
 def stored_guess(int best, double confidence, list picks):

@@ -10,4 +10,5 @@ cdef class Rankings:
     cdef int64_t examples
 
     cdef int add(self, str actual, list labels, const double* probabilities) except -1
+    cdef int add_tags(self, tuple tags, list guessed, const double* probabilities) except -1
     cdef object histogram_of(self, str label)

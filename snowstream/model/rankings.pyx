@@ -128,6 +128,21 @@ cdef class Rankings:
             histogram.positives[0] += 1
         return 0
 
+    cdef int add_tags(self, tuple tags, list guessed, const double* probabilities) except -1:
+        cdef Histogram histogram
+        cdef Py_ssize_t place
+        self.examples += 1
+        for place in range(len(guessed)):
+            if (histogram := self.histogram_of(guessed[place])) is not None:
+                histogram.last_example = self.examples
+                histogram.probability_sum += probabilities[place]
+                counts = histogram.positives if guessed[place] in tags else histogram.negatives
+                counts[bin_of(probabilities[place])] += 1
+        for tag in tags:
+            if (histogram := self.histogram_of(tag)) is not None:
+                histogram.positives[0] += histogram.last_example != self.examples
+        return 0
+
     def record(self, str actual, labels, probabilities):
         cdef double[GUESSED_LABELS] values
         cdef Py_ssize_t place

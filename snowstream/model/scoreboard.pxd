@@ -34,4 +34,17 @@ cdef class Scoreboard:
     cdef int count_prediction(self, str answer, double confidence, bint is_withheld) except -1
     cdef void score_learners(self, const uint16_t* picks, size_t count, Py_ssize_t truth) noexcept
     cpdef int score(self, str actual, str predicted, double confidence, int64_t time) except -1
-    cdef int pass_milestone(self) except -1
+    cdef int pass_time(self, int64_t time) except -1
+    cdef tuple milestone(self)
+
+
+cdef inline int bin_of(double confidence) noexcept:
+    return <int>(confidence * BINS) if 0 <= confidence < 1 else BINS - 1
+
+
+cdef inline int add_count(dict counts, object key, object count) except -1:
+    counts[key] = counts.get(key, 0) + count
+    return 0
+
+
+cdef int rename_counts(dict counts, dict names) except -1

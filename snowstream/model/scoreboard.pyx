@@ -13,7 +13,7 @@ cdef Py_ssize_t MAX_MILESTONES = 512
 
 
 cdef class Scoreboard:
-    """A head's counts. Only `abstentions` and `predictions` depend on `output`."""
+    """A head's counts, and a class's scores. Only `abstentions` and `predictions` depend on `output`."""
 
     def __init__(self, learner_names=()):
         self.learner_names = list(learner_names)
@@ -50,13 +50,17 @@ cdef class Scoreboard:
             self.mistakes += 1
             row = self.confusions.get(actual) or self.confusions.setdefault(actual, {})
             row[predicted] = row.get(predicted, 0) + 1
-        self.last_time = time
-        if self.scored & (self.stride - 1) == 0:
-            self.pass_milestone()
-        return 0
+        return self.pass_time(time)
 
-    cdef int pass_milestone(self) except -1:
-        self.milestones.append((self.last_time, self.scored, self.mistakes))
+    cdef tuple milestone(self):
+        return self.last_time, self.scored, self.mistakes
+
+    cdef int pass_time(self, int64_t time) except -1:
+        """Follows each score."""
+        self.last_time = time
+        if self.scored & (self.stride - 1):
+            return 0
+        self.milestones.append(self.milestone())
         if len(self.milestones) == MAX_MILESTONES:
             self.milestones = self.milestones[1::2]
             self.stride *= 2
@@ -84,7 +88,7 @@ cdef class Scoreboard:
 
     def timeline(self):
         is_between = self.scored % self.stride != 0
-        return self.milestones + [(self.last_time, self.scored, self.mistakes)] * is_between
+        return self.milestones + [self.milestone()] * is_between
 
     def tally(self):
         label_mistakes = Counter(
@@ -136,15 +140,6 @@ cdef class Scoreboard:
         self.recent.restore(state["recent"])
         self.predictions = dict(state["predictions"])
         self.rankings.restore(state["rankings"])
-
-
-cdef inline int bin_of(double confidence) noexcept:
-    return <int>(confidence * BINS) if 0 <= confidence < 1 else BINS - 1
-
-
-cdef inline int add_count(dict counts, object key, object count) except -1:
-    counts[key] = counts.get(key, 0) + count
-    return 0
 
 
 cdef int rename_counts(dict counts, dict names) except -1:

@@ -10,7 +10,9 @@ from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, mode
 
 from snowstream.errors import UsageError
 from snowstream.learner.settings import LIMIT_KEYS, NetworkSettings
-from snowstream.messages.settings import FieldPath, InputSettings, LabelSettings, Scalar
+from snowstream.messages.limits import MAX_TARGETS
+from snowstream.messages.settings import RECORD_KEY, FieldPath, InputSettings, LabelSettings, Scalar
+from snowstream.messages.targets import UNNAMED, Target, TargetName, check_map
 from snowstream.settings import Section, format_duration
 from snowstream.times import parse_time
 
@@ -22,6 +24,7 @@ FORMER_VALUES: dict[tuple[str, str], Any] = {
     ("input", "envelope"): "none",
     ("input", "weight"): None,
     ("input", "values"): "literal",
+    ("input", "task"): "class",
     ("labels", "weight"): None,
     ("labels", "default"): None,
     ("labels", "map"): {},
@@ -97,15 +100,66 @@ class ModelSettings(Section):
     """Stored in each snapshot, so that new defaults never change an existing model."""
 
     input: InputSettings = InputSettings()
+    targets: dict[TargetName, Target] = Field(default_factory=dict, max_length=MAX_TARGETS)
+    """Several things to predict, by name, in place of `input.label` and `input.task`."""
     labels: LabelSettings = LabelSettings()
     learning: LearningSettings = LearningSettings()
     network: NetworkSettings = NetworkSettings()
 
+    @property
+    def all_targets(self) -> dict[str, Target]:
+        """Those of `targets`, or else the one that `input` and `labels` describe."""
+        unnamed = self.input.targets.get(UNNAMED)
+        return {UNNAMED: self._completed(UNNAMED, unnamed)} if unnamed else self.targets
+
+    @property
+    def is_one_class(self) -> bool:
+        return not self.targets and self.input.task == "class"
+
+    def _completed(self, name: str, target: Target) -> Target:
+        """`labels.map` names classes and tags, so a number among several targets is spared it."""
+        label_map = {} if name and target.task == "number" else self.labels.map
+        return target.with_fallbacks(label=name, default=self.labels.default, map=label_map)
+
     @model_validator(mode="after")
-    def _check_default_label(self) -> Self:
-        default, closed = self.labels.default, self.network.labels
-        if default is not None and closed and default not in closed:
-            raise ValueError(f"labels.default is {default!r}, which network.labels does not list")
+    def _complete_targets(self) -> Self:
+        """They are sorted, so that the order in the config is no part of the model."""
+        targets = {name: self._completed(name, self.targets[name]) for name in sorted(self.targets)}
+        if targets:
+            self._check_no_single_label()
+        for name, target in targets.items():
+            if target.label in (None, RECORD_KEY):
+                raise ValueError(f"targets.{name}.label must be a path in the message")
+        vars(self).update(targets=targets, input=self.input.with_targets(targets))
+        self.network.check_tasks({target.task for target in self.all_targets.values()})
+        self.labels.reading(self.input)  # It refuses paths that clash in a labels topic.
+        return self
+
+    def _check_no_single_label(self) -> None:
+        single = {
+            "input.label": self.input.label not in ("label", None),
+            "input.task": self.input.task != "class",
+            "labels.label": self.labels.label != "label",
+        }
+        if keys := [key for key, is_set in single.items() if is_set]:
+            raise ValueError(f"each of `targets` has its own label and task; take out {keys[0]}")
+        if self.network.labels and sum(x.task != "number" for x in self.targets.values()) > 1:
+            raise ValueError("network.labels cannot say which target they are for; take it out")
+
+    @model_validator(mode="after")
+    def _check_defaults(self) -> Self:
+        for name, target in self.all_targets.items():
+            is_own = "default" in target.model_fields_set
+            key = f"targets.{name}.default" if is_own else "labels.default"
+            try:
+                check_map(target.map, target.default)
+                truth = target.default_truth
+            except ValueError as error:
+                advice = "" if is_own or not name else f". Set targets.{name}.default, or null"
+                raise ValueError(f"{key}: {error}{advice}") from None
+            for label in truth if isinstance(truth, tuple) else [truth]:
+                if isinstance(label, str) and label not in (self.network.labels or [label]):
+                    raise ValueError(f"{key} is {label!r}, which network.labels does not list")
         return self
 
     @staticmethod
@@ -121,6 +175,8 @@ class ModelSettings(Section):
         for (section, key), value in FORMER_VALUES.items():
             if tree[section][key] == value:
                 del tree[section][key]
+        if not self.targets:
+            del tree["targets"]
         return tree
 
     def differences_from(self, stored: "ModelSettings") -> list[Difference]:
@@ -162,10 +218,22 @@ class ModelSettings(Section):
 
 def _differences(key: str, given: Any, stored: Any) -> Iterator[Difference]:
     if isinstance(given, BaseModel) and type(given) is type(stored):
-        for name in sorted(given.model_fields_set):
+        for name in sorted(given.model_fields_set - {"thresholds"}):  # No part of a model.
             yield from _differences(f"{key}.{name}", getattr(given, name), getattr(stored, name))
     elif isinstance(given, list) and isinstance(stored, list) and len(given) == len(stored):
         for index, pair in enumerate(zip(given, stored, strict=True)):
             yield from _differences(f"{key}[{index}]", *pair)
+    elif key == ".targets":
+        yield from _target_differences(given, stored)
     elif given != stored:
         yield Difference(key.removeprefix("."), given, stored)
+
+
+def _target_differences(given: dict[str, Target], stored: dict[str, Target]) -> Iterator[Difference]:
+    """A config that only gives some targets their thresholds need not list them all."""
+    is_partial = all(x.model_fields_set == {"thresholds"} for x in given.values())
+    if given.keys() - stored.keys() or (stored.keys() - given.keys() and not is_partial):
+        yield Difference("targets", list(given), list(stored))
+        return
+    for name, target in given.items():
+        yield from _differences(f".targets.{name}", target, stored[name])

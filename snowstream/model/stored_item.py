@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from snowstream.messages.targets import Truth
+
 
 class StoredItem(NamedTuple):
     """pending.pxd says what each field means."""
@@ -17,5 +19,5 @@ class StoredItem(NamedTuple):
     is_sampled: bool = False
     takes_no_default: bool = False
     guess: bytes = b""
-    label: str | None = None
+    label: Truth | None = None
     content: bytes = b""

@@ -45,6 +45,10 @@ class Tally:
     scored_by_bin: Counter[int] = field(default_factory=Counter)
     right_by_bin: Counter[int] = field(default_factory=Counter)
     confidence_by_bin: Counter[int] = field(default_factory=Counter)
+    wrongly_given: Counter[str] = field(default_factory=Counter)
+    """By tag. For tags, `label_scored` counts those that were true, and `label_mistakes` misses."""
+    sums: Counter[str] = field(default_factory=Counter)
+    """Those of the scoreboard of tags or of a number."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(a + b for a, b in zip(self._counters(), other._counters(), strict=True)))
@@ -81,7 +85,15 @@ class Tally:
     def calibration_error(self) -> float:
         """The expected gap between confidence and accuracy, over ten bins."""
         gaps = zip(coarsen(self.right_by_bin), coarsen(self.confidence_by_bin), strict=True)
-        return sum(abs(right - sure) for right, sure in gaps) / max(self.totals["scored"], 1)
+        return sum(abs(right - sure) for right, sure in gaps) / max(self.scored_by_bin.total(), 1)
+
+    @property
+    def micro_f1(self) -> float:
+        return 2 * self.sums["right_tags"] / max(self.sums["given_tags"] + self.sums["true_tags"], 1)
+
+    def mean_of(self, name: str) -> float | None:
+        """One of a number's sums, over the scored examples that had a prediction."""
+        return self.sums[name] / self.sums["measured"] if self.sums["measured"] else None
 
     def counts(self) -> Counts:
         return Counts(

@@ -1,0 +1,26 @@
+cimport cython
+
+from snowstream.learner.core cimport Core
+from snowstream.learner.vote cimport GUESSED_LABELS, Guess, Prediction
+from snowstream.messages.decision cimport Decision
+from snowstream.model.head cimport Head
+
+
+@cython.final
+cdef class ClassHead(Head):
+    cdef readonly Core core
+    cdef readonly Prediction prediction  # The latest.
+    cdef Prediction nothing
+    cdef Guess latest, waited
+    # For each label that has a threshold: the scored examples that were given it, and rightly.
+    cdef readonly object answered, answered_right
+
+    # The guess that was last counted, and what was given out for it.
+    cdef Guess counted
+    cdef str counted_answer
+    # The guess that was last scored.
+    cdef list guessed_labels
+    cdef double guessed_probabilities[GUESSED_LABELS]
+
+    cpdef Decision decision(self) except *
+    cdef int score_answer(self, const Guess* guess, str label) except -1
