@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from inspect import cleandoc
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from snowstream.config import Config
 from snowstream.config.problems import sections_in
 from snowstream.model.settings import ModelSettings
-from snowstream.monitoring.metrics import SERIES
+from snowstream.monitoring.metrics import ALL_TASKS, SERIES, Series
 from snowstream.settings import Seconds, format_duration
 
 MARK = "<!-- The rest is written by docs/generate.py, from the code. -->"
@@ -82,7 +82,11 @@ def describe(section: type[BaseModel], path: str = "") -> Iterator[str]:
             yield f"By default, `{key}` is:"
             yield "\n".join(["```yaml", *map(list_item, field.default), "```"])
         for inner in sections_in(field.annotation):
-            yield from describe(inner, key if is_section(field) else f"{key}[]")
+            yield from describe(inner, key + inner_suffix(field))
+
+
+def inner_suffix(field: FieldInfo) -> str:
+    return "" if is_section(field) else ".NAME" if get_origin(field.annotation) is dict else "[]"
 
 
 def meaning(key: str, field: FieldInfo) -> str:
@@ -96,15 +100,19 @@ def list_item(section: Any) -> str:
     return f"- {json.dumps(keys).replace(chr(34), '')}"
 
 
+def tasks_of(series: Series) -> str:
+    return "any task" if series.tasks == ALL_TASKS else ", ".join(series.tasks)
+
+
 def series_reference() -> Iterator[str]:
     for kind, suffix in (("counter", "_total"), ("gauge", "")):
         yield f"### {kind.capitalize()}s"
         rows = [
-            [f"`snowstream_{each.name}{suffix}`", ", ".join(each.labels), each.meaning]
+            [f"`snowstream_{each.name}{suffix}`", ", ".join(each.labels), tasks_of(each), each.meaning]
             for each in SERIES
             if each.kind == kind
         ]
-        yield table(["series", "further labels", "meaning"], rows)
+        yield table(["series", "further labels", "for each target of", "meaning"], rows)
 
 
 def files() -> dict[Path, str]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 PIPELINE = 'namespace="$namespace", pipeline="$pipeline"'
-SERVING = f'{PIPELINE}, role="serving"'
-ANSWERING = f'{PIPELINE}, role=~"serving|shadow"'
+# A series of the whole shard, or of a model without `targets`, has no such label, and matches too.
+TARGET = f'{PIPELINE}, target=~"$target|"'
+SERVING = f'{TARGET}, role="serving"'
+ANSWERING = f'{TARGET}, role=~"serving|shadow"'
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 GRID_COLUMNS = 24
 SHARE = "percentunit"
@@ -46,8 +48,9 @@ def rate_by_model(counter: str, by: str = "") -> str:
 
 
 def calibration_error(rate_of: Callable[..., str], by: str = "") -> str:
-    right, sure = (rate_of(f"calibration_{part}_total", "bin") for part in ("right", "confidence"))
-    return f"sum by ({by}) (abs({right} - {sure})) / {rate_of('scored_total')}"
+    parts = ("right", "confidence", "scored")
+    right, sure, scored = (rate_of(f"calibration_{part}_total", "bin") for part in parts)
+    return f"sum by ({by}) (abs({right} - {sure})) / sum by ({by}) ({scored})"
 
 
 def by_bin(part: str) -> str:
@@ -58,6 +61,15 @@ def by_bin(part: str) -> str:
 def predicted_share(window: str) -> str:
     total = rate("predictions_total", "", window)
     return f"{rate('predictions_total', 'label', window)} / scalar({total})"
+
+
+def micro_f1(rate_of: Callable[[str], str]) -> str:
+    right, given, true = (rate_of(f"tags_{part}_total") for part in ("right", "given", "true"))
+    return f"2 * {right} / ({given} + {true})"
+
+
+def mean(counter: str, rate_of: Callable[[str], str] = rate) -> str:
+    return f"{rate_of(f'{counter}_total')} / {rate_of('numbers_scored_total')}"
 
 
 ACCURACY = f"1 - {rate('mistakes_total')} / {rate('scored_total')}"
@@ -119,7 +131,9 @@ SECTIONS: dict[str, list[list[Panel]]] = {
               {"{{label}}": f"{SHIFT} and topk(10, abs(ln({SHIFT})))"}),
     ]],
     "How right is it, overall and by label?": [[
-        Panel("Accuracy", "Of the likeliest label. With no label to give, it is wrong.",
+        Panel("Accuracy",
+              "Of the likeliest label; with none to give, it is wrong. Tags must all be right, "
+              "and a number's interval must hold its label.",
               {"accuracy": ACCURACY,
                "always the commonest label": f"max({LABEL_SCORED}) / {rate('scored_total')}"},
               SHARE),
@@ -127,6 +141,29 @@ SECTIONS: dict[str, list[list[Panel]]] = {
               {"{{label}}": f"bottomk(10, {RECALL})"}, SHARE),
         Panel("Labels", "The ten commonest, as shares of all that were scored.",
               {"{{label}}": f"topk(10, {LABEL_SCORED} / scalar({rate('scored_total')}))"}, SHARE),
+    ]],
+    "For tags: how right are they?": [[
+        Panel("Micro-F1", "Over all tags. Precision: of those given. Recall: of the true ones.",
+              {"micro-F1": micro_f1(rate),
+               "precision": f"{rate('tags_right_total')} / {rate('tags_given_total')}",
+               "recall": f"{rate('tags_right_total')} / {rate('tags_true_total')}"}, SHARE),
+        Panel("Tags to an example", "Of scored examples. The two should stay close.",
+              {"given": f"{rate('tags_given_total')} / {rate('scored_total')}",
+               "true": f"{rate('tags_true_total')} / {rate('scored_total')}"}),
+        Panel("Micro-F1 by model", "The serving model and its shadows, on the same labels.",
+              {"{{model}}": micro_f1(rate_by_model)}, SHARE),
+    ]],
+    "For a number: how far off is it?": [[
+        Panel("Mean absolute error", "In the label's unit.",
+              {"{{model}}": mean("absolute_error", rate_by_model),
+               "always the mean": mean("baseline_error"),
+               "half the interval": f"{mean('interval_width')} / 2"}),
+        Panel("Coverage", "The labels that fell in their interval. It should be near 90%.",
+              {"coverage": mean("interval_hits")}, SHARE),
+        Panel("Mean prediction", "It needs no labels, and so moves first.",
+              {"mean": f"({rate('predicted_above_zero_total')} - "
+                       f"{rate('predicted_below_zero_total')}) / "
+                       f"{rate('numbers_predicted_total')}"}),
     ]],
     "Can its confidence be trusted?": [[
         Panel("Calibration error", "The mean gap between confidence and accuracy, over ten bins.",
@@ -209,6 +246,8 @@ def dashboard() -> dict[str, Any]:
         {"name": "datasource", "type": "datasource", "query": "prometheus"},
         label_variable("namespace", "snowstream_shards"),
         label_variable("pipeline", 'snowstream_shards{namespace="$namespace"}'),
+        label_variable("target", f"snowstream_learned_total{{{PIPELINE}}}")
+        | {"description": "Empty for a model without `targets`."},
         {
             "name": "window",
             "description": "What accuracy is averaged over. Widen it where labels are few.",

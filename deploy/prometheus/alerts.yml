@@ -1,7 +1,8 @@
 # Alerts for any number of pipelines. docs/runbook.md says what to do about each.
 #
 # A pipeline is its `pipeline` label, within its `namespace` if the scrape adds one. Standbys and
-# shadows count the same messages again, so counters are read from role="serving" alone.
+# shadows count the same messages again, so counters are read from role="serving" alone. A model
+# with `targets` is watched target by target.
 
 groups:
   - name: snowstream-service
@@ -72,7 +73,7 @@ groups:
       # Labels that were sent. Default labels go on when the others stop, so they do not count.
       - record: snowstream:labels_taken:increase1h
         expr: |
-          sum by (namespace, pipeline) (
+          sum by (namespace, pipeline, target) (
             label_replace(increase(snowstream_learned_total{role="serving"}[1h]), "part", "learned", "", "")
             or label_replace(increase(snowstream_labels_excluded_total{role="serving"}[1h]), "part", "excluded", "", "")
             or label_replace(increase(snowstream_labels_unlearnable_total{role="serving"}[1h]), "part", "unlearnable", "", "")
@@ -84,7 +85,7 @@ groups:
       - alert: SnowstreamLabelsStopped
         expr: |
           snowstream:labels_taken:increase1h < 0.5
-          and sum by (namespace, pipeline) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
+          and ignoring (target) sum by (namespace, pipeline) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
           and (
             snowstream:labels_taken:increase1h offset 1w
             or avg_over_time(snowstream:labels_taken:increase1h[1w])
@@ -92,66 +93,66 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.pipeline }} gets examples, but has had no label for an hour."
+          summary: "{{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} gets examples, but has had no label for an hour."
           runbook: docs/runbook.md#snowstreamlabelsstopped
 
       - alert: SnowstreamWaitingExamplesDropped
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_pending_dropped_total{role="serving"}[15m])) > 0
+          sum by (namespace, pipeline, target) (increase(snowstream_pending_dropped_total{role="serving"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.pipeline }} has no room for examples that wait for a label, and drops
+            {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} has no room for examples that wait for a label, and drops
             some.
           runbook: docs/runbook.md#snowstreamwaitingexamplesdropped
 
       - record: snowstream:pending_labels
         expr: |
-          sum by (namespace, pipeline) (
-            max by (namespace, pipeline, shard) (snowstream_pending_labels{role="serving"})
+          sum by (namespace, pipeline, target) (
+            max by (namespace, pipeline, target, shard) (snowstream_pending_labels{role="serving"})
           )
 
       # A label is only declared an orphan after labels.wait, by default a week. So labels that
       # pile up without an example count too.
       - record: snowstream:unmatched_labels:increase1h
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1h]))
+          sum by (namespace, pipeline, target) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1h]))
           + snowstream:pending_labels - min_over_time(snowstream:pending_labels[1h])
 
       # The second part is for labels that are few, or that all came before the first scrape.
       - alert: SnowstreamLabelsOrphaned
         expr: |
           (snowstream:unmatched_labels:increase1h >= 10)
-          > 0.05 * sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1h]))
+          > 0.05 * sum by (namespace, pipeline, target) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1h]))
           or (
-            sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1d]))
+            sum by (namespace, pipeline, target) (increase(snowstream_labels_total{role="serving", outcome="orphan"}[1d]))
             + snowstream:pending_labels >= 10
-          ) > sum by (namespace, pipeline) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1d]))
+          ) > sum by (namespace, pipeline, target) (increase(snowstream_labels_total{role="serving", outcome!="orphan"}[1d]))
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Late labels in {{ $labels.pipeline }} find no example with their id.
+          summary: Late labels in {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} find no example with their id.
           runbook: docs/runbook.md#snowstreamlabelsorphaned
 
       # By count, and not by share: the label that is lost may be the rare one that matters.
       - alert: SnowstreamLabelsUnlearnable
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_labels_unlearnable_total{role="serving"}[6h])) >= 5
+          sum by (namespace, pipeline, target) (increase(snowstream_labels_unlearnable_total{role="serving"}[6h])) >= 5
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.pipeline }} gets labels that its model cannot learn."
+          summary: "{{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} gets labels that its model cannot learn."
           runbook: docs/runbook.md#snowstreamlabelsunlearnable
 
       - alert: SnowstreamOnlyOneLabel
         expr: |
-          max by (namespace, pipeline, shard) (snowstream_known_labels{role="serving"}) == 1
-          and sum by (namespace, pipeline, shard) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
+          max by (namespace, pipeline, target, shard) (snowstream_known_labels{role="serving"}) == 1
+          and ignoring (target) sum by (namespace, pipeline, shard) (increase(snowstream_examples_total{role="serving"}[1h])) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: >-
-            Shard {{ $labels.shard }} of {{ $labels.pipeline }} knows only one label, and so
+            Shard {{ $labels.shard }} of {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} knows only one label, and so
             predicts nothing.
           runbook: docs/runbook.md#snowstreamonlyonelabel
 
@@ -187,29 +188,29 @@ groups:
     rules:
       - record: snowstream:scored:recent
         labels: {window: 5m}
-        expr: sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[5m])) >= 100
+        expr: sum by (namespace, pipeline, target) (increase(snowstream_scored_total{role="serving"}[5m])) >= 100
       - record: snowstream:mistakes:recent
         labels: {window: 5m}
-        expr: sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[5m]))
+        expr: sum by (namespace, pipeline, target) (increase(snowstream_mistakes_total{role="serving"}[5m]))
       - record: snowstream:mistake_ratio:past
         labels: {window: 5m}
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[1d] offset 5m))
-          / (sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[1d] offset 5m)) >= 200)
+          sum by (namespace, pipeline, target) (increase(snowstream_mistakes_total{role="serving"}[1d] offset 5m))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_scored_total{role="serving"}[1d] offset 5m)) >= 200)
 
       - record: snowstream:scored:recent
         labels: {window: 6h}
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[6h])) >= 30
+          sum by (namespace, pipeline, target) (increase(snowstream_scored_total{role="serving"}[6h])) >= 30
           unless ignoring (window) snowstream:scored:recent{window="5m"}
       - record: snowstream:mistakes:recent
         labels: {window: 6h}
-        expr: sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[6h]))
+        expr: sum by (namespace, pipeline, target) (increase(snowstream_mistakes_total{role="serving"}[6h]))
       - record: snowstream:mistake_ratio:past
         labels: {window: 6h}
         expr: |
-          sum by (namespace, pipeline) (increase(snowstream_mistakes_total{role="serving"}[7d] offset 6h))
-          / (sum by (namespace, pipeline) (increase(snowstream_scored_total{role="serving"}[7d] offset 6h)) >= 200)
+          sum by (namespace, pipeline, target) (increase(snowstream_mistakes_total{role="serving"}[7d] offset 6h))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_scored_total{role="serving"}[7d] offset 6h)) >= 200)
 
       # Half as many mistakes again (from 2 to 10 points), plus three standard errors.
       - record: snowstream:mistake_ratio:threshold
@@ -227,9 +228,43 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.pipeline }} is wrong on {{ $value | humanizePercentage }} of recent labels,
+            {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} is wrong on {{ $value | humanizePercentage }} of recent labels,
             well above its own past.
           runbook: docs/runbook.md#snowstreammistakerateup
+
+      - record: snowstream:absolute_error:recent
+        labels: {window: 5m}
+        expr: |
+          sum by (namespace, pipeline, target) (increase(snowstream_absolute_error_total{role="serving"}[5m]))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_numbers_scored_total{role="serving"}[5m])) >= 100)
+      - record: snowstream:absolute_error:past
+        labels: {window: 5m}
+        expr: |
+          sum by (namespace, pipeline, target) (increase(snowstream_absolute_error_total{role="serving"}[1d] offset 5m))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_numbers_scored_total{role="serving"}[1d] offset 5m)) >= 200)
+      - record: snowstream:absolute_error:recent
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline, target) (increase(snowstream_absolute_error_total{role="serving"}[6h]))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_numbers_scored_total{role="serving"}[6h])) >= 30)
+          unless ignoring (window) snowstream:absolute_error:recent{window="5m"}
+      - record: snowstream:absolute_error:past
+        labels: {window: 6h}
+        expr: |
+          sum by (namespace, pipeline, target) (increase(snowstream_absolute_error_total{role="serving"}[7d] offset 6h))
+          / (sum by (namespace, pipeline, target) (increase(snowstream_numbers_scored_total{role="serving"}[7d] offset 6h)) >= 200)
+
+      # An interval widens with the error, so the mistakes of a number soon look usual again. One
+      # wild label has left the shorter window before this fires.
+      - alert: SnowstreamErrorUp
+        expr: max without (window) (snowstream:absolute_error:recent / snowstream:absolute_error:past > 2)
+        for: 7m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} is
+            {{ $value | humanize }} times as far off as in its own past.
+          runbook: docs/runbook.md#snowstreamerrorup
 
   # The same two windows, for each label. These read the most samples, so they run least often.
   - name: snowstream-recall
@@ -237,29 +272,29 @@ groups:
     rules:
       - record: snowstream:label_scored:recent
         labels: {window: 5m}
-        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[5m])) >= 30
+        expr: sum by (namespace, pipeline, target, label) (increase(snowstream_label_scored_total{role="serving"}[5m])) >= 30
       - record: snowstream:label_mistakes:recent
         labels: {window: 5m}
-        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[5m]))
+        expr: sum by (namespace, pipeline, target, label) (increase(snowstream_label_mistakes_total{role="serving"}[5m]))
       - record: snowstream:recall:past
         labels: {window: 5m}
         expr: |
-          1 - sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[1d] offset 5m))
-          / (sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[1d] offset 5m)) >= 50)
+          1 - sum by (namespace, pipeline, target, label) (increase(snowstream_label_mistakes_total{role="serving"}[1d] offset 5m))
+          / (sum by (namespace, pipeline, target, label) (increase(snowstream_label_scored_total{role="serving"}[1d] offset 5m)) >= 50)
 
       - record: snowstream:label_scored:recent
         labels: {window: 6h}
         expr: |
-          sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[6h])) >= 10
+          sum by (namespace, pipeline, target, label) (increase(snowstream_label_scored_total{role="serving"}[6h])) >= 10
           unless ignoring (window) snowstream:label_scored:recent{window="5m"}
       - record: snowstream:label_mistakes:recent
         labels: {window: 6h}
-        expr: sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[6h]))
+        expr: sum by (namespace, pipeline, target, label) (increase(snowstream_label_mistakes_total{role="serving"}[6h]))
       - record: snowstream:recall:past
         labels: {window: 6h}
         expr: |
-          1 - sum by (namespace, pipeline, label) (increase(snowstream_label_mistakes_total{role="serving"}[7d] offset 6h))
-          / (sum by (namespace, pipeline, label) (increase(snowstream_label_scored_total{role="serving"}[7d] offset 6h)) >= 50)
+          1 - sum by (namespace, pipeline, target, label) (increase(snowstream_label_mistakes_total{role="serving"}[7d] offset 6h))
+          / (sum by (namespace, pipeline, target, label) (increase(snowstream_label_scored_total{role="serving"}[7d] offset 6h)) >= 50)
 
       # Under half of what it was, and by more than four standard errors: many labels are watched.
       - alert: SnowstreamRecallCollapsed
@@ -274,7 +309,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.pipeline }} now finds only {{ $value | humanizePercentage }} of the label
+            {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} now finds only {{ $value | humanizePercentage }} of the label
             {{ $labels.label }}.
           runbook: docs/runbook.md#snowstreamrecallcollapsed
 
@@ -285,20 +320,20 @@ groups:
     rules:
       - record: snowstream:predictions:recent
         labels: {window: 10m}
-        expr: sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[10m]))
+        expr: sum by (namespace, pipeline, target, label) (increase(snowstream_predictions_total{role="serving"}[10m]))
       - record: snowstream:predictions:past
         labels: {window: 10m}
         expr: |
-          sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[1d] offset 10m))
-          or 0 * sum by (namespace, pipeline, label) (snowstream:predictions:recent{window="10m"})
+          sum by (namespace, pipeline, target, label) (increase(snowstream_predictions_total{role="serving"}[1d] offset 10m))
+          or 0 * sum by (namespace, pipeline, target, label) (snowstream:predictions:recent{window="10m"})
       - record: snowstream:predictions:recent
         labels: {window: 6h}
-        expr: sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[6h]))
+        expr: sum by (namespace, pipeline, target, label) (increase(snowstream_predictions_total{role="serving"}[6h]))
       - record: snowstream:predictions:past
         labels: {window: 6h}
         expr: |
-          sum by (namespace, pipeline, label) (increase(snowstream_predictions_total{role="serving"}[7d] offset 6h))
-          or 0 * sum by (namespace, pipeline, label) (snowstream:predictions:recent{window="6h"})
+          sum by (namespace, pipeline, target, label) (increase(snowstream_predictions_total{role="serving"}[7d] offset 6h))
+          or 0 * sum by (namespace, pipeline, target, label) (snowstream:predictions:recent{window="6h"})
 
       - record: snowstream:all_predictions:recent
         expr: sum without (label) (snowstream:predictions:recent) > 0
@@ -325,11 +360,11 @@ groups:
               8 * 0.5 * sqrt(1 / snowstream:all_predictions:recent + 1 / snowstream:all_predictions:past)
             )
           )
-          and on (namespace, pipeline) last_over_time(snowstream:all_predictions:recent[1d] offset 1h)
+          and on (namespace, pipeline, target) last_over_time(snowstream:all_predictions:recent[1d] offset 1h)
         for: 4m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.pipeline }} now answers {{ $labels.label }} to
+            {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} now answers {{ $labels.label }} to
             {{ $value | humanizePercentage }} of its examples, far from its own past.
           runbook: docs/runbook.md#snowstreampredictionsshifted

@@ -103,7 +103,7 @@ class Network(BatchCalls):
         output = _parse_settings({"output": keys}).output
         saved = load_one(Path(path)).fold
         # Examples that wait for a label stay behind: only their pipeline can join them.
-        fold = Fold(saved.settings, saved.core)
+        fold = Fold(saved.settings, *saved.networks)
         fold.scoreboard.restore(saved.scoreboard.dump())
         network = cls.__new__(cls)
         network._attach(fold, output.rule())

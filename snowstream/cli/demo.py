@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated
 
 import typer
@@ -24,7 +24,7 @@ from snowstream.cli.common import (
 )
 from snowstream.cli.file_options import with_file_options
 from snowstream.demo.pipeline import demo_pipeline
-from snowstream.demo.tickets import generate_tickets
+from snowstream.demo.tickets import TARGETS, generate_tickets
 from snowstream.demo.view import DemoView
 from snowstream.files.formats import read_file
 from snowstream.files.losses import check_losses
@@ -59,11 +59,14 @@ def demo(
     for package in ("journal", "service"):
         logging.getLogger(f"snowstream.{package}").setLevel(logging.ERROR)
     if file is None:
-        config = config.model_copy(update={"input": InputSettings()})
-        note = "Accuracy over the stream. Half way, most products move to another team."
-        view, chunks = DemoView("snowstream routes generated tickets", note), _generated_chunks()
+        # Learners and labels that the user chose for a class may not suit the other tasks.
+        targets = {} if {"network", "labels"} & config.model_fields_set else TARGETS
+        config = config.model_copy(update={"input": InputSettings(), "targets": targets})
+        note = "How often the team is right. Half way, most products move to another team."
+        view = DemoView("snowstream routes generated tickets", note)
+        chunks = _generated_chunks(has_targets=bool(targets))
     else:
-        view = DemoView(f"snowstream learns {file}", "Accuracy over the file.")
+        view = DemoView(f"snowstream learns {file}", "How often it is right, over the file.")
         chunks = read_file(file, config.input, options)
     screen, bad_rows = stderr_console if as_json else console, BadRows(file or "The demo")
     stop, began, row_count = stop_on_signals(), time.monotonic(), 0
@@ -77,14 +80,17 @@ def demo(
             if screen.is_terminal:
                 due = began + WATCH_SECONDS * (rows.fraction_read or 0)
                 time.sleep(min(max(0, due - time.monotonic()), 0.3))
-        result, history = result_of([pipeline.model]), History.of([pipeline.model])
-    for caution in label_cautions(history):
+        result, histories = result_of([pipeline.model]), History.each([pipeline.model])
+    if file is None:  # The figures at the top are the team's, which the chart shows.
+        result |= result.get("targets", {}).get("team", {})
+    for caution in chain(*map(label_cautions, histories)):
         log.warning("%s", caution)
     result["rejected"] += bad_rows.count
     check_losses(bad_rows.file, result["rejected"], row_count, options, "The others were used.")
     how = "Each message was predicted first, and then its label was learned."
     if not result["learned"]:
-        how = f"Nothing was learned: no message had a label to learn at {config.input.label!r}."
+        paths = " or ".join(repr(target.label) for target in config.all_targets.values())
+        how = f"Nothing was learned: no message had a label to learn at {paths}."
     sentence = (
         f"\n{printable(how)}\n"
         "Next: `snowstream train YOUR_FILE --out model`, or `snowstream run` on a topic."
@@ -92,8 +98,9 @@ def demo(
     print_result(result, sentence, as_json)
 
 
-def _generated_chunks() -> Iterator[Rows]:
-    tickets, size = generate_tickets(drift_every=DEMO_TICKETS // 2), DEMO_TICKETS // FRAMES
+def _generated_chunks(has_targets: bool) -> Iterator[Rows]:
+    tickets = generate_tickets(drift_every=DEMO_TICKETS // 2, targets=has_targets)
+    size = DEMO_TICKETS // FRAMES
     for frame in range(FRAMES):
         lines = range(frame * size + 1, (frame + 1) * size + 1)
         yield Rows(list(islice(tickets, size)), lines, [], (frame + 1) / FRAMES)
@@ -106,10 +113,14 @@ def generate(
     ] = DEMO_TICKETS // 2,
     rate: Annotated[float, typer.Option(min=0, help="Tickets a second; 0 for no limit.")] = 0,
     seed: Annotated[int, typer.Option(help="The same seed gives the same tickets.")] = 0,
+    targets: Annotated[
+        bool, typer.Option("--targets", help="In place of `label`: `team`, `tags` and `hours`.")
+    ] = False,
 ) -> None:
     """Print the demo's generated tickets as JSON Lines."""
     began = time.monotonic()
-    for number, ticket in enumerate(islice(generate_tickets(drift_every, seed), count or None)):
+    tickets = generate_tickets(drift_every, seed, targets=targets)
+    for number, ticket in enumerate(islice(tickets, count or None)):
         if rate and (early := began + number / rate - time.monotonic()) > 0:
             sys.stdout.buffer.flush()
             time.sleep(early)

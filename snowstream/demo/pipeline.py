@@ -37,7 +37,7 @@ class DemoPipeline:
         began = self._end_of(self._predictions)
         self._sender.send(rows, on_bad_row)
         self._settle()
-        view.show_scores(self.model.fold.scoreboard, rows.fraction_read or 1)
+        view.show_scores(self.model.fold.heads, rows.fraction_read or 1)
         end = self._end_of(self._predictions)
         start = max(began, end - LATEST_ROWS - 1)
         for record in list(scan_with(self._reader, self._predictions, start, end)):

@@ -10,7 +10,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from snowstream.messages.display import printable
-from snowstream.model.scoreboard import Scoreboard
+from snowstream.messages.targets import UNNAMED
+from snowstream.model.head import Head
+from snowstream.reports.measures import MEASURES, figure_of
+from snowstream.reports.numbers import quantity
 
 CHART_ROWS = 10
 LATEST_ROWS = 6
@@ -28,12 +31,20 @@ class DemoView:
         self._timeline: list[tuple[int, int]] = []
         self._share_done = 0.0
         self._totals = ""
+        self._names = [UNNAMED]
 
-    def show_scores(self, board: Scoreboard, share_done: float) -> None:
-        self._timeline = [(0, 0), *(point[1:] for point in board.timeline())]
+    def show_scores(self, heads: list[Head], share_done: float) -> None:
+        """The chart is of the first class or, with none, of the first tags or number."""
+        heads = sorted(heads, key=lambda head: list(MEASURES).index(head.task))
+        board, self._names = heads[0].scoreboard, [head.name for head in heads]
+        self._timeline = [(0, 0), *(point[1:3] for point in board.timeline())]
         self._share_done = share_done
-        right = f"{1 - board.mistakes / board.scored:.1%} right" if board.scored else "none scored"
-        self._totals = f"{board.examples:,} messages, {right} so far"
+        scores = ", ".join(
+            f"{head.name} {figure_of(head.task, head.scoreboard.tally())}".strip()
+            for head in heads
+            if head.scoreboard.scored
+        )
+        self._totals = f"{board.examples:,} messages, {scores or 'none scored'} so far"
 
     def show_prediction(self, message: str, prediction: dict[str, Any]) -> None:
         self._latest.append((message, prediction))
@@ -68,20 +79,36 @@ class DemoView:
     def _table(self) -> Table:
         table = Table(
             Column("message", ratio=5, no_wrap=True),
-            Column("predicted", ratio=2, no_wrap=True),
-            Column("sure", justify="right", width=4),
-            Column("actual", ratio=2, no_wrap=True),
+            *(Column(name or "predicted", ratio=3, no_wrap=True) for name in self._names),
             box=None,
             expand=True,
             pad_edge=False,
         )
-        for message, answer in list(self._latest):
-            guess, actual = answer["prediction"], answer.get("actual")
-            mark, style = ("✓ ", "green") if guess == actual else ("✗ ", "red")
-            table.add_row(
-                Text(printable(message)),
-                Text(printable(guess or "-")),
-                f"{answer['confidence']:.0%}",
-                Text(mark + printable(actual), style) if actual else "",
-            )
+        for message, prediction in list(self._latest):
+            answers = prediction.get("targets", {UNNAMED: prediction})
+            table.add_row(Text(printable(message)), *(_cell(answers[x]) for x in self._names))
         return table
+
+
+def _cell(answer: dict[str, Any]) -> Text:
+    """The prediction, and then the label where that is another."""
+    guess, actual = answer["prediction"], answer.get("actual")
+    said, is_right = _spelled(guess), guess == actual
+    if interval := answer.get("interval"):
+        said += f" ±{quantity((interval[1] - interval[0]) / 2, 2)}"
+        is_right = actual is not None and interval[0] <= actual <= interval[1]
+    elif isinstance(guess, list):
+        is_right = sorted(guess) == actual
+    elif "confidence" in answer:
+        said += f" {answer['confidence']:.0%}"
+    if actual is None:
+        return Text(said)
+    if is_right:
+        return Text.assemble(("✓ ", "green"), said)
+    return Text.assemble(("✗ ", "red"), said, (f" → {_spelled(actual)}", "red"))
+
+
+def _spelled(truth: str | list[str] | float | None) -> str:
+    if isinstance(truth, float):
+        return quantity(truth, 3)
+    return printable(" ".join(truth) if isinstance(truth, list) else truth or "") or "-"

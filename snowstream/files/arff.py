@@ -42,8 +42,8 @@ def read_arff(stream: BufferedReader, settings: InputSettings) -> Iterator[Row]:
     if not (attributes := _read_header(lines)):
         return iter(())
     names = [attribute.name for attribute in attributes]
-    has_label = settings.label != "label" or names_any(names, ["label"])
-    if not has_label and attributes[-1].kind == "category":
+    has_label = settings.reserved.get("label") != "label" or names_any(names, ["label"])
+    if not has_label and attributes[-1].kind == {"number": "number"}.get(settings.task, "category"):
         log.warning(
             "The last attribute, %r, is taken for the label, as in Weka. "
             "To name another: --set input.label=NAME.",

@@ -46,7 +46,7 @@ class CellValues(dict[str, object]):
     """A column's value for any cell. Short cells tend to repeat, so it remembers some."""
 
     def __init__(self, convert: Converter, column_count: int) -> None:
-        super().__init__({"": None})
+        super().__init__({"": [] if convert is _separated_tags else None})
         self._convert = convert
         self._room = MAX_REMEMBERED_CELLS // column_count
 
@@ -64,16 +64,19 @@ def choose_converters(
     fixed = {name: _set_converter(name, texts, settings) for name, texts in columns.items()}
     marks = {name: _decimal_marks(columns[name]) for name in columns if fixed[name] is None}
     clear_marks = {found[0] for found in marks.values() if len(found) == 1}
+    quantities = [x.label for x in settings.targets.values() if x.task == "number"]
     converters = {}
     for name, texts in columns.items():
         if converter := fixed[name]:
             converters[name] = converter
-        elif marks[name] and _are_codes(name, texts, settings):
+        elif marks[name] and name not in quantities and _are_codes(name, texts, settings):
             converters[name] = _code
         elif marks[name]:
             mark = _settle_mark(name, texts, marks[name], clear_marks, separator)
             convert = _number if settings.fields.get(name) == "number" else _number_or_code
             converters[name] = partial(convert, mark)
+        elif name in quantities:
+            converters[name] = partial(_number, ".")
         else:
             converters[name] = _guess_converter(name, texts)
     return converters
@@ -101,7 +104,12 @@ def _set_converter(name: str, texts: list[str], settings: InputSettings) -> Conv
     reading = settings.fields.get(name)
     if name == settings.id or reading in ("text", "ignore"):
         return str
-    if name == settings.label or reading == "category":
+    task = next((x.task for x in settings.targets.values() if x.label == name), None)
+    if task == "tags":
+        return _separated_tags if texts and not any(x[0] == "[" for x in texts) else _listed_tags
+    if task == "number":  # It is read as any column of numbers is.
+        return None
+    if task or reading == "category":
         words = {text.lower() for text in texts if text not in _SPREADSHEET_ERRORS}
         return partial(_unless_error, _boolean if words and words <= set(_BOOLEANS) else _class)
     if name == settings.candidates:
@@ -205,6 +213,16 @@ def _boolean(text: str) -> object:
 def _class(text: str) -> str:
     """Stays text, as 007 and 1.10 must, but 1.0 is the class 1."""
     return match[1] if (match := _WHOLE_WITH_POINT.fullmatch(text)) else text
+
+
+def _listed_tags(text: str) -> object:
+    """The column spells no tags as [], so an empty cell is no label."""
+    return _structure(text) if text[0] == "[" else _unless_error(_class, text)
+
+
+def _separated_tags(text: str) -> object:
+    """As in "a, b" or "a|b", which the message's reader splits. An empty cell is no tags."""
+    return _listed_tags(text)
 
 
 def _candidates(text: str) -> object:

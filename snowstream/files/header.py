@@ -84,10 +84,11 @@ def name_columns(header: list[str], settings: InputSettings) -> dict[str, list[i
     """The places of each name's columns. One that the settings name takes their letter case."""
     known = known_paths(settings)
     spellings = {path.casefold(): path for path in known}
+    single_labels = [x.label for x in settings.targets.values() if x.task != "tags"]
     columns: dict[str, list[int]] = {}
     for index, written in enumerate(header):
         name = written if written in known else spellings.get(written.casefold(), written)
-        if name in columns and name in (settings.id, settings.label, settings.weight):
+        if name in columns and name in (settings.id, settings.weight, *single_labels):
             raise DamagedFile(
                 f"two columns are named {name!r}, and a row has only one. Rename one."
             )

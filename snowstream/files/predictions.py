@@ -11,9 +11,14 @@ from pathlib import Path
 
 from snowstream.files.outputs import write_output
 from snowstream.messages.settings import OutputSettings
+from snowstream.messages.targets import UNNAMED, Target
 from snowstream.messages.writer import PredictionWriter
 
-COLUMNS = ("id", "prediction", "confidence", "actual", "source")
+ANSWER_COLUMNS = {
+    "class": ("prediction", "confidence", "actual"),
+    "tags": ("prediction", "top", "actual"),
+    "number": ("prediction", "low", "high", "actual"),
+}
 REASON_COLUMNS = ("field", "value", "weight", "words")
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -29,12 +34,10 @@ def writer_for(path: Path | None, settings: OutputSettings, model: str) -> Predi
     return PredictionWriter(settings.model_copy(update={"format": encoding}), model)
 
 
-def write_predictions(path: Path, chunks: Iterable[list[bytes]], settings: OutputSettings) -> None:
+def write_predictions(path: Path, chunks: Iterable[list[bytes]], settings: OutputSettings, targets: dict[str, Target]) -> None:
     blocks: Iterable[bytes]
     if separator := _SEPARATORS.get(_suffix(path)):
-        header = [*COLUMNS, *(f"input.{path}" for path in settings.include)]
-        for number in range(1, settings.reasons + 1):
-            header += [f"reason_{number}.{key}" for key in REASON_COLUMNS]
+        header = _header(settings, targets)
         rows = ([_cells(value, header) for value in chunk] for chunk in chunks)
         blocks = chain([_table([header], separator)], (_table(each, separator) for each in rows))
     else:
@@ -47,12 +50,31 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _header(settings: OutputSettings, targets: dict[str, Target]) -> list[str]:
+    numbers = range(1, settings.reasons + 1)
+    reasons = [f"reason_{number}.{key}" for number in numbers for key in REASON_COLUMNS]
+    return [
+        "id",
+        *(_column(name, key) for name, x in targets.items() for key in ANSWER_COLUMNS[x.task]),
+        "source",
+        *(f"input.{path}" for path in settings.include),
+        *(_column(name, key) for name in targets for key in reasons),
+    ]
+
+
+def _column(target: str, key: str) -> str:
+    return f"{target}.{key}" if target else key
+
+
 def _cells(value: bytes, header: list[str]) -> list[object]:
     prediction = json.loads(value)
+    for name, answer in prediction.get("targets", {UNNAMED: prediction}).items():
+        cells = answer | dict(zip(("low", "high"), answer.get("interval") or (), strict=False))
+        for number, reason in enumerate(answer.get("reasons", ()), 1):
+            cells |= {f"reason_{number}.{key}": part for key, part in reason.items()}
+        prediction |= {_column(name, key): cell for key, cell in cells.items()}
     for path, copied in prediction.get("input", {}).items():
         prediction[f"input.{path}"] = copied
-    for number, reason in enumerate(prediction.get("reasons", ()), 1):
-        prediction |= {f"reason_{number}.{key}": part for key, part in reason.items()}
     return [_cell(prediction.get(column)) for column in header]
 
 

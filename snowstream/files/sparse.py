@@ -71,10 +71,14 @@ def parse_libsvm(line: str) -> Parts | None:
     if not items:
         return None
     label = None if ":" in items[0] else items.pop(0)
-    if label and "," in label:
-        raise ValueError(f"expected one label, got {label[:40]!r}")
     strengths = _strengths(map(_libsvm_item, items))
-    return {"label": label and numeric_label(label), "strengths": strengths}
+    return {"label": label and numeric_labels(label), "strengths": strengths}
+
+
+def numeric_labels(text: str) -> str | list[str]:
+    """Several, with commas between them, are tags."""
+    labels = [numeric_label(each) for each in text.split(",")]
+    return labels if len(labels) > 1 else labels[0]
 
 
 def numeric_label(text: str) -> str:

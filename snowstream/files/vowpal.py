@@ -7,7 +7,7 @@ from io import BufferedReader
 from typing import Any
 
 from snowstream.files.rows import Row
-from snowstream.files.sparse import Parts, numeric_label, read_lines, under_paths
+from snowstream.files.sparse import Parts, numeric_labels, read_lines, under_paths
 from snowstream.files.spellings import PLAIN_NUMBER
 from snowstream.messages.settings import InputSettings
 
@@ -48,9 +48,9 @@ def _parse_start(text: str) -> Parts:
     if items and (items[-1].startswith("'") or not text[-1].isspace()):
         parts["id"] = items.pop().removeprefix("'")
     if items:
-        if len(items) > 3 or "," in items[0] or ":" in items[0]:
+        if len(items) > 3 or ":" in items[0]:
             raise ValueError(f"expected one label with no cost, got {text.strip()[:40]!r}")
-        parts["label"] = numeric_label(items[0])
+        parts["label"] = numeric_labels(items[0])
     if items[1:]:
         parts["weight"] = _number(items[1])
     return parts

@@ -246,10 +246,10 @@ cdef class LabelReader:
         if not message.given_labels:
             targets = self.reading.targets
             paths = " or ".join([repr(target.label) for target in targets.values()])
-            key = "labels.label" if "" in targets else "a target's `label`"
+            setting = "labels.label" if "" in targets else "a target's `label`"
             raise Rejected(
                 "missing_label",
-                f"there is no label at {paths}. Send it, or point {key} at its path.",
+                f"there is no label at {paths}. Send it, or point {setting} at its path.",
             )
         return message
 

@@ -81,6 +81,12 @@ cdef class Fold:
     def stream_time(self):
         return (<Joiner>self.joiners[0]).times.latest
 
+    def head(self, str target=""):
+        return self.joiner(target).head
+
+    def joiner(self, str target=""):
+        return self.joiners[list(self.settings.all_targets).index(target)]
+
     def digest(self):
         if not self.has_names:
             return self.heads[0].network.digest()

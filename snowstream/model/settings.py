@@ -116,6 +116,21 @@ class ModelSettings(Section):
     def is_one_class(self) -> bool:
         return not self.targets and self.input.task == "class"
 
+    def counterparts(self, other: "ModelSettings") -> dict[str, str]:
+        """For each target that the other model has too, its name there.
+
+        That has the same task, and the same name or else the same label's path.
+        """
+        found = {}
+        for name, target in self.all_targets.items():
+            alike = {key: x for key, x in other.all_targets.items() if x.task == target.task}
+            by_path = [key for key, x in alike.items() if x.label == target.label]
+            if name in alike:
+                found[name] = name
+            elif by_path and by_path[0] not in self.all_targets:
+                found[name] = by_path[0]
+        return found
+
     def _completed(self, name: str, target: Target) -> Target:
         """`labels.map` names classes and tags, so a number among several targets is spared it."""
         label_map = {} if name and target.task == "number" else self.labels.map

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
-from typing import Any, TypedDict
+from typing import Any
 
 # Confidences are counted by the percent, from which coarser bins are made.
 CONFIDENCE_BINS = 100
@@ -12,16 +12,6 @@ CALIBRATION_BINS = 10
 OTHER_LABELS = "(other)"
 
 LATE_LABEL_OUTCOMES = ("joined", "early", "duplicate", "corrected", "orphan")
-
-
-class Counts(TypedDict):
-    examples: int
-    learned: int
-    scored: int
-    mistakes: int
-    rejected: int
-    accuracy: float
-    calibration_error: float
 
 
 @dataclass(frozen=True)
@@ -91,20 +81,13 @@ class Tally:
     def micro_f1(self) -> float:
         return 2 * self.sums["right_tags"] / max(self.sums["given_tags"] + self.sums["true_tags"], 1)
 
+    def share_of_tags(self, name: str) -> float | None:
+        """The right ones among `given_tags`, the precision, or among `true_tags`, the recall."""
+        return self.sums["right_tags"] / self.sums[name] if self.sums[name] else None
+
     def mean_of(self, name: str) -> float | None:
         """One of a number's sums, over the scored examples that had a prediction."""
         return self.sums[name] / self.sums["measured"] if self.sums["measured"] else None
-
-    def counts(self) -> Counts:
-        return Counts(
-            examples=self.totals["examples"],
-            learned=self.totals["learned"],
-            scored=self.totals["scored"],
-            mistakes=self.totals["mistakes"],
-            rejected=self.rejected.total(),
-            accuracy=self.accuracy,
-            calibration_error=self.calibration_error,
-        )
 
 
 def coarsen(by_bin: Counter[int], bins: int = CALIBRATION_BINS) -> list[float]:

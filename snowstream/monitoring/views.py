@@ -5,9 +5,28 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from snowstream.brokers.interface import Partition
+from snowstream.messages.targets import UNNAMED, Task
 from snowstream.model.tally import Tally
 
 Role = Literal["serving", "standby", "shadow"]
+
+
+@dataclass(frozen=True)
+class TargetView:
+    """One target's part of a shard."""
+
+    name: str = UNNAMED
+    task: Task = "class"
+    tally: Tally = field(default_factory=Tally)
+    """Since this process caught up in this role."""
+    labels: list[str] = field(default_factory=list)
+    threshold_labels: list[str] = field(default_factory=list)
+    links: int = 0
+    max_links: int = 0
+    features: int = 0
+    vote_weights: dict[str, float] = field(default_factory=dict)
+    cloud_confidences: dict[tuple[str, str], float] = field(default_factory=dict)
+    pending: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
@@ -22,16 +41,7 @@ class ShardView:
     is_caught_up: bool
     watermarks_at: float
     """By the monotonic clock."""
-    tally: Tally = field(default_factory=Tally)
-    """Since this process caught up in this role."""
-    labels: list[str] = field(default_factory=list)
-    threshold_labels: list[str] = field(default_factory=list)
-    links: int = 0
-    max_links: int = 0
-    features: int = 0
-    vote_weights: dict[str, float] = field(default_factory=dict)
-    cloud_confidences: dict[tuple[str, str], float] = field(default_factory=dict)
-    pending: Counter[str] = field(default_factory=Counter)
+    targets: list[TargetView] = field(default_factory=lambda: [TargetView()])
     lags: dict[Partition, int] = field(default_factory=dict)
     entries: int = 0
     stream_time: float = 0
@@ -40,6 +50,11 @@ class ShardView:
     broker_errors: int = 0
     save_failures: int = 0
     publish_failures: int = 0
+
+    @property
+    def tally(self) -> Tally:
+        """The first target's, which also counts what befalls a record."""
+        return self.targets[0].tally
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from snowstream.journal.lookup import Located, first_entry_where
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.rereading import floor_key
 from snowstream.journal.restoring import start_of
-from snowstream.learner.core import Core
-from snowstream.model.fold import Fold
+from snowstream.messages.targets import mapped
+from snowstream.model.fold import Fold, section_name
 from snowstream.model.header import Lineage
+from snowstream.model.heads import NETWORKS
 from snowstream.model.model import Model
-from snowstream.model.pending import Kind
+from snowstream.model.pending import Kind, Pending
 from snowstream.model.saved import load_shard
 from snowstream.model.stored_item import StoredItem
 from snowstream.times import format_millis, to_millis
@@ -34,7 +35,7 @@ def load_origin(
     if not excludes_from_now:
         _check_has_same_matches(saved, pipeline.config, source)
     fold = _refitted(saved, pipeline.config, source)
-    lineage = Lineage(origin=saved.fold.core.digest())
+    lineage = Lineage(origin=saved.fold.digest())
     if saved.position.pipeline != pipeline.id:
         _apply_label_map(fold)
         check_model_fits(pipeline, fold, source)
@@ -47,9 +48,7 @@ def load_origin(
             "To skip the labels of some hours, list them in `learning.exclude`."
         )
     _check_is_before_exclusions(saved, pipeline.config, source)
-    fold.restore(saved.fold.dump())
-    fold.pending.restore(_items_reread(saved.fold, fold), len(fold.core.labels))
-    fold.expired.restore(b"".join(saved.fold.expired.dump()))
+    _carry_over(saved.fold, fold)
     _apply_label_map(fold)
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.skipped = saved.lineage.skipped
@@ -57,16 +56,31 @@ def load_origin(
     return Model(fold, lineage=lineage, position=saved.position)
 
 
+def _carry_over(old: Fold, new: Fold) -> None:
+    """A target that the old model lacks starts with no scores, and with nothing waiting."""
+    counterparts, state, stored = new.settings.counterparts(old.settings), new.dump(), old.dump()
+    state |= {key: stored[key] for key in ("times", "partition_times")}
+    for name, former in counterparts.items():
+        state[section_name("scoreboard", name)] = stored[section_name("scoreboard", former)]
+    new.restore(state)
+    for name, former in counterparts.items():
+        items = _items_reread(old.joiner(former).pending, new, name)
+        new.joiner(name).pending.restore(items)
+        new.joiner(name).expired.restore(b"".join(old.joiner(former).expired.dump()))
+
+
 def _apply_label_map(fold: Fold) -> None:
-    if not fold.settings.labels.map.keys().isdisjoint(fold.core.labels):
-        fold.pending.renumber_guesses(fold.head.relabel(fold.settings.labels.map))
+    for joiner, target in zip(fold.joiners, fold.settings.all_targets.values(), strict=True):
+        if not target.map.keys().isdisjoint(joiner.head.labels):
+            joiner.pending.renumber_guesses(joiner.head.relabel(target.map))
 
 
-def _items_reread(old: Fold, new: Fold) -> Iterator[StoredItem]:
+def _items_reread(old: Pending, new: Fold, target: str) -> Iterator[StoredItem]:
     """What waits, less what the new settings ignore, exclude, refuse or map to no label."""
-    for item in map(StoredItem._make, old.pending.dump()):
-        label = item.label and new.settings.labels.map.get(item.label, item.label)
-        if item.label and not label:
+    label_map = new.settings.all_targets[target].map
+    for item in map(StoredItem._make, old.dump()):
+        label = mapped(item.label, label_map)
+        if item.label is not None and label is None:
             continue
         with suppress(Rejected):
             if item.kind == Kind.EARLY:
@@ -103,12 +117,27 @@ def _refitted(saved: Model, config: Config, source: Path) -> Fold:
             f"The weights of {source} cannot be kept under another {', '.join(keys)}. "
             "Take that out of the config, or replay without --from."
         )
+    refitted = {"network": network, "input": config.model_settings.input_over(saved.settings)}
+    settings = config.model_settings.model_copy(update=refitted)
+    if not (counterparts := settings.counterparts(saved.settings)):
+        raise UsageError(
+            f"{source} has no target with the task, and the name or the label, of one in the "
+            "config. Give the config that it was made with, or replay without --from."
+        )
+    networks = []
     try:
-        core = Core.load(network, b"".join(saved.fold.core.dump()))
+        network.check_tasks({target.task for target in settings.all_targets.values()})
+        for name, target in settings.all_targets.items():
+            kind = NETWORKS[target.task]
+            if name in counterparts:
+                state = b"".join(saved.fold.head(counterparts[name]).network.dump())
+                networks.append(kind.load(network, state))
+            else:
+                log.info("%s has no target %s, which starts from nothing.", source, name)
+                networks.append(kind(network))
     except ValueError as error:
         raise UsageError(f"{source} does not fit the config's `network`: {error}.") from None
-    refitted = {"network": network, "input": config.model_settings.input_over(saved.settings)}
-    return Fold(config.model_settings.model_copy(update=refitted), core)
+    return Fold(settings, *networks)
 
 
 def place_at_start(

@@ -54,10 +54,5 @@ class Sender:
 
 
 def file_settings(config: Config, topic: str) -> InputSettings:
-    settings = config.input
-    if topic in config.topic_names.labels:
-        labels = config.labels
-        settings = InputSettings(
-            id=labels.id, label=labels.label, weight=labels.weight, candidates=None, strengths=None
-        )
-    return settings.model_copy(update={"envelope": config.input.envelope}).for_files()
+    is_labels = topic in config.topic_names.labels
+    return (config.labels.reading(config.input) if is_labels else config.input).for_files()

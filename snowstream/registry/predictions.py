@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import cache
 from typing import Any
 
 import fastavro
@@ -37,51 +38,91 @@ _REASON = {
     ],
 }
 
+_TRUTH = ["null", "string", "double", _STRINGS]
+_INTERVAL = _optional("interval", {"type": "array", "items": "double"})
+
 # A new field needs a default, or registries refuse the new schema as incompatible.
-_PREDICTION = {
+_OF_CLASS = [
+    _optional("id", "string"),
+    _optional("prediction", "string"),
+    {"name": "confidence", "type": "double"},
+    {"name": "top", "type": {"type": "array", "items": _RANKED}},
+    _optional("actual", "string"),
+    {"name": "model", "type": "string"},
+    {"name": "model_step", "type": "long"},
+    {"name": "source", "type": "string"},
+    _optional("input", {"type": "map", "values": _SCALAR}),
+    _optional("reasons", {"type": "array", "items": _REASON}),
+    _optional("omitted", _STRINGS),
+]
+
+
+def _answer_fields(ranked: object) -> list[dict[str, object]]:
+    """Those of any task. A record is defined once in a schema, and goes by its name after that."""
+    return [
+        {"name": "prediction", "type": _TRUTH, "default": None},
+        _optional("confidence", "double"),
+        _optional("top", {"type": "array", "items": ranked}),
+        {"name": "actual", "type": _TRUTH, "default": None},
+    ]
+
+
+_ANSWER = {
     "type": "record",
-    "name": "Prediction",
-    "namespace": "snowstream",
+    "name": "Answer",
     "fields": [
-        _optional("id", "string"),
-        _optional("prediction", "string"),
-        {"name": "confidence", "type": "double"},
-        {"name": "top", "type": {"type": "array", "items": _RANKED}},
-        _optional("actual", "string"),
-        {"name": "model", "type": "string"},
+        *_answer_fields("RankedLabel"),
+        _INTERVAL,
         {"name": "model_step", "type": "long"},
-        {"name": "source", "type": "string"},
-        _optional("input", {"type": "map", "values": _SCALAR}),
-        _optional("reasons", {"type": "array", "items": _REASON}),
-        _optional("omitted", _STRINGS),
+        _optional("reasons", {"type": "array", "items": "Reason"}),
     ],
 }
 
-PREDICTION_SCHEMA = Schema(type="AVRO", parts=[json.dumps(_PREDICTION)])
+# It reads what was written for one class, so a model with `targets` can follow such a one.
+_OF_ANY_TASK = [
+    _OF_CLASS[0],
+    *_answer_fields(_RANKED),
+    *_OF_CLASS[5:],
+    _INTERVAL,
+    _optional("targets", {"type": "map", "values": _ANSWER}),
+]
 
-_PARSED = fastavro.parse_schema(_PREDICTION)
+
+def prediction_schema(is_one_class: bool) -> Schema:
+    fields = _OF_CLASS if is_one_class else _OF_ANY_TASK
+    record = {"type": "record", "name": "Prediction", "namespace": "snowstream", "fields": fields}
+    return Schema(type="AVRO", parts=[json.dumps(record)])
 
 
-def as_avro(records: list[Outgoing], schema_id: int, max_bytes: int) -> list[Outgoing]:
+@cache
+def _parsed(schema: str) -> Any:
+    return fastavro.parse_schema(json.loads(schema))
+
+
+def as_avro(records: list[Outgoing], schema: Schema, schema_id: int, max_bytes: int) -> list[Outgoing]:
     """From predictions in MessagePack, each of which fits `max_bytes` as it is stored."""
     prefix, encoded = b"\0" + schema_id.to_bytes(4), []
+    parsed = _parsed(schema.parts[0])
     for record in records:
         prediction = msgpack.unpackb(record.value, strict_map_key=False)
         if "input" in prediction:
             prediction["input"] = {path: _scalar(x) for path, x in prediction["input"].items()}
-        for reason in prediction.get("reasons", ()):
+        answers = [prediction, *prediction.get("targets", {}).values()]
+        for reason in (each for answer in answers for each in answer.get("reasons", ())):
             reason["value"] = _scalar(reason["value"])
-        avro = Outgoing(record.key, prefix + _body(prediction), record.headers)
+        avro = Outgoing(record.key, prefix + _body(parsed, prediction), record.headers)
         if stored_size(avro) > max_bytes:  # JSON text can be six times as long as its values.
-            details = [name for name in ("input", "reasons") if prediction.pop(name, None)]
-            avro = avro._replace(value=prefix + _body(prediction | {"omitted": details}))
+            details = [
+                name for name in ("input", "reasons") if [x for x in answers if x.pop(name, None)]
+            ]
+            avro = avro._replace(value=prefix + _body(parsed, prediction | {"omitted": details}))
         encoded.append(avro)
     return encoded
 
 
-def _body(prediction: dict[str, Any]) -> bytes:
+def _body(parsed: Any, prediction: dict[str, Any]) -> bytes:
     out = io.BytesIO()
-    fastavro.schemaless_writer(out, _PARSED, prediction)
+    fastavro.schemaless_writer(out, parsed, prediction)
     return out.getvalue()
 
 

@@ -30,3 +30,13 @@ def spelled_threshold(threshold: float) -> str:
     ('0.03', '0.00000012', '1')
     """
     return f"{Decimal(repr(threshold)):f}"
+
+
+def quantity(number: float | None, digits: int = 4) -> str:
+    """
+    >>> quantity(12.3456), quantity(48211.7), quantity(0.000012346), quantity(3e20), quantity(None)
+    ('12.35', '48,212', '1.235e-05', '3e+20', '-')
+    """
+    if number is None:
+        return "-"
+    return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"

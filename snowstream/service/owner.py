@@ -135,10 +135,11 @@ class Owner:
 
     def _register_predictions(self) -> Callable[[list[Outgoing]], list[Outgoing]]:
         schemas = SchemaSource(self._pipeline.config, self._pipeline.broker)
-        from snowstream.registry.predictions import PREDICTION_SCHEMA, as_avro  # Of the extra.
+        from snowstream.registry.predictions import as_avro, prediction_schema  # Of the extra.
 
-        schema_id = schemas.register(f"{self._names.predictions}-value", PREDICTION_SCHEMA)
-        return partial(as_avro, schema_id=schema_id, max_bytes=self._prediction_limit)
+        schema = prediction_schema(self._model.settings.is_one_class)
+        schema_id = schemas.register(f"{self._names.predictions}-value", schema)
+        return partial(as_avro, schema=schema, schema_id=schema_id, max_bytes=self._prediction_limit)
 
     def _adapt(self, records: int, seconds: float) -> None:
         if records >= MIN_BATCH_LIMIT:

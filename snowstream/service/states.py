@@ -137,7 +137,7 @@ class Restoring(State):
     def turn(self, turn: Turn) -> State:
         shard = self.shard
         model = restore_or_begin(shard.pipeline, shard.control, shard.number, self._beyond)
-        model.fold.head.rule = shard.pipeline.config.output.rule()
+        model.fold.set_rules(shard.pipeline.config.output, shard.pipeline.config.targets)
         shard.schedule.adopt(model)
         manifest = shard.control.manifest(shard.name, shard.number)
         published = manifest.upgrades if manifest else ()

@@ -6,9 +6,11 @@ from dataclasses import replace
 from snowstream.journal.control import Control
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import entry_before
+from snowstream.learner.core import Core
+from snowstream.model.joining import Joiner
 from snowstream.model.model import Model
 from snowstream.model.tally import Tally
-from snowstream.monitoring.views import Role, ShardView
+from snowstream.monitoring.views import Role, ShardView, TargetView
 from snowstream.service.shard import Shard
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ class Viewer:
         self._name = pipeline.config.model
         self._role: Role | None = None
         self._model: Model | None = None
-        self._baseline = Tally()
+        self._baselines: list[Tally] = []
 
     def notice_role(self) -> bool:
         """Counters start when a role does, so catching up makes no spike. Call it each turn."""
@@ -31,7 +33,8 @@ class Viewer:
             self._model, self._role = shard.model, None
         if shard.model is None or not shard.is_ready or shard.role == self._role:
             return False
-        self._role, self._baseline = shard.role, shard.model.fold.scoreboard.tally()
+        self._role = shard.role
+        self._baselines = [head.scoreboard.tally() for head in shard.model.fold.heads]
         if shard.role == "shadow":
             log.info(
                 "Shard %d: the model %s is a shadow, and emits nothing, since %s is to serve. "
@@ -46,7 +49,7 @@ class Viewer:
         else:
             state = "serving" if shard.role == "serving" else "caught up, and standing by"
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
-        for caution in shard.model.fold.head.rule.cautions(shard.model.fold.core.labels):
+        for caution in shard.model.fold.rule_cautions():
             log.warning("Shard %d: %s", shard.number, caution)
         return True
 
@@ -70,18 +73,31 @@ class Viewer:
         if shard.model is None:
             return view
         fold, position = shard.model.fold, shard.model.position
+        tallies = [Tally()] * len(fold.heads)
+        if self._role == shard.role:
+            pairs = zip(fold.heads, self._baselines, strict=True)
+            tallies = [head.scoreboard.tally() - baseline for head, baseline in pairs]
         return replace(
             view,
-            tally=fold.scoreboard.tally() - self._baseline if self._role == shard.role else Tally(),
-            labels=list(fold.core.labels),
-            threshold_labels=list(fold.head.rule.thresholds),
-            links=fold.core.link_count,
-            max_links=fold.settings.network.max_links,
-            features=fold.core.feature_count,
-            vote_weights=fold.core.vote_weights(),
-            cloud_confidences=fold.core.cloud_confidences(),
-            pending=fold.pending.counts(),
+            targets=list(map(_target_view, fold.joiners, tallies)),
             lags=self._pipeline.lags(watermarks, shard.number, entry_before(position)),
             entries=position.next_entry,
             stream_time=fold.stream_time / 1000,
         )
+
+
+def _target_view(joiner: Joiner, tally: Tally) -> TargetView:
+    head, network = joiner.head, joiner.head.network
+    return TargetView(
+        head.name,
+        head.task,
+        tally,
+        labels=list(head.labels),
+        threshold_labels=list(head.rule.thresholds),
+        links=network.link_count,
+        max_links=network.settings.max_links,
+        features=network.feature_count,
+        vote_weights=network.vote_weights(),
+        cloud_confidences=network.cloud_confidences() if isinstance(network, Core) else {},
+        pending=joiner.pending.counts(),
+    )

@@ -263,3 +263,22 @@ tests:
           - {labels: '{pipeline="flags-none", label="fraud"}', value: 1}
           - {labels: '{pipeline="withholds", label="(none)"}', value: 1}
           - {labels: '{pipeline="new-label", label="new"}', value: 1}
+
+  - name: each target apart, and the error of a number
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_scored_total{pipeline="p", target="team", role="serving"}', values: 0+9000x50}
+      - {series: 'snowstream_mistakes_total{pipeline="p", target="team", role="serving"}', values: 0+900x50}
+      - {series: 'snowstream_scored_total{pipeline="p", target="tags", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_mistakes_total{pipeline="p", target="tags", role="serving"}', values: 0+10x30 360+60x19}
+      - {series: 'snowstream_numbers_scored_total{pipeline="p", target="drifts", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_absolute_error_total{pipeline="p", target="drifts", role="serving"}', values: 0+100x30 3500+500x19}
+      - {series: 'snowstream_numbers_scored_total{pipeline="p", target="one-wild-label", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_absolute_error_total{pipeline="p", target="one-wild-label", role="serving"}', values: 0+100x30 900000+100x19}
+    promql_expr_test:
+      - expr: group by (target) (max_over_time(ALERTS{alertname="SnowstreamMistakeRateUp", alertstate="firing"}[50m]))
+        eval_time: 50m
+        exp_samples: [{labels: '{target="tags"}', value: 1}]
+      - expr: group by (target) (max_over_time(ALERTS{alertname="SnowstreamErrorUp", alertstate="firing"}[50m]))
+        eval_time: 50m
+        exp_samples: [{labels: '{target="drifts"}', value: 1}]

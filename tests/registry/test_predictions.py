@@ -8,7 +8,7 @@ import msgpack
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import stored_size
-from snowstream.registry.predictions import PREDICTION_SCHEMA, as_avro
+from snowstream.registry.predictions import as_avro, prediction_schema
 
 BARE = {"id": None, "prediction": None, "confidence": 0.0, "top": [], "actual": None}
 BARE |= {"model": "main", "model_step": 0, "source": "t/0/0"}
@@ -18,10 +18,10 @@ MAX_BYTES = 2000
 def through_avro(details):
     sent = Outgoing(b"key", msgpack.packb(BARE | details), (("traceparent", b"1"),))
     assert stored_size(sent) <= MAX_BYTES
-    [record] = as_avro([sent], 7, MAX_BYTES)
+    [record] = as_avro([sent], prediction_schema(is_one_class=True), 7, MAX_BYTES)
     assert (record.key, record.value[:5], record.headers) == (b"key", b"\0\0\0\0\7", sent.headers)
     assert stored_size(record) <= MAX_BYTES
-    schema = json.loads(PREDICTION_SCHEMA.parts[0])
+    schema = json.loads(prediction_schema(is_one_class=True).parts[0])
     return fastavro.schemaless_reader(io.BytesIO(record.value[5:]), schema, None)
 
 

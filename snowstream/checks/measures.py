@@ -1,0 +1,54 @@
+"""The one score of tags or of a number, and how two models differ in it on the same examples.
+
+Micro-F1 and the mean absolute error are both a ratio of two sums over the examples.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import pvariance
+from typing import NamedTuple
+
+from snowstream.messages.targets import Task
+from snowstream.model.outcomes import Outcome
+
+# Errors come in runs, so the noise is that between blocks of the stream, by the jackknife.
+BLOCKS = 20
+
+_Sums = tuple[float, float]
+
+
+class Paired(NamedTuple):
+    """Two models' scores on the same examples."""
+
+    new: float
+    old: float
+    gain: float
+    """Positive where the new one is better."""
+    standard_error: float
+    """Infinite with too few examples."""
+
+
+def paired_scores(task: Task, new: Sequence[Outcome], old: Sequence[Outcome]) -> Paired:
+    """The two have the same examples, in stream order."""
+    sign = -1 if task == "number" else 1
+    edges = [len(new) * block // BLOCKS for block in range(BLOCKS + 1)]
+    blocks = [[_sums(task, each[a:b]) for a, b in pairwise(edges)] for each in (new, old)]
+    ours, theirs = map(_ratio, blocks)
+    without_each = [
+        _ratio(blocks[0], left_out) - _ratio(blocks[1], left_out) for left_out in range(BLOCKS)
+    ]
+    noise = math.sqrt((BLOCKS - 1) * pvariance(without_each)) if len(new) >= BLOCKS else math.inf
+    return Paired(ours, theirs, sign * (ours - theirs), noise)
+
+
+def _sums(task: Task, outcomes: Sequence[Outcome]) -> _Sums:
+    if task == "number":
+        return sum(abs(x.actual - x.predicted[0]) for x in outcomes), len(outcomes)
+    right = sum(len(set(x.actual).intersection(x.predicted)) for x in outcomes)
+    return 2 * right, sum(len(x.actual) + len(x.predicted) for x in outcomes)
+
+
+def _ratio(blocks: list[_Sums], left_out: int = -1) -> float:
+    kept = [sums for index, sums in enumerate(blocks) if index != left_out]
+    return sum(top for top, _ in kept) / max(sum(bottom for _, bottom in kept), 1)
