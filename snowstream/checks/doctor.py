@@ -69,4 +69,5 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
     with report.check("messages") as check:
         examples = [name for name in names.examples if name in readable]
         labels = [name for name in names.labels if name in readable]
-        messages.check_messages(check, history, Sampler(config, broker), examples, labels)
+        sampler = Sampler(config, broker)
+        messages.check_messages(check, history, sampler, examples, labels, config.output.include)

@@ -37,10 +37,10 @@ class LoggedChecks:
 
     def check_messages(self, broker: Broker, history: History) -> None:
         """For a model that has been reading the input."""
-        names = self._names
+        names, sampler, included = self._names, self._sampler(broker), self._config.output.include
         with self._logged() as check:
             messages.check_messages(
-                check, history, self._sampler(broker), names.examples, names.labels, is_current=True
+                check, history, sampler, names.examples, names.labels, included, is_current=True
             )
 
     def _sampler(self, broker: Broker) -> Sampler:

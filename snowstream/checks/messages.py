@@ -1,6 +1,7 @@
 """What is amiss in the way that the newest input is read, and in what becomes of its labels."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from snowstream.brokers.interface import Record
 from snowstream.checks import labels as label_checks
@@ -32,10 +33,14 @@ def check_messages(
     sampler: Sampler,
     example_topics: list[str],
     label_topics: list[str],
+    included: Sequence[str],
     *,
     is_current: bool = False,
 ) -> None:
-    """`is_current` says that the history covers the input, so that it shows if labels are lost."""
+    """`included` is `output.include`.
+
+    `is_current` says that the history covers the input, so that it shows if labels are lost.
+    """
     settings = history.settings
     records, undecoded = sampler.sample(example_topics, settings.input)
     late_records, undecoded_late = sampler.sample(label_topics, settings.labels)
@@ -56,7 +61,7 @@ def check_messages(
     if found.rejected < found.sampled:
         values = [record.value or b"" for record in records]
         _check_label_paths(check, history, found, late, values)
-        _check_fields(check, settings.input, found, records)
+        _check_fields(check, settings.input, found, records, included)
     _check_labels(check, history, found, late)
     needs_search = may_lose_labels(history) or not is_current
     _check_joins(
@@ -75,7 +80,7 @@ def check_fields(
     records, _ = sampler.sample(topics, settings.input)
     found, _, _ = read_examples(records, settings)
     if found.rejected < found.sampled:
-        _check_fields(check, settings.input, found, records)
+        _check_fields(check, settings.input, found, records, included=())
 
 
 def _check_rejects(check: Check, found: LabelsSample, what: str) -> None:
@@ -156,7 +161,11 @@ def _check_joins(
 
 
 def _check_fields(
-    check: Check, settings: InputSettings, found: ExamplesSample, records: list[Record]
+    check: Check,
+    settings: InputSettings,
+    found: ExamplesSample,
+    records: list[Record],
+    included: Sequence[str],
 ) -> None:
     values, keys = [each.value or b"" for each in records], [each.key for each in records]
     for caution in envelope_cautions(settings, values, keys) or decimal_cautions(settings, values):
@@ -166,5 +175,5 @@ def _check_fields(
             "No field gives a feature, so every example gets the same prediction. "
             "Check input.only and input.fields, and that the messages hold more than a label."
         )
-    for caution in absent_path_cautions(settings, values):
+    for caution in absent_path_cautions(settings, included, values):
         check.warning(caution)

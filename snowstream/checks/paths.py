@@ -1,7 +1,7 @@
 """The paths that a sample of messages has, and those that the settings name in vain."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import accumulate
@@ -34,8 +34,17 @@ def all_paths(values: Iterable[bytes], envelope: EnvelopeKind) -> dict[str, None
     return paths
 
 
-def absent_path_cautions(settings: InputSettings, values: Iterable[bytes]) -> list[str]:
-    if not (settings.only or settings.fields):
+def absent_path_cautions(
+    settings: InputSettings, included: Sequence[str], values: Iterable[bytes]
+) -> list[str]:
+    """`included` is `output.include`."""
+    named_by_key = {
+        "input.only": settings.only,
+        "input.fields": list(settings.fields),
+        "input.weight": [settings.weight] if settings.weight else [],
+        "output.include": included,
+    }
+    if not any(named_by_key.values()):
         return []
     paths = {
         above
@@ -45,7 +54,7 @@ def absent_path_cautions(settings: InputSettings, values: Iterable[bytes]) -> li
     return [
         f"{key} names {path!r}, which no sampled message has. Check its spelling. "
         + suggest_path(path, paths)
-        for key, named in (("input.only", settings.only), ("input.fields", settings.fields))
+        for key, named in named_by_key.items()
         for path in named
         if path not in paths
     ]

@@ -50,6 +50,6 @@ def order_cautions(labels: list[str]) -> list[str]:
         return []
     return [
         f"The file seems to be sorted by label: in {len(labels):,} sampled rows, the label "
-        f"changes {changes:,} time(s). Repeating the last label is mostly right, so the "
-        "accuracy shown is inflated. For a true one, shuffle the rows, or test on another file."
+        f"changes {changes:,} time(s). So the accuracy shown says little, and the model may be "
+        "worse than it could be. Shuffle the rows, or test on another file."
     ]

@@ -51,7 +51,7 @@ def compare(
             )
             for name in models
         }
-    comparison = Comparison.of(outcomes, last)
+    comparison = Comparison.of(outcomes, last, config.output.thresholds)
     report_comparison(report, comparison)
     if as_json:
         print_json(comparison.as_json())

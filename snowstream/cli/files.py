@@ -121,7 +121,8 @@ def test(
         log.info("%s", written)
     run.check_losses("A score on the others might mislead.")
     leaks = find_leaks(run.sample.values, model.settings.input)
-    summary = Summary.of([model], leaks, run.cautions(History.of([model])))
+    included = config.output.include if predictions else ()
+    summary = Summary.of([model], leaks, run.cautions(History.of([model]), included))
     report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
     _conclude(model, summary, "", as_json)
 

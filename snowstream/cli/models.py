@@ -128,7 +128,7 @@ def replay(
             pipeline, into, since, until, source, allow_gaps, offset_ranges(skip), exclude_from_now
         )
         models = request.run(stop_on_signals(), show)
-    report_replay(report, models)
+    report_replay(report, models, config)
     first, last = _stretch(models)
     result = {**result_of(models), "since": first, "until": last}
     covered = f"records dated {first} to {last}" if last else "nothing, as no records are newer"

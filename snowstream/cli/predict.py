@@ -63,7 +63,7 @@ def predict(
         for chunk in run.predict(writer):
             sys.stdout.buffer.write(b"\n".join([*chunk, b""]))
             sys.stdout.buffer.flush()
-    for caution in run.field_cautions():
+    for caution in run.field_cautions(config.output.include):
         log.warning("%s", caution)
     run.check_losses("The others have their predictions.")
     if out:

@@ -37,12 +37,13 @@ def report_summary(path: Path | None, title: str, subtitle: str, summary: Summar
         _write(path, summary_page(title, subtitle, summary))
 
 
-def report_replay(path: Path | None, models: Sequence[Model]) -> None:
+def report_replay(path: Path | None, models: Sequence[Model], config: Config) -> None:
     if path:
         subtitle = (
             "Since the model's birth, each example was predicted before its label was learned."
         )
-        summary = Summary.of(models, file_cautions=label_cautions(History.of(models)))
+        cautions = label_cautions(History.of(models))
+        summary = Summary.of(models, (), cautions, config.output.thresholds)
         report_summary(path, f"Replay into {models[0].name}", subtitle, summary)
 
 

@@ -51,12 +51,13 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show a saved model's settings, labels and strongest features."""
-    configure(config_file, assignments)
+    config = configure(config_file, assignments)
     with progress_bar() as show:
         show("Reading", None)
         models = load_saved(path)
         contents = contents_of(models, top)
-        summary = Summary.of(models, file_cautions=label_cautions(History.of(models)))
+        cautions = label_cautions(History.of(models))
+        summary = Summary.of(models, (), cautions, config.output.thresholds)
     if as_json:
         for caution in summary.cautions():
             log.warning("%s", caution)

@@ -18,11 +18,12 @@ from snowstream.cli.common import (
     print_result,
     stop_on_signals,
 )
+from snowstream.messages.settings import OutputSettings
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
-from snowstream.reports.rare import baseline_caution
+from snowstream.reports.rare import baseline_caution, unpredicted_sentence
 from snowstream.reports.scores import Scores
 from snowstream.service.service import Service
 
@@ -70,21 +71,24 @@ def run(
             role = service.role if service else None
             if service:
                 service.close(publish=not is_overdue)
-    _report(service.models if service else [], role, as_json)
+    _report(service.models if service else [], role, config.output, as_json)
 
 
 def _interrupt(*_: object) -> None:
     raise _Overdue
 
 
-def _report(models: list[Model], role: Role | None, as_json: bool) -> None:
+def _report(models: list[Model], role: Role | None, output: OutputSettings, as_json: bool) -> None:
     result = {**result_of(models), "role": role}
-    scores = "was right on {accuracy:.1%} of the {scored:,} that were scored"
-    sentence = (
-        "Stopped. The model has seen {examples:,} examples, and "
-        + (scores if result["scored"] else "none of them has been scored")
-        + ". {rejected:,} messages were rejected."
-    ).format_map(result)
-    print_result(result, sentence if models else "Stopped.", as_json)
-    if caution := baseline_caution(Scores.of([model.fold.scoreboard for model in models])):
+    scores = Scores.of([model.fold.scoreboard for model in models])
+    accuracy = "was right on {accuracy:.1%} of the {scored:,} that were scored"
+    sentences = [
+        "Stopped. The model has seen {examples:,} examples, and",
+        f"{accuracy}." if result["scored"] else "none of them has been scored.",
+        unpredicted_sentence(scores),
+        "{rejected:,} messages were rejected.",
+    ]
+    said = " ".join(filter(None, sentences)).format_map(result)
+    print_result(result, said if models else "Stopped.", as_json)
+    if caution := baseline_caution(scores, thresholds=output.thresholds):
         log.warning("%s", caution)

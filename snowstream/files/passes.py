@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import compress
 from random import Random
@@ -108,28 +108,34 @@ class FilePass:
         if not self._fold.scoreboard.scored:
             raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
 
-    def cautions(self, history: History) -> list[str]:
-        return [*self.field_cautions(), *self._label_cautions(history)]
+    def cautions(self, history: History, included: Sequence[str] = ()) -> list[str]:
+        return [*self.field_cautions(included), *self._label_cautions(history)]
 
-    def field_cautions(self) -> list[str]:
+    def field_cautions(self, included: Sequence[str]) -> list[str]:
+        """`included` is `output.include`, if predictions were written."""
         fold, sample = self._fold, self.sample.values
+        unread = {} if fold.head.is_learning else {"weight": None}
         return [
             *envelope_cautions(fold.settings.input, sample),
             *decimal_cautions(fold.settings.input, sample),
-            *absent_path_cautions(fold.settings.input, sample),
+            *absent_path_cautions(fold.settings.input.model_copy(update=unread), included, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),
         ]
 
     def _label_cautions(self, history: History) -> list[str]:
-        labels = []
+        settings = history.settings
+        if not self._fold.head.is_learning:
+            return spelling_cautions(all_labels(history, history.tally.label_scored), settings)
+        written = []
         for value in self.sample.values:
             with suppress(Rejected):
-                if (label := self._fold.reader.read(value).label) is not None:
-                    labels.append(label)
-        if self._fold.head.is_learning:
-            return [*order_cautions(labels), *label_cautions(history, Counter(labels))]
-        return spelling_cautions(all_labels(history, history.tally.label_scored), history.settings)
+                written.append(self._fold.reader.read(value).label)
+        meant = [label or settings.labels.default for label in written]
+        return [
+            *order_cautions(list(filter(None, meant))),
+            *label_cautions(history, Counter(filter(None, written))),
+        ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input.for_files()

@@ -1,6 +1,6 @@
 """Models' scores on the same examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
@@ -38,9 +38,15 @@ class Comparison:
     until: str
     ranking_differences: list[RankingDifference]
     """The same in average precision, for each rare label."""
+    thresholds: Collection[str]
+    """The labels that have one in `output.thresholds`."""
 
     @staticmethod
-    def of(outcomes: Mapping[str, Sequence[Outcome]], last: int | None = None) -> "Comparison":
+    def of(
+        outcomes: Mapping[str, Sequence[Outcome]],
+        last: int | None = None,
+        thresholds: Collection[str] = (),
+    ) -> "Comparison":
         shared = _shared(outcomes, last)
         baseline, *others = shared
         is_right = {name: [x.predicted == x.actual for x in each] for name, each in shared.items()}
@@ -58,7 +64,8 @@ class Comparison:
                 tests = len(others) * len(rare)
                 rankings.append(paired_ranking_difference(name, baseline, label, pairs, tests))
         since, until = (format_millis(shared[baseline][end].time) for end in (0, -1))
-        return Comparison(scores, differences, len(shared[baseline]), since, until, rankings)
+        count = len(shared[baseline])
+        return Comparison(scores, differences, count, since, until, rankings, thresholds)
 
     @property
     def rare_labels(self) -> list[str]:
@@ -74,7 +81,8 @@ class Comparison:
 
     @property
     def cautions(self) -> list[str]:
-        return [x for name, each in self.scores.items() if (x := baseline_caution(each, name))]
+        found = (baseline_caution(x, name, self.thresholds) for name, x in self.scores.items())
+        return list(filter(None, found))
 
     @property
     def stretch(self) -> str:

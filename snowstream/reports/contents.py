@@ -13,8 +13,10 @@ from snowstream.messages.display import counted, short, some
 from snowstream.messages.tokens import readable_token
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
+from snowstream.model.tally import OTHER_LABELS
 from snowstream.reports import tables
 from snowstream.reports.numbers import decimal, percent
+from snowstream.reports.rare import unpredicted_sentence
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table
@@ -23,6 +25,11 @@ from snowstream.times import format_millis
 
 MAX_LABELS_SHOWN = 100
 MAX_SETTING_CHARACTERS = 400
+
+OTHER_LABELS_NOTE = (
+    "No label, but the scores of those that are gone: retired by labels.map, "
+    "or dropped to make room under network.max_labels."
+)
 
 
 def feature_name(path: str, token: str) -> str:
@@ -71,6 +78,8 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
 
 def print_contents(console: Console, contents: dict[str, Any], summary: Summary) -> None:
     print_table(console, Table("Model", (), _facts(contents, summary.scores), 2))
+    if sentence := unpredicted_sentence(summary.scores):
+        console.print(f"\n{sentence}", soft_wrap=True)
     print_table(console, Table("Settings", (), _settings(contents["settings"]), 2))
     print_table(console, tables.learner_table(summary))
     print_gates(console, summary)
@@ -82,6 +91,8 @@ def print_contents(console: Console, contents: dict[str, Any], summary: Summary)
         if score := scores.get(label):
             seen = f"  {counted(score.examples, 'example')}, recall {percent(score.recall)}"
             console.print(seen, style="dim", end="")
+        if label == OTHER_LABELS and label not in contents["labels"]:
+            console.print(f"\n    {OTHER_LABELS_NOTE}", end="", soft_wrap=True)
         names = [short(each["feature"]) for each in contents["strongest_features"].get(label, [])]
         console.print(f"\n    {'  '.join(names)}" if names else "", soft_wrap=True)
     if len(labels) > MAX_LABELS_SHOWN:

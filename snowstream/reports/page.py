@@ -43,6 +43,7 @@ def summary_page(title: str, subtitle: str, summary: Summary) -> str:
     gates = "".join(map(_paragraph, ["", *tables.gate_sentences(summary)]))
     parts = [
         f"<dl>{''.join(cards)}</dl>",
+        *map(_paragraph, filter(None, [rare.unpredicted_sentence(scores)])),
         *(_paragraph(caution, "caution") for caution in summary.cautions()),
         *_rare_sections(summary),
         *_stream_charts({"this model": scores}),

@@ -1,9 +1,11 @@
 """What is said where accuracy misleads: of rare labels, and of a model that beats no constant."""
 
 import math
+from collections.abc import Collection
 
 from snowstream.messages.display import counted, short
 from snowstream.model.rankings import GUESSED_LABEL_COUNT
+from snowstream.model.tally import OTHER_LABELS
 from snowstream.reports.curves import Curve
 from snowstream.reports.numbers import decimal, percent, spelled_threshold
 from snowstream.reports.scores import Scores
@@ -13,6 +15,9 @@ MAX_SUM_FACTOR = 1.25
 
 # A model that avoids less of the mistakes of always answering the commonest label is hardly better.
 MIN_AVOIDED_SHARE = 0.05
+
+# Every model begins with a few examples that have no prediction. They go unsaid up to this share.
+MAX_UNPREDICTED_SHARE = 0.05
 
 
 def ranking_sentence(scores: Scores, label: str) -> str:
@@ -42,25 +47,48 @@ def sum_sentence(scores: Scores, label: str) -> str:
     return f"{facts}: that is {'within chance' if is_chance else 'about right'}."
 
 
-def baseline_caution(scores: Scores, subject: str = "The model") -> str | None:
-    """To be said wherever accuracy is given."""
-    tally = scores.tally
-    if not scores.labels or tally.accuracy == 1 > tally.commonest_share:
+def unpredicted_sentence(scores: Scores) -> str | None:
+    """To be said after the accuracy, where examples with no prediction pull it down."""
+    # Mistakes between labels that were merged later are filed with them, but had a confidence.
+    count = min(scores.unpredicted.total(), scores.tally.scored_by_bin[0])
+    if count <= MAX_UNPREDICTED_SHARE * scores.tally.totals["scored"]:
         return None
-    if tally.commonest_share == 1:
+    return (
+        f"The mistakes include {counted(count, 'example')} with no prediction: there is none "
+        "until two labels have been learned."
+    )
+
+
+def baseline_caution(
+    scores: Scores, subject: str = "The model", thresholds: Collection[str] = ()
+) -> str | None:
+    """To be said wherever accuracy is given. It judges only the examples that had a prediction.
+
+    `thresholds` are the labels that have one in `output.thresholds`.
+    """
+    predicted = scores.tally.label_scored - scores.unpredicted
+    total = predicted.total()
+    del predicted[OTHER_LABELS]
+    if not predicted:
+        return None
+    ((commonest, count),) = predicted.most_common(1)
+    if count == total:
         return (
-            f"Every scored example had the label {short(scores.commonest_label)}, so no model "
-            "could do better than always answering that."
+            f"Every example that was predicted and scored had the label {short(commonest)}, so no "
+            "model could do better than always answering that."
         )
-    if tally.accuracy - tally.commonest_share >= MIN_AVOIDED_SHARE * (1 - tally.commonest_share):
+    right = scores.tally.totals["scored"] - scores.tally.totals["mistakes"]
+    if right - count >= MIN_AVOIDED_SHARE * (total - count):
         return None
     caution = (
-        f"{subject} does {'hardly' if tally.beats_commonest_label else 'no'} better than always "
-        f"answering {short(scores.commonest_label)}, the commonest label."
+        f"{subject} does {'hardly' if right > count else 'no'} better than always "
+        f"answering {short(commonest)}, the commonest label."
     )
     for label in scores.rare_labels:
         curve = scores.curve(label)
         if _ranks_well(curve) and (point := curve.best_point):
+            if label in thresholds:
+                return None  # Accuracy is that of the likeliest label, which is not what is given.
             return (
                 f"{caution} Yet it ranks {short(label)} well above chance, so use a threshold: "
                 f"output.thresholds={{{short(label)}: {spelled_threshold(point.threshold)}}} "

@@ -63,13 +63,17 @@ class Scores:
     """The commonest first."""
     stretches: list[Stretch]
     curves: dict[str, Curve]
+    unpredicted: Counter[str]
+    """By the true label, the scored examples that had no prediction. They count as mistakes."""
 
     @staticmethod
     def of(boards: Sequence[Scoreboard]) -> "Scores":
         pairs: Counter[tuple[str, str]] = Counter()
+        unpredicted: Counter[str] = Counter()
         stretches = []
         for board in boards:
             for actual, row in board.confusions.items():
+                unpredicted[actual] += row.get(None, 0)
                 pairs.update({(actual, other): n for other, n in row.items() if other is not None})
             stretches += [
                 Stretch(time, scored - before[1], mistakes - before[2])
@@ -79,7 +83,10 @@ class Scores:
             stretches.sort(key=lambda stretch: stretch.time)
         confusions = [Confusion(*pair, count) for pair, count in pairs.most_common()]
         tally = sum((board.tally() for board in boards), Tally())
-        return Scores(tally, confusions, stretches, curves_of(board.rankings for board in boards))
+        curves = curves_of(board.rankings for board in boards)
+        # Where every ranked example had the label, any order of them is perfect.
+        curves = {label: curve for label, curve in curves.items() if curve.negatives}
+        return Scores(tally, confusions, stretches, curves, +unpredicted)
 
     def curve(self, label: str) -> Curve:
         """Empty if the label has no ranking."""

@@ -1,6 +1,6 @@
 """All that is said of one model's scores, whether as text, as JSON or on a page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,10 +30,15 @@ class Summary:
     file_cautions: Sequence[str]
     thresholds: list[ThresholdScore]
     """Empty unless the examples were scored under `output.thresholds`."""
+    configured_thresholds: Collection[str]
+    """The labels that have a threshold, whether or not the examples were scored under it."""
 
     @staticmethod
     def of(
-        models: Sequence[Model], leaks: Sequence[Leak] = (), file_cautions: Sequence[str] = ()
+        models: Sequence[Model],
+        leaks: Sequence[Leak] = (),
+        file_cautions: Sequence[str] = (),
+        configured_thresholds: Collection[str] = (),
     ) -> "Summary":
         scores = Scores.of([model.fold.scoreboard for model in models])
         known = [label for model in models for label in model.fold.core.labels]
@@ -42,13 +47,13 @@ class Summary:
         )
         cautions = [*file_cautions, *models[0].fold.head.rule.cautions(known)]
         thresholds = _thresholds(models, scores)
-        return Summary(
-            scores, _vote_shares(models), _gates(models), lookalikes, leaks, cautions, thresholds
-        )
+        configured = {*configured_thresholds, *(each.label for each in thresholds)}
+        shares, gates = _vote_shares(models), _gates(models)
+        return Summary(scores, shares, gates, lookalikes, leaks, cautions, thresholds, configured)
 
     def cautions(self) -> list[str]:
         cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
-        if caution := baseline_caution(self.scores):
+        if caution := baseline_caution(self.scores, thresholds=self.configured_thresholds):
             cautions.insert(0, caution)
         return cautions
 

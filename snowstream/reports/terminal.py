@@ -70,6 +70,8 @@ def _print_headline(console: Console, summary: Summary, was_learning: bool) -> N
     if was_learning and last.scored >= MIN_RECENT_EXAMPLES:
         accuracy += f", and {percent(1 - last.mistakes / last.scored)} on the last {last.scored:,}"
     console.print(f"{accuracy}.", style=None if scores.rare_labels else "bold", soft_wrap=True)
+    if sentence := rare.unpredicted_sentence(scores):
+        console.print(sentence, soft_wrap=True)
     console.print(
         f"Always answering {short(scores.commonest_label)} would score "
         f"{percent(tally.commonest_share)}.\n"
