@@ -108,7 +108,12 @@ def series_reference() -> Iterator[str]:
     for kind, suffix in (("counter", "_total"), ("gauge", "")):
         yield f"### {kind.capitalize()}s"
         rows = [
-            [f"`snowstream_{each.name}{suffix}`", ", ".join(each.labels), tasks_of(each), each.meaning]
+            [
+                f"`snowstream_{each.name}{suffix}`",
+                ", ".join(each.labels),
+                tasks_of(each),
+                each.meaning,
+            ]
             for each in SERIES
             if each.kind == kind
         ]

@@ -44,9 +44,13 @@ class Delays:
 
 
 def find_delays(
-    sampler: Sampler, topics: list[str], settings: ModelSettings, labels: Sequence[Labelled]
+    sampler: Sampler,
+    topics: list[str],
+    settings: ModelSettings,
+    target: str,
+    labels: Sequence[Labelled],
 ) -> Delays:
-    delays = Delays()
+    delays, index = Delays(), list(settings.all_targets).index(target)
     if not labels:
         return delays
     latest_first = sorted(labels, key=lambda label: -label.time)
@@ -62,7 +66,7 @@ def find_delays(
             delays.example_id = message.id
             if (id_ := plain_id(message.id.encode())) in wanted:
                 seen.add(id_)
-                if message.label is None and record.timestamp != NO_TIMESTAMP:
+                if message.labels[index] is None and record.timestamp != NO_TIMESTAMP:
                     unlabelled[id_].append(record.timestamp)
     for id_, label in wanted.items():
         if label.is_bare and id_ not in seen:

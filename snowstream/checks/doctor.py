@@ -57,17 +57,17 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
     readable = set(present)
     if not config.broker.is_embedded:
         readable = permissions.check_permissions(report, config, broker, present)
-    history = History(config.model_settings)
+    histories = [History(config.model_settings, name) for name in config.all_targets]
     with report.check("model") as check:
         if {*names.inputs, names.journal, names.control, names.models} <= readable:
-            history = model.check_model(check, Pipeline.find(config, broker)) or history
+            histories = model.check_model(check, Pipeline.find(config, broker)) or histories
         elif names.journal not in {*present, *hidden}:
             model.check_unborn(check, config)
         else:
             check.note("The model cannot be checked until all its topics can be read.")
-    retention.check_retention(report, config, broker, present, history.settings.labels.wait)
+    retention.check_retention(report, config, broker, present, histories[0].settings.labels.wait)
     with report.check("messages") as check:
         examples = [name for name in names.examples if name in readable]
         labels = [name for name in names.labels if name in readable]
         sampler = Sampler(config, broker)
-        messages.check_messages(check, history, sampler, examples, labels, config.output.include)
+        messages.check_messages(check, histories, sampler, examples, labels, config.output.include)

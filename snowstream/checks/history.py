@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
+from snowstream.messages.targets import UNNAMED, Target
 from snowstream.model.model import Model
 from snowstream.model.settings import ModelSettings
 from snowstream.model.tally import Tally
@@ -13,9 +14,10 @@ from snowstream.model.tally import Tally
 
 @dataclass(frozen=True)
 class History:
-    """A copy of a model's counts over all its shards, which another thread may read."""
+    """A copy of one target's counts over all its shards, which another thread may read."""
 
     settings: ModelSettings
+    name: str = UNNAMED
     tally: Tally = field(default_factory=Tally)
     labels: Counter[str] = field(default_factory=Counter)
     """Each label that the network knows, and how often it was scored."""
@@ -24,13 +26,21 @@ class History:
     """Since the model's birth, even where `tally` is that of a stretch."""
 
     @staticmethod
-    def of(models: Sequence[Model]) -> "History":
-        return reduce(operator.add, map(_of_shard, models))
+    def each(models: Sequence[Model]) -> list["History"]:
+        return [
+            reduce(operator.add, (_of_shard(model, name) for model in models))
+            for name in models[0].settings.all_targets
+        ]
+
+    @property
+    def target(self) -> Target:
+        return self.settings.all_targets[self.name]
 
     def __add__(self, other: "History") -> "History":
         labels = {x: self.labels[x] + other.labels[x] for x in [*self.labels, *other.labels]}
         return History(
             self.settings,
+            self.name,
             self.tally + other.tally,
             Counter(labels),
             self.pending + other.pending,
@@ -45,7 +55,9 @@ class History:
         return tally.totals["examples"] + tally.rejected.total() + late
 
 
-def _of_shard(model: Model) -> History:
-    fold, tally = model.fold, model.fold.scoreboard.tally()
-    labels = Counter({label: tally.label_scored[label] for label in fold.core.labels})
-    return History(fold.settings, tally, labels, fold.pending.counts(), fold.core.learned)
+def _of_shard(model: Model, name: str) -> History:
+    joiner = model.fold.joiner(name)
+    head, tally = joiner.head, joiner.head.scoreboard.tally()
+    labels = Counter({label: tally.label_scored[label] for label in head.labels})
+    pending = joiner.pending.counts()
+    return History(model.settings, name, tally, labels, pending, head.network.learned)

@@ -78,7 +78,8 @@ def _unmatched(settings: ModelSettings, delays: Delays, may_quote: bool) -> list
 def _dropped(history: History) -> list[str]:
     """Nothing is lost with an example that would never have had a label."""
     tally, limits = history.tally, history.settings.labels
-    loses_labels = tally.late_labels["orphan"] or history.pending["early"] or limits.default
+    has_default = history.target.default is not None
+    loses_labels = tally.late_labels["orphan"] or history.pending["early"] or has_default
     if not (tally.totals["dropped"] and loses_labels):
         return []
     return [

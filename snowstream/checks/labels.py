@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from snowstream.checks.history import History
 from snowstream.checks.spelling import after_map, spelling_cautions
+from snowstream.checks.tasks import task_cautions
 from snowstream.messages.display import counted, short, some
 
 MAX_NAMED_LABELS = 5
@@ -17,21 +18,26 @@ def label_cautions(history: History, sampled: Mapping[str, int] | None = None) -
     """For a model that learns. `sampled` counts the labels of some of its input."""
     sampled = sampled or {}
     return [
+        *wrong_task_cautions(history, sampled),
         *one_label_cautions(history, sampled),
         *unlearnable_cautions(history, sampled),
-        *spelling_cautions(all_labels(history, sampled), history.settings),
+        *spelling_cautions(all_labels(history, sampled), history.settings, history.name),
     ]
+
+
+def wrong_task_cautions(history: History, sampled: Mapping[str, int]) -> list[str]:
+    return task_cautions(all_labels(history, sampled)) if history.target.task == "class" else []
 
 
 def all_labels(history: History, sampled: Mapping[str, int]) -> Counter[str]:
     """The model's and the sample's. They may overlap, so each has the greater of its counts."""
-    mapped = after_map(sampled, history.settings.labels.map)
+    mapped = after_map(sampled, history.target.map)
     return Counter({x: max(history.labels[x], mapped[x]) for x in [*history.labels, *mapped]})
 
 
 def one_label_cautions(history: History, sampled: Mapping[str, int]) -> list[str]:
-    labels, default = list(all_labels(history, sampled)), history.settings.labels.default
-    if len(labels) != 1:
+    labels, default = list(all_labels(history, sampled)), history.target.default
+    if len(labels) != 1 or history.target.task != "class":
         return []
     said = f"Only one label was seen, {short(labels[0])}, and a model needs two to predict."
     if default is None:
@@ -47,11 +53,13 @@ def one_label_cautions(history: History, sampled: Mapping[str, int]) -> list[str
 def unlisted_labels(history: History, sampled: Mapping[str, int]) -> Counter[str]:
     """Those of the sample that a closed list of labels leaves out."""
     allowed = set(history.settings.network.labels)
-    mapped = after_map(sampled, history.settings.labels.map)
+    mapped = after_map(sampled, history.target.map)
     return Counter({x: count for x, count in mapped.items() if allowed and x not in allowed})
 
 
 def unlearnable_cautions(history: History, sampled: Mapping[str, int]) -> list[str]:
+    if history.target.task == "number":
+        return []
     tally, network = history.tally, history.settings.network
     lost = (
         tally.totals["unlearnable"] + tally.rejected["unknown_label"] + tally.rejected["max_labels"]

@@ -9,12 +9,14 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from itertools import chain
 from random import Random
+from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
 from snowstream.errors import Rejected
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
+from snowstream.messages.targets import UNNAMED, Truth
 
 # A label's marks are the features that this share of its messages have, out of at least so many.
 MARK_SHARE = 0.75
@@ -36,9 +38,13 @@ MAX_VALUES_PER_LABEL = 10
 ENOUGH_RARER_MESSAGES = 200
 ENOUGH_PER_LABEL = 20
 
+# A field that accounts for this share of a number's variance is that number in another unit.
+MIN_SHARED_VARIANCE = 0.998
+MIN_NUMBERS = 50
+
 _Features = frozenset[Hashable]
-_Case = tuple[_Features, str]
-_Rule = Callable[[_Features], str | None]
+_Case = tuple[_Features, Truth]
+_Rule = Callable[[_Features], Truth | None]
 _NO_FEATURES: _Features = frozenset()
 
 
@@ -47,22 +53,30 @@ class Leak(NamedTuple):
 
     path: str
     share: float
-    """How often this field alone gave the label."""
+    """How often this field alone gave the label; of a number, the share of its variance."""
+    is_of_number: bool = False
 
     @property
     def advice(self) -> str:
+        evidence = f"it alone gives the label of {self.share:.0%} of the messages tried"
+        if self.is_of_number:
+            evidence = f"it alone accounts for {self.share:.1%} of the label's variance"
         return (
-            f"The field {self.path!r} looks like a leak: it alone gives the label of "
-            f"{self.share:.0%} of the messages tried. If it is not known when a prediction is "
-            "needed, accuracy is too good to be true: set it to `ignore` in input.fields."
+            f"The field {self.path!r} looks like a leak: {evidence}. If it is not known when a "
+            "prediction is needed, accuracy is too good to be true: set it to `ignore` in input.fields."
         )
 
 
-def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
+def find_leaks(
+    values: Iterable[bytes], settings: InputSettings, target: str = UNNAMED
+) -> list[Leak]:
     """The leaks among a sample of messages, of which a thousand or two are enough."""
     shuffled = list(values)
     Random(0).shuffle(shuffled)
-    messages = _read_labelled(shuffled, settings)
+    index = list(settings.targets).index(target)
+    if settings.targets[target].task == "number":
+        return _multiples(shuffled[:ENOUGH_RARER_MESSAGES], settings, index)
+    messages = _read_labelled(shuffled, settings, index)
     occurrences = Counter(chain.from_iterable(fields for fields, _ in messages))
     leaks = []
     for path, count in sorted(occurrences.items()):
@@ -77,31 +91,48 @@ def find_leaks(values: Iterable[bytes], settings: InputSettings) -> list[Leak]:
     return leaks
 
 
+def _multiples(values: list[bytes], settings: InputSettings, target: int) -> list[Leak]:
+    reader, leaks = MessageReader(settings), []
+    pairs: dict[str, set[tuple[float, float]]] = defaultdict(set)
+    for value in values:
+        with suppress(Rejected):
+            if isinstance(label := reader.read(value).labels[target], float):
+                for field in reader.message.contents():
+                    if field["number"] is not None:
+                        pairs[field["path"]].add((field["number"], label))
+    for path, seen in sorted(pairs.items()):
+        with suppress(StatisticsError, OverflowError, ValueError):  # One of the two is constant.
+            share = correlation(*zip(*seen, strict=True)) ** 2
+            if len(seen) >= MIN_NUMBERS and share >= MIN_SHARED_VARIANCE:
+                leaks.append(Leak(path, share, is_of_number=True))
+    return leaks
+
+
 def _read_labelled(
-    values: Iterable[bytes], settings: InputSettings
-) -> list[tuple[dict[str, _Features], str]]:
+    values: Iterable[bytes], settings: InputSettings, target: int
+) -> list[tuple[dict[str, _Features], Truth]]:
     reader = MessageReader(settings)
-    messages: list[tuple[dict[str, _Features], str]] = []
-    labels: Counter[str] = Counter()
+    messages: list[tuple[dict[str, _Features], Truth]] = []
+    labels: Counter[Truth] = Counter()
     commonest = 0
     for value in values:
         if len(messages) - commonest >= max(ENOUGH_RARER_MESSAGES, ENOUGH_PER_LABEL * len(labels)):
             break
         with suppress(Rejected):
             message = reader.read(value)
-            if message.label is not None and not message.is_bare_label:
+            if (label := message.labels[target]) is not None and not message.is_bare_label:
                 # Neighbouring codes such as 101 and 102 share their bins, so the number counts too.
                 fields: dict[str, _Features] = defaultdict(frozenset)
                 for field in message.contents():  # A path has a field for each reading.
                     fields[field["path"]] |= {*field["keys"], field["number"]}
-                messages.append((fields, message.label))
-                labels[message.label] += 1
-                commonest = max(commonest, labels[message.label])
+                messages.append((fields, label))
+                labels[label] += 1
+                commonest = max(commonest, labels[label])
     return messages
 
 
 def _share_given_away(cases: list[_Case]) -> float | None:
-    by_label: dict[str, list[_Features]] = defaultdict(list)
+    by_label: dict[Truth, list[_Features]] = defaultdict(list)
     for features, label in cases[::2]:
         by_label[label].append(features)
     known = {label: seen for label, seen in by_label.items() if len(seen) >= MIN_MESSAGES_OF_LABEL}
@@ -112,9 +143,9 @@ def _share_given_away(cases: list[_Case]) -> float | None:
     return _accuracy(_marks_rule(known), trials, guessing) or _by_table(known, trials, guessing)
 
 
-def _marks_rule(by_label: dict[str, list[_Features]]) -> _Rule:
+def _marks_rule(by_label: dict[Truth, list[_Features]]) -> _Rule:
     """Answers the label with the most marks, of those whose marks are all there."""
-    labels: dict[_Features, str | None] = {}
+    labels: dict[_Features, Truth | None] = {}
     for label, seen in by_label.items():
         counts, needed = Counter(chain.from_iterable(seen)), MARK_SHARE * len(seen)
         marks = frozenset([feature for feature, count in counts.items() if count >= needed])
@@ -126,7 +157,7 @@ def _marks_rule(by_label: dict[str, list[_Features]]) -> _Rule:
 
 
 def _by_table(
-    by_label: dict[str, list[_Features]], trials: list[_Case], guessing: int
+    by_label: dict[Truth, list[_Features]], trials: list[_Case], guessing: int
 ) -> float | None:
     """Answers the label that came with this very value. A few values may be new to it."""
     table = {features: label for label, seen in by_label.items() for features in seen}

@@ -35,12 +35,12 @@ class LoggedChecks:
         with self._logged() as check:
             messages.check_fields(check, settings, self._sampler(broker), self._names.examples)
 
-    def check_messages(self, broker: Broker, history: History) -> None:
+    def check_messages(self, broker: Broker, histories: list[History]) -> None:
         """For a model that has been reading the input."""
         names, sampler, included = self._names, self._sampler(broker), self._config.output.include
         with self._logged() as check:
             messages.check_messages(
-                check, history, sampler, names.examples, names.labels, included, is_current=True
+                check, histories, sampler, names.examples, names.labels, included, is_current=True
             )
 
     def _sampler(self, broker: Broker) -> Sampler:

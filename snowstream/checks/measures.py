@@ -33,7 +33,7 @@ def paired_scores(task: Task, new: Sequence[Outcome], old: Sequence[Outcome]) ->
     """The two have the same examples, in stream order."""
     sign = -1 if task == "number" else 1
     edges = [len(new) * block // BLOCKS for block in range(BLOCKS + 1)]
-    blocks = [[_sums(task, each[a:b]) for a, b in pairwise(edges)] for each in (new, old)]
+    blocks = [[sums_of(task, each[a:b]) for a, b in pairwise(edges)] for each in (new, old)]
     ours, theirs = map(_ratio, blocks)
     without_each = [
         _ratio(blocks[0], left_out) - _ratio(blocks[1], left_out) for left_out in range(BLOCKS)
@@ -42,7 +42,7 @@ def paired_scores(task: Task, new: Sequence[Outcome], old: Sequence[Outcome]) ->
     return Paired(ours, theirs, sign * (ours - theirs), noise)
 
 
-def _sums(task: Task, outcomes: Sequence[Outcome]) -> _Sums:
+def sums_of(task: Task, outcomes: Sequence[Outcome]) -> _Sums:
     if task == "number":
         return sum(abs(x.actual - x.predicted[0]) for x in outcomes), len(outcomes)
     right = sum(len(set(x.actual).intersection(x.predicted)) for x in outcomes)

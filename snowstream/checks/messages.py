@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from snowstream.brokers.interface import Record
 from snowstream.checks import labels as label_checks
@@ -11,7 +12,13 @@ from snowstream.checks.history import History
 from snowstream.checks.joins import join_cautions, may_lose_labels
 from snowstream.checks.leaks import find_leaks
 from snowstream.checks.paths import absent_path_cautions, all_paths, suggest_path
-from snowstream.checks.reading import ExamplesSample, LabelsSample, read_examples, read_labels
+from snowstream.checks.reading import (
+    ExamplesSample,
+    LabelsSample,
+    TargetSample,
+    read_examples,
+    read_labels,
+)
 from snowstream.checks.registry import check_framing
 from snowstream.checks.report import Check
 from snowstream.checks.sampling import Sampler
@@ -29,7 +36,7 @@ MIN_LABELS_ALIKE = 10
 
 def check_messages(
     check: Check,
-    history: History,
+    histories: list[History],
     sampler: Sampler,
     example_topics: list[str],
     label_topics: list[str],
@@ -41,7 +48,7 @@ def check_messages(
 
     `is_current` says that the history covers the input, so that it shows if labels are lost.
     """
-    settings = history.settings
+    settings = histories[0].settings
     records, undecoded = sampler.sample(example_topics, settings.input)
     late_records, undecoded_late = sampler.sample(label_topics, settings.labels)
     if not sampler.has_registry:
@@ -60,15 +67,16 @@ def check_messages(
         check.note("There are no examples to look at. Check again once some have come.")
     if found.rejected < found.sampled:
         values = [record.value or b"" for record in records]
-        _check_label_paths(check, history, found, late, values)
+        _check_label_paths(check, histories, found, late, values)
         _check_fields(check, settings.input, found, records, included)
-    _check_labels(check, history, found, late)
-    needs_search = may_lose_labels(history) or not is_current
-    _check_joins(
-        check, history, sampler, example_topics, labelled + labelled_examples, needs_search
-    )
-    for leak in find_leaks(examples, settings.input):
-        check.warning(leak.advice)
+    for history in histories:
+        name, of_target = history.name, replace(check, target=history.name)
+        _check_labels(of_target, history, found.of(name), late.of(name))
+        needs_search = may_lose_labels(history) or not is_current
+        with_id = labelled[name] + labelled_examples[name]
+        _check_joins(of_target, history, sampler, example_topics, with_id, needs_search)
+        for leak in find_leaks(examples, settings.input, name):
+            of_target.warning(leak.advice)
     if records and check.is_clean:
         check.ok(f"The newest {found.sampled:,} message(s) can all be used.")
 
@@ -93,18 +101,23 @@ def _check_rejects(check: Check, found: LabelsSample, what: str) -> None:
 
 
 def _check_label_paths(
-    check: Check, history: History, found: ExamplesSample, late: LabelsSample, values: list[bytes]
+    check: Check,
+    histories: list[History],
+    found: ExamplesSample,
+    late: LabelsSample,
+    values: list[bytes],
 ) -> None:
-    settings = history.settings.input
-    is_unlabelled = not found.labels and not late.labels
-    paths = (
-        set(all_paths(values, settings.envelope)) if is_unlabelled or found.with_neither else set()
-    )
-    if is_unlabelled:
-        _say_unlabelled(check, history, found, paths)
+    settings = histories[0].settings.input
+    unlabelled = [
+        x for x in histories if not (found.of(x.name).with_label or late.of(x.name).with_label)
+    ]
+    paths = set(all_paths(values, settings.envelope)) if unlabelled or found.with_neither else set()
+    for history in unlabelled:
+        _say_unlabelled(replace(check, target=history.name), history, found, paths)
     if found.with_neither:
-        say = check.note if found.labels and not late.labels else check.warning
-        say = check.problem if late.labels and not found.with_id else say
+        has_late = any(each.with_label for each in late.targets.values())
+        say = check.note if found.with_label and not has_late else check.warning
+        say = check.problem if has_late and not found.with_id else say
         say(
             f"{found.with_neither:,} of {found.sampled:,} examples have no label and no id at "
             f"{settings.id!r}, so no late label can join them. If one should, point input.id at "
@@ -113,13 +126,15 @@ def _check_label_paths(
 
 
 def _say_unlabelled(check: Check, history: History, found: ExamplesSample, paths: set[str]) -> None:
-    settings, default = history.settings.input, history.settings.labels.default
-    where = repr(settings.label) + (" where input.label_when holds" if settings.label_when else "")
+    settings, target = history.settings.input, history.target
+    where = repr(target.label) + (" where input.label_when holds" if settings.label_when else "")
     said = f"None of the newest {found.sampled:,} message(s) has a label at {where}"
     advice = "Unless labels are still to come, point input.label at them. "
-    advice += suggest_path(settings.label, paths)
+    advice += suggest_path(target.label, paths)
     if not history.learned:
-        learned = "only labels.default can be learned" if default else "nothing is learned"
+        learned = (
+            "nothing is learned" if target.default is None else "only labels.default can be learned"
+        )
         check.warning(f"{said}, and none has come late, so {learned}. {advice}")
     elif found.with_id:
         check.note(f"{said}. The model has learned {history.learned:,}, and more may come late.")
@@ -127,7 +142,11 @@ def _say_unlabelled(check: Check, history: History, found: ExamplesSample, paths
         check.warning(f"{said}, though the model has learned {history.learned:,}. {advice}")
 
 
-def _check_labels(check: Check, history: History, found: LabelsSample, late: LabelsSample) -> None:
+def _check_labels(check: Check, history: History, found: TargetSample, late: TargetSample) -> None:
+    sampled = Counter(found.labels) + Counter(late.labels)
+    if cautions := label_checks.wrong_task_cautions(history, sampled):
+        check.warning(*cautions)  # What else is amiss with the labels follows from that.
+        return
     for labels, key in ((found.labels, "input.label"), (late.labels, "labels.label")):
         total = sum(labels.values())
         if total >= MIN_LABELS_TO_JUDGE and len(labels) >= DISTINCT_LABEL_SHARE * total:
@@ -135,14 +154,13 @@ def _check_labels(check: Check, history: History, found: LabelsSample, late: Lab
                 f"{total:,} labels have {len(labels):,} different values, like ids or free text. "
                 f"Point {key} at the class."
             )
-    sampled = Counter(found.labels) + Counter(late.labels)
     seen = label_checks.all_labels(history, sampled)
     for caution in label_checks.one_label_cautions(history, sampled):
         (check.warning if seen.total() >= MIN_LABELS_ALIKE else check.note)(caution)
     unlisted = label_checks.unlisted_labels(history, sampled)
     for caution in label_checks.unlearnable_cautions(history, sampled):
         (check.problem if unlisted and len(unlisted) == len(seen) else check.warning)(caution)
-    for caution in spelling_cautions(seen, history.settings):
+    for caution in spelling_cautions(seen, history.settings, history.name):
         check.warning(caution)
 
 
@@ -155,7 +173,9 @@ def _check_joins(
     needs_search: bool,
 ) -> None:
     settings = history.settings
-    delays = find_delays(sampler, topics, settings, labelled) if needs_search else Delays()
+    delays = (
+        find_delays(sampler, topics, settings, history.name, labelled) if needs_search else Delays()
+    )
     for caution in join_cautions(history, delays, may_quote=check.report.may_quote):
         check.warning(caution)
 

@@ -30,8 +30,8 @@ def check_unborn(check: Check, config: Config) -> None:
         check.note(f"The pipeline {config.name} is new. `run` starts {config.model} from nothing.")
 
 
-def check_model(check: Check, pipeline: Pipeline) -> History | None:
-    """Returns the stored model's history, if the service would go on from it."""
+def check_model(check: Check, pipeline: Pipeline) -> list[History]:
+    """Returns the stored model's history for each target, if the service would go on from it."""
     name, control = pipeline.config.model, Control(pipeline)
     stored = [_check_shard(check, pipeline, control, shard) for shard in range(pipeline.shards)]
     if not any(stored):
@@ -41,11 +41,10 @@ def check_model(check: Check, pipeline: Pipeline) -> History | None:
     last = last_entry(pipeline.broker, pipeline.journal(0))
     if not control.may_serve(name, last.entry.serving_model if last else None):
         check.note(f"{name} is a shadow, and emits nothing, until `snowstream promote {name}`.")
-    histories = [history for history in stored if history]
-    return sum(histories[1:], histories[0]) if histories else None
+    return [sum(each[1:], each[0]) for each in zip(*filter(None, stored), strict=True)]
 
 
-def _check_shard(check: Check, pipeline: Pipeline, control: Control, shard: int) -> History | None:
+def _check_shard(check: Check, pipeline: Pipeline, control: Control, shard: int) -> list[History]:
     config, journal = pipeline.config, pipeline.journal(shard)
     # Read first: what a running service does meanwhile cannot then look like a gap.
     watermarks = pipeline.watermarks()
@@ -56,7 +55,7 @@ def _check_shard(check: Check, pipeline: Pipeline, control: Control, shard: int)
     if model is None:
         if last or watermarks.first[journal]:
             raise no_such_model(pipeline, control, config.model)
-        return None
+        return []
     check_settings(config, model.settings)
     if last:
         check_version(journal, "fold version", last.entry.fold_version, versions.FOLD_VERSION)
@@ -73,12 +72,13 @@ def _check_shard(check: Check, pipeline: Pipeline, control: Control, shard: int)
             f"Shard {shard} has no published snapshot from which a replica with an empty disk "
             "could catch up. Keep this disk and run the service, which publishes one."
         )
-    history = History.of([model])
+    histories = History.each([model])
     # A published snapshot may be hours old, but each entry counts what its model has learned.
     server = last.entry.served_by if last else None
-    if server and server.fingerprint == model.fingerprint:
-        return replace(history, learned=max(history.learned, int(server.counts["learned"])))
-    return history
+    if server and server.fingerprint == model.fingerprint and len(histories) == 1:
+        learned = max(histories[0].learned, int(server.counts["learned"]))
+        return [replace(histories[0], learned=learned)]
+    return histories
 
 
 def _gone(needs: dict[str, int], taken: dict[Partition, int]) -> str:

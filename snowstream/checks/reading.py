@@ -7,6 +7,7 @@ from snowstream.brokers.interface import Record
 from snowstream.checks.delays import Labelled
 from snowstream.errors import Rejected
 from snowstream.messages.reader import LabelReader, Message
+from snowstream.messages.targets import UNNAMED, labels_in
 from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.model.settings import ModelSettings
@@ -35,11 +36,26 @@ class FieldSummary:
 
 
 @dataclass
+class TargetSample:
+    """One target's labels in a sample of records."""
+
+    with_label: int = 0
+    labels: dict[str, int] = field(default_factory=dict)
+    """Its classes or its tags."""
+
+
+# By target, the records that have its label and an id.
+ByTarget = defaultdict[str, list[Labelled]]
+
+
+@dataclass
 class LabelsSample:
     """Counts of the labels and the rejects in a sample of records."""
 
     sampled: int = 0
     labels: dict[str, int] = field(default_factory=dict)
+    """Those of the target that has no name."""
+    targets: dict[str, TargetSample] = field(default_factory=dict)
     rejects: dict[str, Rejects] = field(default_factory=dict)
     """By kind."""
 
@@ -47,8 +63,20 @@ class LabelsSample:
     def rejected(self) -> int:
         return sum(rejects.count for rejects in self.rejects.values())
 
-    def count_label(self, label: str) -> None:
-        self.labels[label] = self.labels.get(label, 0) + 1
+    def of(self, target: str) -> TargetSample:
+        labels = self.labels if target == UNNAMED else {}
+        return self.targets.setdefault(target, TargetSample(labels=labels))
+
+    def count_labels(self, message: Message, names: list[str]) -> list[str]:
+        """Returns the targets that the message has a label for."""
+        pairs = zip(names, message.labels, strict=True)
+        given = {name: truth for name, truth in pairs if truth is not None}
+        for name, truth in given.items():
+            sample = self.of(name)
+            sample.with_label += 1
+            for label in labels_in(truth):
+                sample.labels[label] = sample.labels.get(label, 0) + 1
+        return list(given)
 
     def count_reject(self, error: Rejected) -> None:
         self.rejects.setdefault(error.kind, Rejects(0, str(error))).count += 1
@@ -102,12 +130,12 @@ class _Fields:
 
 def read_examples(
     records: list[Record], settings: ModelSettings
-) -> tuple[ExamplesSample, list[bytes], list[Labelled]]:
+) -> tuple[ExamplesSample, list[bytes], ByTarget]:
     """Also returns the examples among them, and the records that have a label and an id."""
     fold = Fold(settings)
-    fold.head.is_learning = False
+    fold.stop_learning()
     found, fields, examples = ExamplesSample(len(records)), _Fields(), []
-    labelled = []
+    names, labelled = list(settings.all_targets), ByTarget(list)
     for record in records:
         value = record.value or b""
         try:
@@ -116,35 +144,32 @@ def read_examples(
             found.count_reject(error)
             continue
         found.with_id += message.has_id
-        if message.label is not None:
-            found.with_label += 1
-            found.count_label(message.label)
+        found.with_label += message.has_label
+        for name in found.count_labels(message, names):
             if message.id is not None:
-                labelled.append(Labelled(message.id, record.timestamp, message.is_bare_label))
+                labelled[name].append(Labelled(message.id, record.timestamp, message.is_bare_label))
         if fold.is_example(message):
-            found.with_neither += message.label is None and not message.has_id
+            found.with_neither += not (message.has_label or message.has_id)
             fields.add(message)
             examples.append(value)
         else:
-            found.late_labels += message.is_bare_label or message.label is not None
+            found.late_labels += message.is_bare_label or message.has_label
         fold.apply(RowFeed([value], [record.offset], "", [record.key]))
     found.fields = fields.summaries()
     return found, examples, labelled
 
 
-def read_labels(
-    records: list[Record], settings: ModelSettings
-) -> tuple[LabelsSample, list[Labelled]]:
+def read_labels(records: list[Record], settings: ModelSettings) -> tuple[LabelsSample, ByTarget]:
     """Also returns when each label came, and for which id."""
-    reader = LabelReader(settings.labels, envelope=settings.input.envelope)
-    found, labelled = LabelsSample(len(records)), []
+    reader = LabelReader(settings.labels, examples=settings.input)
+    found, names, labelled = LabelsSample(len(records)), list(settings.all_targets), ByTarget(list)
     for record in records:
         try:
             message = reader.read(record.value or b"", record.key)
         except Rejected as error:
             found.count_reject(error)
             continue
-        if message.label is not None and message.id is not None:
-            found.count_label(message.label)
-            labelled.append(Labelled(message.id, record.timestamp, is_bare=True))
+        if message.id is not None:
+            for name in found.count_labels(message, names):
+                labelled[name].append(Labelled(message.id, record.timestamp, is_bare=True))
     return found, labelled

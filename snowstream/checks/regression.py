@@ -13,6 +13,10 @@ from itertools import groupby, pairwise
 from statistics import fmean, pvariance
 from typing import NamedTuple
 
+from snowstream.checks.measures import BLOCKS, paired_scores
+from snowstream.messages.targets import Task
+from snowstream.model.outcomes import Outcome
+
 MIN_EXAMPLES = 50
 
 # A label with fewer examples has too noisy a score of its own, and counts only in accuracy.
@@ -21,12 +25,10 @@ MIN_EXAMPLES_OF_LABEL = 10
 # Of two labels, one with less than this share is used through a threshold, so its ranking counts.
 RARE_SHARE = 0.1
 
-# A difference is clear when all of its interval lies beyond this.
+# A difference is clear when all of its interval lies beyond this; for a number, this share.
 MARGIN = 0.01
 
-# Mistakes come in runs, so the noise is that between blocks of the stream, by the jackknife.
-# The interval reaches the 99.5th percentile of Student's t for so many blocks.
-BLOCKS = 20
+# The interval reaches the 99.5th percentile of Student's t for the jackknife's blocks.
 STANDARD_ERRORS = 2.86
 
 
@@ -75,8 +77,7 @@ _Cases = Counter[tuple[str, str | None, float]]
 def judge(new: str, old: str, pairs: Sequence[Pair]) -> Verdict:
     """`pairs` are in stream order. Only the later half counts: at first, a replay was learning."""
     if len(pairs) < 2 * MIN_EXAMPLES:
-        text = f"It has scored {len(pairs):,} example(s) in common with {old}: too few to compare."
-        return Verdict(is_worse=False, has_evidence=False, text=text)
+        return _too_few(old, len(pairs))
     pairs = pairs[len(pairs) // 2 :]
     counts = Counter(pair.actual for pair in pairs)
     common = [label for label, count in counts.most_common() if count >= MIN_EXAMPLES_OF_LABEL]
@@ -88,14 +89,38 @@ def judge(new: str, old: str, pairs: Sequence[Pair]) -> Verdict:
     is_worse = (any(x.is_worse for x in by_label) and not any(x.is_better for x in by_label)) or (
         accuracy.is_worse and not (by_label and by_label[0].new > by_label[0].old)
     )
-    text = (
-        f"On the last {len(pairs):,} examples that both scored, {new} is "
-        f"{'clearly' if is_worse else 'not clearly'} worse than {old}: "
-        f"{', '.join(map(str, [accuracy, *by_label]))}."
-    )
+    text = _sentence(new, old, len(pairs), is_worse, ", ".join(map(str, [accuracy, *by_label])))
     if len(common) == 1 and not is_worse:
         text += " But all labels except one had too few examples to compare."
     return Verdict(is_worse, is_worse or len(common) != 1, text)
+
+
+def judge_by_score(
+    task: Task, new: str, old: str, pairs: Sequence[tuple[Outcome, Outcome]]
+) -> Verdict:
+    """As `judge`, for tags by their micro-F1, and for a number by its mean absolute error."""
+    if len(pairs) < 2 * MIN_EXAMPLES:
+        return _too_few(old, len(pairs))
+    pairs = pairs[len(pairs) // 2 :]
+    found = paired_scores(task, [pair[0] for pair in pairs], [pair[1] for pair in pairs])
+    margin, figures = MARGIN, f"micro-F1 {found.new:.1%} against {found.old:.1%}"
+    if task == "number":
+        margin = MARGIN * found.old
+        figures = f"mean absolute error {found.new:.4g} against {found.old:.4g}"
+    is_worse = -found.gain > STANDARD_ERRORS * found.standard_error + margin
+    return Verdict(is_worse, True, _sentence(new, old, len(pairs), is_worse, figures))
+
+
+def _too_few(old: str, count: int) -> Verdict:
+    text = f"It has scored {count:,} example(s) in common with {old}: too few to compare."
+    return Verdict(is_worse=False, has_evidence=False, text=text)
+
+
+def _sentence(new: str, old: str, count: int, is_worse: bool, figures: str) -> str:
+    return (
+        f"On the last {count:,} examples that both scored, {new} is "
+        f"{'clearly' if is_worse else 'not clearly'} worse than {old}: {figures}."
+    )
 
 
 def _blocks(pairs: Sequence[Pair]) -> tuple[list[_Cases], list[_Cases]]:

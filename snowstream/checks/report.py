@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from snowstream.checks.reading import ExamplesSample, LabelsSample
 from snowstream.errors import SnowstreamError, UsageError
+from snowstream.messages.targets import UNNAMED, about_target
 
 Level = Literal["ok", "note", "warning", "problem"]
 
@@ -70,6 +71,8 @@ class Check:
 
     report: Report
     name: str
+    target: str = UNNAMED
+    """The one of the model's `targets` that it is about, if any."""
 
     @property
     def is_clean(self) -> bool:
@@ -91,6 +94,7 @@ class Check:
 
     def _add(self, level: Level, text: str) -> None:
         """One cause, such as a missing ACL, can stop several checks. It is told once."""
+        text = about_target(self.target, text)
         if all(finding.text != text for finding in self.report.findings):
             self.report.findings.append(Finding(self.name, level, text))
 

@@ -11,6 +11,7 @@ from snowstream.journal.scanning import scan_with
 from snowstream.journal.schemas import Readers, SchemaSource, reads_keys
 from snowstream.messages.reader import LabelReader
 from snowstream.messages.settings import InputSettings, LabelSettings
+from snowstream.messages.targets import labels_in
 from snowstream.model.fold import Fold
 from snowstream.registry.framing import Decoder, schema_ids
 from snowstream.registry.schemas import UNKNOWN
@@ -81,35 +82,38 @@ class Sampler:
 
 def check_model_fits(pipeline: Pipeline, fold: Fold, source: object) -> None:
     """Refuse a model from a file whose columns or labels are named unlike the topic's."""
-    names, features, known = pipeline.config.topic_names, 0, 0
+    names, settings, features = pipeline.config.topic_names, fold.settings, 0
+    heads = [head for head in fold.heads if head.network.learned or len(fold.heads) == 1]
     fields: set[str] = set()
-    labels: list[str] = []
+    known, truths = 0, []
     sampler = Sampler(pipeline.config, pipeline.broker)
-    for record in sampler.sample(names.examples, fold.settings.input)[0]:
+    for record in sampler.sample(names.examples, settings.input)[0]:
         with suppress(Rejected):
             message = fold.reader.read(record.value or b"", record.key)
             tokens = message.feature_names()
             fields.update(tokens)
             features += sum(map(len, tokens.values()))
-            known += fold.core.known_feature_count(message)
-            labels += filter(None, [message.label])
-    label_reader = LabelReader(fold.settings.labels, envelope=fold.settings.input.envelope)
-    for record in sampler.sample(names.labels, fold.settings.labels)[0]:
+            known += max((x.network.known_feature_count(message) for x in heads), default=0)
+            truths.append(message.labels)
+    label_reader = LabelReader(settings.labels, examples=settings.input)
+    for record in sampler.sample(names.labels, settings.labels)[0]:
         with suppress(Rejected):
-            labels += filter(None, [label_reader.read(record.value or b"", record.key).label])
+            truths.append(label_reader.read(record.value or b"", record.key).labels)
     if known < MIN_SHARED * features:
-        model_fields = [gate.path for gate in fold.core.field_gates()]
+        model_fields = [gate.path for head in heads for gate in head.network.field_gates()]
         raise UsageError(
             f"{source} knows {known} of the {features} features in the topic's newest messages. "
             f"Were columns renamed? The topic has the fields {_some(fields)}, and the model "
             f"{_some(model_fields)}. Train it on a file whose columns are named as the topic's."
         )
-    model_labels = set(fold.core.labels)
-    if sum(label in model_labels for label in labels) < MIN_SHARED * len(labels):
-        raise UsageError(
-            f"{source} has the labels {_some(model_labels)}, but the topic's newest are "
-            f"{_some(labels)}. Train it on a file whose labels are spelt as the topic's."
-        )
+    for head in heads:
+        labels = [label for each in truths for label in labels_in(each[fold.heads.index(head)])]
+        model_labels = set(head.labels)
+        if sum(label in model_labels for label in labels) < MIN_SHARED * len(labels):
+            raise UsageError(
+                f"{source} has the labels {_some(model_labels)}, but the topic's newest are "
+                f"{_some(labels)}. Train it on a file whose labels are spelt as the topic's."
+            )
 
 
 def _some(names: set[str] | list[str]) -> str:

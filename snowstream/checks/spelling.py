@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from snowstream.messages.targets import UNNAMED, labels_in
 from snowstream.model.settings import ModelSettings
 
 # One caution names this many labels or groups, and its line of config mends those.
@@ -45,11 +46,14 @@ def lookalike_labels(labels: Iterable[str], label_map: LabelMap) -> list[list[st
     return [group for group in groups.values() if len(group) > 1]
 
 
-def spelling_cautions(labels: Mapping[str, int], settings: ModelSettings) -> list[str]:
+def spelling_cautions(
+    labels: Mapping[str, int], settings: ModelSettings, name: str = UNNAMED
+) -> list[str]:
     """At most one, since a config has room for one `map`. `labels` says how often each came."""
-    label_map = settings.labels.map
+    target = settings.all_targets[name]
+    label_map = target.map
     counts = after_map(labels, label_map)
-    meant = {*label_map.values(), settings.labels.default, *settings.network.labels}
+    meant = {*label_map.values(), *labels_in(target.default_truth), *settings.network.labels}
     missing = [x for x in counts if x.casefold() in _MISSING and x not in meant][:MAX_NAMED_GROUPS]
     lookalikes = lookalike_labels([x for x in counts if x not in missing], label_map)
     mends: dict[str, str | None] = dict.fromkeys(missing)

@@ -24,18 +24,18 @@ _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _PRINTED_LIST = re.compile(r"\[.*\]", re.DOTALL)
 
 
-def task_cautions(labels: Mapping[str, int], task_key: str) -> list[str]:
-    """`labels` says how often each class came, and `task_key` where the task is set."""
+def task_cautions(labels: Mapping[str, int]) -> list[str]:
+    """`labels` says how often each class came."""
     if numbers := _quantities(labels):
         return [
             f"The labels look like quantities: {len(numbers):,} different numbers, such as "
             f"{', '.join(map(short, numbers[:MAX_SHOWN_LABELS]))}. Each counts as a class of its "
-            f"own. To predict how much, set {task_key} to number."
+            "own. To predict how much, set input.task to number."
         ]
     if lists := _lists(labels):
         return [
             f"The labels look like lists: {some(lists, MAX_SHOWN_LABELS)}. Each combination counts "
-            f"as a class of its own. To predict any number of tags, set {task_key} to tags."
+            "as a class of its own. To predict any number of tags, set input.task to tags."
         ]
     return []
 

@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -32,6 +32,7 @@ from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.rows import Rows
 from snowstream.messages.display import printable
 from snowstream.messages.settings import InputSettings
+from snowstream.messages.targets import about_target
 from snowstream.model.results import result_of
 from snowstream.monitoring.logs import stderr_console
 
@@ -83,8 +84,9 @@ def demo(
         result, histories = result_of([pipeline.model]), History.each([pipeline.model])
     if file is None:  # The figures at the top are the team's, which the chart shows.
         result |= result.get("targets", {}).get("team", {})
-    for caution in chain(*map(label_cautions, histories)):
-        log.warning("%s", caution)
+    for history in histories:
+        for caution in label_cautions(history):
+            log.warning("%s", about_target(history.name, caution))
     result["rejected"] += bad_rows.count
     check_losses(bad_rows.file, result["rejected"], row_count, options, "The others were used.")
     how = "Each message was predicted first, and then its label was learned."

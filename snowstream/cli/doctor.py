@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from snowstream.checks.doctor import examine
-from snowstream.checks.reading import ExamplesSample, FieldSummary, LabelsSample
+from snowstream.checks.reading import ExamplesSample, FieldSummary, LabelsSample, TargetSample
 from snowstream.checks.report import Report
 from snowstream.cli.common import AsJson, Assignments, ConfigFile, configure, console, print_json
 from snowstream.messages.display import printable
@@ -67,10 +67,17 @@ def _show_examples(found: ExamplesSample) -> None:
 
 
 def _labels(found: LabelsSample) -> str:
+    lines = [_labels_of(name, sample) for name, sample in sorted(found.targets.items())]
+    return "\n".join(lines) or "Labels: none"
+
+
+def _labels_of(target: str, found: TargetSample) -> str:
     commonest = Counter(found.labels).most_common(MAX_SHOWN_LABELS)
     listed = ", ".join(f"{printable(label)} ({count:,})" for label, count in commonest)
     more = len(found.labels) - len(commonest)
-    return f"Labels: {listed or 'none'}" + (f", and {more:,} more" if more else "")
+    title = f"Labels of {target}" if target else "Labels"
+    others = f"in {found.with_label:,} message(s)" if found.with_label else "none"
+    return f"{title}: {listed or others}" + (f", and {more:,} more" if more else "")
 
 
 def _gives(field: FieldSummary) -> str:

@@ -7,8 +7,6 @@ from typing import Annotated
 
 import typer
 
-from snowstream.checks.history import History
-from snowstream.checks.leaks import find_leaks
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -20,7 +18,7 @@ from snowstream.cli.common import (
     progress_bar,
 )
 from snowstream.cli.file_options import with_file_options
-from snowstream.cli.reporting import ReportFile, report_summary
+from snowstream.cli.reporting import ReportFile, report_summary, summaries_of
 from snowstream.config import Config
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.files.formats import STDIN
@@ -28,6 +26,7 @@ from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.passes import FilePass
 from snowstream.files.predictions import write_predictions, writer_for
+from snowstream.learner.core import Core
 from snowstream.messages.display import counted, printable
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
@@ -69,18 +68,19 @@ def train(
     config = configure(config_file, assignments)
     check_outputs({"--out": out, "--report": report}, [file, config_file or DEFAULT_FILE])
     model = Model(Fold(config.model_settings), config.model)
-    model.fold.head.rule = config.output.rule()
+    model.fold.set_rules(config.output, config.targets)
     with progress_bar() as show:
         run = FilePass(model.fold, file, BadRows(file).add, show, options)
         run.train(rounds)
         run.check_losses("No model was saved.")
         show("Saving", None)
-        model.fold.pending.forget_labelled()  # No correction can reach a saved model.
+        for joiner in model.fold.joiners:
+            joiner.pending.forget_labelled()  # No correction can reach a saved model.
         write_output(out, model.encode())
-    leaks = find_leaks(run.sample.values, config.input)
-    summary = Summary.of([model], leaks, run.cautions(History.of([model])))
-    report_summary(report, f"Training on {_title(file)}", _METHODS[True], summary)
-    _conclude(model, summary, f"Saved the model as {out}.", as_json)
+    general = [*run.field_cautions(()), *model.fold.rule_cautions()]
+    summaries = summaries_of([model], config, run, general)
+    report_summary(report, f"Training on {_title(file)}", _METHODS[True], summaries)
+    _conclude(model, summaries, f"Saved the model as {out}.", as_json)
 
 
 @with_file_options
@@ -109,7 +109,9 @@ def test(
         run = FilePass(model.fold, file, BadRows(file).add, show, options)
         if predictions:
             writer = writer_for(predictions, config.output, model.name)
-            write_predictions(predictions, run.test(writer), config.output)
+            write_predictions(
+                predictions, run.test(writer), config.output, model.settings.all_targets
+            )
         else:
             deque(run.test(None), maxlen=0)
     board = model.fold.scoreboard
@@ -120,11 +122,11 @@ def test(
     if predictions:
         log.info("%s", written)
     run.check_losses("A score on the others might mislead.")
-    leaks = find_leaks(run.sample.values, model.settings.input)
     included = config.output.include if predictions else ()
-    summary = Summary.of([model], leaks, run.cautions(History.of([model]), included))
-    report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summary)
-    _conclude(model, summary, "", as_json)
+    general = [*run.field_cautions(included), *model.fold.rule_cautions()]
+    summaries = summaries_of([model], config, run, general)
+    report_summary(report, f"{path.name} tested on {_title(file)}", _METHODS[learn], summaries)
+    _conclude(model, summaries, "", as_json)
 
 
 def load_for_file(path: Path, config: Config, is_learning: bool) -> Model:
@@ -136,9 +138,12 @@ def load_for_file(path: Path, config: Config, is_learning: bool) -> Model:
         "Take these keys out of the config, or name another with --config. "
         "To use the new ones, train a new model.",
     )
-    model = Model(Fold(saved.settings, saved.fold.core), saved.name)
-    model.fold.head.is_learning, model.fold.core.updates_cloud_confidences = is_learning, False
-    model.fold.head.rule = config.output.rule()
+    model = Model(Fold(saved.settings, *saved.fold.networks), saved.name)
+    for head in model.fold.heads:
+        head.is_learning = is_learning
+        if isinstance(head.network, Core):
+            head.network.updates_cloud_confidences = False
+    model.fold.set_rules(config.output, config.targets)
     return model
 
 
@@ -146,19 +151,19 @@ def _title(file: str) -> str:
     return "stdin" if file == STDIN else Path(file).name
 
 
-def _conclude(model: Model, summary: Summary, last_words: str, as_json: bool) -> None:
+def _conclude(model: Model, summaries: list[Summary], last_words: str, as_json: bool) -> None:
     if as_json:
-        for caution in summary.cautions():
+        for caution in (each for summary in summaries for each in summary.cautions()):
             log.warning("%s", caution)
-        print_json(result_of([model]) | summary.as_json())
+        print_json(result_of([model], {each.name: each.as_json() for each in summaries}))
         return
-    print_summary(console, summary, was_learning=model.fold.head.is_learning)
-    counts = summary.scores.tally.counts()
-    totals = summary.scores.tally.totals
+    for summary in summaries:
+        print_summary(console, summary, was_learning=model.fold.heads[0].is_learning)
+    totals = max((each.scores.tally.totals for each in summaries), key=lambda x: x["scored"])
     kind = "unscored" if totals["unlearnable"] or totals["excluded"] else "unlabelled"
     unscored = {
-        "bad row": counts["rejected"],
-        f"{kind} row": counts["examples"] - counts["scored"],
+        "bad row": model.fold.scoreboard.rejected.total(),
+        f"{kind} row": totals["examples"] - totals["scored"],
     }
     left_out = " and ".join(counted(count, noun) for noun, count in unscored.items() if count)
     if closing := f"{f'Left out {left_out}. ' if left_out else ''}{last_words}".strip():

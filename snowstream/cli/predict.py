@@ -56,7 +56,7 @@ def predict(
     if out:
         with progress_bar() as show:
             run = FilePass(model.fold, file, BadRows(file).add, show, options)
-            write_predictions(out, run.predict(writer), config.output)
+            write_predictions(out, run.predict(writer), config.output, model.settings.all_targets)
     else:
         # No progress bar: it would be drawn among the predictions.
         run = FilePass(model.fold, file, BadRows(file).add, lambda *_: None, options)

@@ -4,12 +4,10 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from snowstream.checks.history import History
-from snowstream.checks.labels import label_cautions
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -21,6 +19,7 @@ from snowstream.cli.common import (
     progress_bar,
 )
 from snowstream.cli.files import ModelOut, SavedModel
+from snowstream.cli.reporting import summaries_of
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.errors import Rejected, UsageError
 from snowstream.files.formats import STDIN
@@ -28,15 +27,18 @@ from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.snow.exchange import export_targets, import_network, settings_left_behind
 from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon
 from snowstream.files.snow.network_files import format_targets
-from snowstream.messages.decision import DecisionRule
 from snowstream.messages.display import counted, printable
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
+from snowstream.messages.message import Message
+from snowstream.messages.settings import DecisionSettings
+from snowstream.messages.targets import about_target
+from snowstream.model.fold import Fold
 from snowstream.model.model import Model
-from snowstream.model.results import result_of
+from snowstream.model.results import by_target, result_of
 from snowstream.model.saved import load_one, load_saved
 from snowstream.reports.contents import contents_of, print_contents
 from snowstream.reports.explanations import explanation_of, print_explanation
-from snowstream.reports.summary import Summary
+from snowstream.reports.terminal import print_heading
 
 log = logging.getLogger(__name__)
 
@@ -55,15 +57,14 @@ def inspect(
     with progress_bar() as show:
         show("Reading", None)
         models = load_saved(path)
-        contents = contents_of(models, top)
-        cautions = label_cautions(History.of(models))
-        summary = Summary.of(models, (), cautions, config.output.thresholds)
+        summaries = summaries_of(models, config)
+        contents = contents_of(models, summaries, top)
     if as_json:
-        for caution in summary.cautions():
+        for caution in (each for summary in summaries for each in summary.cautions()):
             log.warning("%s", caution)
-        print_json(contents | summary.as_json())
+        print_json(contents)
     else:
-        print_contents(console, contents, summary)
+        print_contents(console, contents, summaries)
 
 
 def explain(
@@ -75,22 +76,42 @@ def explain(
 ) -> None:
     """Show each feature's part in one prediction."""
     config = configure(config_file, assignments)
-    fold, rule = load_one(path).fold, DecisionRule(thresholds=config.output.thresholds)
-    for caution in rule.cautions(fold.core.labels):
+    fold = load_one(path).fold
+    fold.set_rules(DecisionSettings(thresholds=config.output.thresholds), config.targets)
+    for caution in fold.rule_cautions():
         log.warning("%s", caution)
     is_piped = message == STDIN
     value = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1) if is_piped else os.fsencode(message)
     try:
-        explanation = explanation_of(fold.core, fold.reader.read(value), rule)
+        example = fold.reader.read(value)
     except Rejected as error:
         raise UsageError(
             f'MESSAGE: {error}\nGive one message in quotes, such as \'{{"text": "Win a prize"}}\', '
             "or - to read it from stdin."
         ) from None
+    explanations = _explanations(fold, example)
     if as_json:
-        print_json(explanation)
-    else:
-        print_explanation(console, explanation, fold.core)
+        print_json(by_target({}, explanations))
+        return
+    for name, explanation in explanations.items():
+        print_heading(console, name, fold.head(name).task)
+        print_explanation(console, explanation, fold.head(name))
+
+
+def _explanations(fold: Fold, example: Message) -> dict[str, dict[str, Any]]:
+    """A target that has no prediction yet does not keep the others from being explained."""
+    fold.predict(example)
+    explanations, problems = {}, []
+    for head in fold.heads:
+        try:
+            explanations[head.name] = explanation_of(head, example)
+        except UsageError as error:
+            problems.append(about_target(head.name, str(error)))
+    if not explanations:
+        raise UsageError("\n".join(problems))
+    for problem in problems:
+        log.warning("%s", problem)
+    return explanations
 
 
 def export(

@@ -18,12 +18,14 @@ from snowstream.cli.common import (
     print_result,
     stop_on_signals,
 )
-from snowstream.messages.settings import OutputSettings
+from snowstream.config import Config
+from snowstream.messages.targets import Task, about_target
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
-from snowstream.reports.rare import baseline_caution, unpredicted_sentence
+from snowstream.reports.measures import MEASURES, weakness
+from snowstream.reports.rare import unpredicted_sentence
 from snowstream.reports.scores import Scores
 from snowstream.service.service import Service
 
@@ -71,24 +73,36 @@ def run(
             role = service.role if service else None
             if service:
                 service.close(publish=not is_overdue)
-    _report(service.models if service else [], role, config.output, as_json)
+    _report(service.models if service else [], role, config, as_json)
 
 
 def _interrupt(*_: object) -> None:
     raise _Overdue
 
 
-def _report(models: list[Model], role: Role | None, output: OutputSettings, as_json: bool) -> None:
-    result = {**result_of(models), "role": role}
-    scores = Scores.of([model.fold.scoreboard for model in models])
-    accuracy = "was right on {accuracy:.1%} of the {scored:,} that were scored"
-    sentences = [
-        "Stopped. The model has seen {examples:,} examples, and",
-        f"{accuracy}." if result["scored"] else "none of them has been scored.",
-        unpredicted_sentence(scores),
-        "{rejected:,} messages were rejected.",
-    ]
-    said = " ".join(filter(None, sentences)).format_map(result)
+def _report(models: list[Model], role: Role | None, config: Config, as_json: bool) -> None:
+    result, sentences, cautions = {**result_of(models), "role": role}, [], []
+    for name, target in models[0].settings.all_targets.items() if models else ():
+        scores = Scores.of([model.fold.head(name).scoreboard for model in models])
+        sentences.append(_scores_sentence(name, target.task, scores))
+        thresholds = config.output.rule(config.targets.get(name)).thresholds
+        if caution := weakness(target.task, scores, thresholds):
+            cautions.append(about_target(name, caution))
+    said = (
+        f"Stopped. The model has seen {result['examples']:,} examples, and "
+        f"{'; and '.join(sentences)}. {result['rejected']:,} messages were rejected."
+    )
     print_result(result, said if models else "Stopped.", as_json)
-    if caution := baseline_caution(scores, thresholds=output.thresholds):
+    for caution in cautions:
         log.warning("%s", caution)
+
+
+def _scores_sentence(name: str, task: Task, scores: Scores) -> str:
+    measure, scored = MEASURES[task], scores.tally.totals["scored"]
+    of_target, score = f" for {name}" if name else "", measure.spell(measure.of(scores.tally))
+    if not scored:
+        return f"none of them has been scored{of_target}"
+    among = f"the {scored:,} that were scored{of_target}"
+    if task != "class":
+        return f"had a {measure.name} of {score} on {among}"
+    return f"was right on {score} of {among}. {unpredicted_sentence(scores) or ''}".rstrip(". ")

@@ -32,6 +32,7 @@ from snowstream.journal.pipeline import create_input_topic
 from snowstream.journal.schemas import SchemaSource
 from snowstream.messages.display import json_line
 from snowstream.monitoring.logs import repeating
+from snowstream.messages.targets import about_target
 from snowstream.operations.sending import Sender, file_settings
 from snowstream.registry.framing import Decoder, schema_ids
 
@@ -78,8 +79,9 @@ def send(
             show(f"Sent {sent:,}", rows.fraction_read)
     if bad_rows.count and not sent:
         raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
-    for caution in spelling_cautions(sender.labels, config.model_settings):
-        log.warning("%s", caution)
+    for name, labels in sender.labels.items():
+        for caution in spelling_cautions(labels, config.model_settings, name):
+            log.warning("%s", about_target(name, caution))
     outcome = f"The other {sent:,} were sent to {topic}, so do not send those again."
     check_losses(bad_rows.file, bad_rows.count, sent + bad_rows.count, options, outcome)
     left_out = f" Left out {bad_rows.count:,} bad row(s)." if bad_rows.count else ""

@@ -72,7 +72,9 @@ def generate_tickets(drift_every: int, seed: int = 0, *, targets: bool = False) 
 
 def _tags_and_hours(ticket: dict[str, Any], trouble: str, noise: random.Random) -> dict[str, Any]:
     due = [tag for tag, words in _WORDS_OF_TAG.items() if any(x in ticket["text"] for x in words)]
-    hours = _HOURS_OF_TROUBLE[trouble] / (1 + ("urgent" in due)) + _HOURS_OF_CHANNEL[ticket["channel"]]
+    hours = (
+        _HOURS_OF_TROUBLE[trouble] / (1 + ("urgent" in due)) + _HOURS_OF_CHANNEL[ticket["channel"]]
+    )
     return {
         "tags": [tag for tag in due if noise.random() > FORGOTTEN_TAGS],
         "hours": round(hours * noise.lognormvariate(0, 0.15), 1),

@@ -22,6 +22,7 @@ from snowstream.files.losses import check_losses
 from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
+from snowstream.messages.targets import labels_in
 from snowstream.messages.writer import PredictionWriter
 from snowstream.model.answers import Answers
 from snowstream.model.feed import RowFeed
@@ -71,7 +72,7 @@ class FilePass:
         self.sample = Sample()
         self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
         self._options, self._row_count = options, 0
-        self._gates = fold.core.field_gates()
+        self._gates = [gate for network in fold.networks for gate in network.field_gates()]
         self._name = "stdin" if file == STDIN else file
 
     def train(self, rounds: int) -> None:
@@ -105,16 +106,13 @@ class FilePass:
         check_losses(self._name, bad, self._row_count, self._options, outcome)
 
     def check_labelled(self, preface: str = "") -> None:
-        if not self._fold.scoreboard.scored:
+        if not self._fold.counts()["scored"]:
             raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
-
-    def cautions(self, history: History, included: Sequence[str] = ()) -> list[str]:
-        return [*self.field_cautions(included), *self._label_cautions(history)]
 
     def field_cautions(self, included: Sequence[str]) -> list[str]:
         """`included` is `output.include`, if predictions were written."""
         fold, sample = self._fold, self.sample.values
-        unread = {} if fold.head.is_learning else {"weight": None}
+        unread = {} if fold.heads[0].is_learning else {"weight": None}
         return [
             *envelope_cautions(fold.settings.input, sample),
             *decimal_cautions(fold.settings.input, sample),
@@ -123,18 +121,21 @@ class FilePass:
             *strength_cautions(fold.reader, sample),
         ]
 
-    def _label_cautions(self, history: History) -> list[str]:
-        settings = history.settings
-        if not self._fold.head.is_learning:
-            return spelling_cautions(all_labels(history, history.tally.label_scored), settings)
-        written = []
+    def label_cautions(self, history: History) -> list[str]:
+        head, target = self._fold.head(history.name), history.target
+        if not head.scoreboard.scored:
+            return [f"No row has a label at {target.label!r}. If one should, set input.label."]
+        if not head.is_learning:
+            labels = all_labels(history, history.tally.label_scored)
+            return spelling_cautions(labels, history.settings, history.name)
+        index, written = self._fold.heads.index(head), []
         for value in self.sample.values:
             with suppress(Rejected):
-                written.append(self._fold.reader.read(value).label)
-        meant = [label or settings.labels.default for label in written]
+                written.append(self._fold.reader.read(value).labels[index])
+        meant = [x for each in written for x in labels_in(each or target.default_truth)]
         return [
-            *order_cautions(list(filter(None, meant))),
-            *label_cautions(history, Counter(filter(None, written))),
+            *order_cautions(meant if target.task == "class" else []),
+            *label_cautions(history, Counter(x for each in written for x in labels_in(each))),
         ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
@@ -163,13 +164,15 @@ class FilePass:
 
     def _learn_again(self, spool: "_Spool", doing: str) -> None:
         """A fold of its own keeps this round off the scoreboard, and joins late labels anew."""
-        again = Fold(self._fold.settings, self._fold.core)
-        again.core.is_first_round = False
+        again = Fold(self._fold.settings, *self._fold.networks)
+        for network in again.networks:
+            network.is_first_round = False
         for number, values in enumerate(spool.chunks(), 1):
             again.apply(RowFeed(values, range(len(values)), ""))
             self._show(doing, number / spool.chunk_count)
         again.end_file()
-        again.core.is_first_round = True
+        for network in again.networks:
+            network.is_first_round = True
 
 
 class _Spool:

@@ -34,7 +34,9 @@ def writer_for(path: Path | None, settings: OutputSettings, model: str) -> Predi
     return PredictionWriter(settings.model_copy(update={"format": encoding}), model)
 
 
-def write_predictions(path: Path, chunks: Iterable[list[bytes]], settings: OutputSettings, targets: dict[str, Target]) -> None:
+def write_predictions(
+    path: Path, chunks: Iterable[list[bytes]], settings: OutputSettings, targets: dict[str, Target]
+) -> None:
     blocks: Iterable[bytes]
     if separator := _SEPARATORS.get(_suffix(path)):
         header = _header(settings, targets)

@@ -14,7 +14,10 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
     settings, board = fold.settings.input, fold.scoreboard
     rejected = board.rejected.total()
     columns = list(all_paths(sample, settings.envelope))
-    has_label = any(f"{path}.".startswith(f"{settings.label}.") for path in columns)
+    targets = fold.settings.all_targets.values()
+    has_label = any(f"{path}.".startswith(f"{x.label}.") for path in columns for x in targets)
+    label = " or ".join(repr(target.label) for target in targets)
+    key = "targets.NAME.label" if fold.settings.targets else "input.label"
     if rejected and (has_label or not columns):
         others = " The others have no label." if board.examples else ""
         return (
@@ -26,8 +29,8 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
         return f"{name} has no labelled row. {cautions[0]}"
     if not has_label:
         advice = (
-            f"Labels are expected in {settings.label!r}: rename a column, or name the right one "
-            "when you train, with --set input.label=COLUMN."
+            f"Labels are expected in {label}: rename a column, or name the right one "
+            f"when you train, with --set {key}=COLUMN."
         )
         if format_of_name(name) in (Format.CSV, None):
             advice += " If those are a row's values, the header is missing: use --columns."
@@ -35,14 +38,14 @@ def nothing_scored(name: str, sample: list[bytes], fold: Fold) -> str:
         advice = "A row with nothing but an id and a label is no example: add its fields."
     elif board.events["unlearnable"]:
         return f"{name} has no label that can be learned. Check network.labels and max_labels."
-    elif None in fold.settings.labels.map.values() or fold.settings.learning.exclude:
+    elif any(None in x.map.values() for x in targets) or fold.settings.learning.exclude:
         advice = (
-            f"The column {settings.label!r} is empty, or labels.map or learning.exclude leaves out "
+            f"The column {label} is empty, or labels.map or learning.exclude leaves out "
             "all that it holds."
         )
     elif settings.label_when:
-        advice = f"No row has both a {settings.label!r} and what input.label_when asks for."
+        advice = f"No row has both a {label} and what input.label_when asks for."
     else:
-        advice = f"The column {settings.label!r} is empty."
+        advice = f"The column {label} is empty."
     listed = some(columns, MAX_NAMED_COLUMNS)
     return f"{name} has no labelled row. Its columns are: {listed}. {advice}"

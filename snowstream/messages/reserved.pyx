@@ -70,7 +70,7 @@ cdef str read_class(const Node* node, dict label_map):
         raise Rejected(
             "bad_label",
             "a label is a list, but must be text, a number or a boolean. Send one class, such as "
-            '"spam". To predict lists, set `task: tags` in `input` or in the target.',
+            '"spam". To predict lists, set input.task, or the target\'s task, to tags.',
         )
     cdef str label = read_label(node)
     return label_map.get(label, label) if label_map else label

@@ -178,9 +178,10 @@ class DecisionSettings(Section):
     thresholds: Thresholds = Field(default_factory=dict)
     """`{fraud: 0.03}`: that label is the prediction from that probability up, and never below."""
 
-    def rule(self, thresholds: dict[str, float] | None = None) -> DecisionRule:
+    def rule(self, target: Target | None = None) -> DecisionRule:
         """A target's own thresholds take the place of these."""
-        return DecisionRule(self.min_confidence, self.thresholds if thresholds is None else thresholds)
+        thresholds = target.thresholds if target and target.has_thresholds else self.thresholds
+        return DecisionRule(self.min_confidence, thresholds)
 
 
 class OutputSettings(DecisionSettings):

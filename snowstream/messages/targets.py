@@ -60,6 +60,10 @@ class Target(Section):
         return self.model_construct(given, **values)
 
     @property
+    def has_thresholds(self) -> bool:
+        return "thresholds" in self.model_fields_set
+
+    @property
     def default_truth(self) -> Truth | None:
         """Raises ValueError if the default is not of the task's kind."""
         default = self.default
@@ -90,7 +94,7 @@ def mapped(truth: Truth | None, label_map: LabelMap) -> Truth | None:
     >>> mapped(("a", "b", "c"), {"a": "c", "b": None}), mapped("b", {"b": None})
     (('c',), None)
     """
-    if isinstance(truth, tuple):
+    if isinstance(truth, tuple) and label_map:
         return tuple(sorted({new for tag in truth if (new := label_map.get(tag, tag))}))
     return label_map.get(truth, truth) if isinstance(truth, str) else truth
 
@@ -104,3 +108,22 @@ def check_map(label_map: LabelMap, default: str | list[str] | None) -> None:
                 f"{label!r} is a new name or the default, so it cannot be mapped in turn. "
                 "Map each old label straight to its final name"
             )
+
+
+def labels_in(truth: Truth | None) -> tuple[str, ...]:
+    """Its class, or its tags. A number has neither."""
+    return truth if isinstance(truth, tuple) else (truth,) if isinstance(truth, str) else ()
+
+
+def about_target(name: str, advice: str) -> str:
+    """Advice for a model's only target, put so that it holds for this one.
+
+    >>> about_target("hours", "Set input.task, and point input.label or labels.label at it.")
+    'Target hours: Set targets.hours.task, and point targets.hours.label at it.'
+    """
+    if name == UNNAMED:
+        return advice
+    advice = advice.replace("input.label or labels.label", "input.label")
+    advice = advice.replace("under `labels`", f"under `targets.{name}`")
+    key = r"\b(?:input\.(?=label\b|task)|labels\.(?=label|default|map)|output\.(?=thresholds))"
+    return f"Target {name}: {re.sub(key, f'targets.{name}.', advice)}"

@@ -1,7 +1,6 @@
 """The fold: what each record does to a model. It reads no clock, and no batch's size shows."""
 
 import hashlib
-from collections import Counter
 
 from snowstream.errors import Rejected, UsageError
 from snowstream.model.answers import FoldFailed, Rejection
@@ -70,7 +69,7 @@ cdef class Fold:
     @property
     def core(self):
         if not self.settings.is_one_class:
-            raise UsageError("This needs a model of one class: no `targets`, and `task: class`.")
+            raise UsageError("That works only for a model of `task: class`, with no `targets`.")
         return self.heads[0].network
 
     @property
@@ -107,15 +106,11 @@ cdef class Fold:
             "confidence_sum": confidence_sum,
         }
 
-    def pending_counts(self):
-        return sum([joiner.pending.counts() for joiner in self.joiners], Counter())
-
     def set_rules(self, output, targets):
         shared = output.rule()
         for head in self.heads:
             target = targets.get(head.name)
-            has_own = target is not None and "thresholds" in target.model_fields_set
-            head.rule = output.rule(target.thresholds) if has_own else shared
+            head.rule = output.rule(target) if target and target.has_thresholds else shared
 
     def rule_cautions(self):
         """A threshold that targets share need only be known to one of them."""

@@ -18,7 +18,7 @@ cdef class Head:
 
     cdef uint64_t step(self) except? 0:
         """How many examples the network has learned."""
-        return self.network.learned
+        raise NotImplementedError
 
     cdef int predict(self, Example example) except -1:
         """Fills `guess`. It changes and counts nothing in the model."""

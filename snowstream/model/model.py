@@ -106,7 +106,9 @@ _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, 
 def _fold_of(header: Header, sections: dict[str, bytearray]) -> Fold:
     settings, targets = header.settings, header.settings.all_targets
     networks = [
-        NETWORKS[x.task].load(settings.network, memoryview(sections.pop(section_name("network", name))))
+        NETWORKS[x.task].load(
+            settings.network, memoryview(sections.pop(section_name("network", name)))
+        )
         for name, x in targets.items()
     ]
     state = FoldState(

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport isfinite, isnan
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from snowstream.learner.example cimport Example
 from snowstream.messages.encoder cimport Encoder
@@ -22,6 +22,9 @@ cdef class NumberHead(Head):
     @property
     def labels(self):
         return []
+
+    cdef uint64_t step(self) except? 0:
+        return self.regressor.learned
 
     cdef int predict(self, Example example) except -1:
         self.prediction = self.regressor.predict(example)

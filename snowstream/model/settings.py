@@ -244,7 +244,9 @@ def _differences(key: str, given: Any, stored: Any) -> Iterator[Difference]:
         yield Difference(key.removeprefix("."), given, stored)
 
 
-def _target_differences(given: dict[str, Target], stored: dict[str, Target]) -> Iterator[Difference]:
+def _target_differences(
+    given: dict[str, Target], stored: dict[str, Target]
+) -> Iterator[Difference]:
     """A config that only gives some targets their thresholds need not list them all."""
     is_partial = all(x.model_fields_set == {"thresholds"} for x in given.values())
     if given.keys() - stored.keys() or (stored.keys() - given.keys() and not is_partial):

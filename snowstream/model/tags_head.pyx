@@ -1,7 +1,7 @@
 """The head of `task: tags`."""
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
 from snowstream.learner.example cimport Example
@@ -24,6 +24,9 @@ cdef class TagsHead(Head):
         self.tagger, self.board, self.answer_keys = tagger, TagScoreboard(), 2
         super().__init__(name, "tags", tagger, self.board)
         self.guess, self.served, self.guess_size = &self.latest, &self.waited, sizeof(TagGuess)
+
+    cdef uint64_t step(self) except? 0:
+        return self.tagger.learned
 
     cdef int predict(self, Example example) except -1:
         self.prediction = self.tagger.predict(example)

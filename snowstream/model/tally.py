@@ -79,7 +79,9 @@ class Tally:
 
     @property
     def micro_f1(self) -> float:
-        return 2 * self.sums["right_tags"] / max(self.sums["given_tags"] + self.sums["true_tags"], 1)
+        return (
+            2 * self.sums["right_tags"] / max(self.sums["given_tags"] + self.sums["true_tags"], 1)
+        )
 
     def share_of_tags(self, name: str) -> float | None:
         """The right ones among `given_tags`, the precision, or among `true_tags`, the recall."""

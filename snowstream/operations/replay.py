@@ -25,7 +25,6 @@ from snowstream.journal.skipping import OffsetRange, check_skips
 from snowstream.messages.display import counted
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
-from snowstream.model.results import tally_of
 from snowstream.model.saved import load_shard
 from snowstream.model.settings import ModelSettings
 from snowstream.operations.journalling import journal_the_input
@@ -75,7 +74,7 @@ class Replay:
             self._deliver(model)
         shutil.rmtree(self._progress.path)
         _report_matches(models)
-        checks.check_messages(self.pipeline.broker, History.of(models))
+        checks.check_messages(self.pipeline.broker, History.each(models))
         return models
 
     @property
@@ -210,7 +209,7 @@ class Replay:
 def _report_matches(models: list[Model]) -> None:
     if not models[0].settings.learning.matches:
         return
-    if count := tally_of(models).totals["matched"]:
+    if count := sum(model.fold.scoreboard.events["matched"] for model in models):
         log.info("learning.exclude has left out %s.", counted(count, "example"))
     else:
         log.warning("No example matches a `where` of learning.exclude. Check its path and values.")

@@ -11,6 +11,7 @@ from snowstream.files.rows import Rows
 from snowstream.messages.ids import plain_id
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
+from snowstream.messages.targets import labels_in
 
 # Labels are counted for the checks. A column of ids must not fill the memory.
 MAX_COUNTED_LABELS = 10_000
@@ -23,7 +24,7 @@ class Sender:
         self._broker, self._topic = broker, topic
         self._max_bytes = broker.policy(topic).max_message_bytes
         self._reader = MessageReader(file_settings(config, topic))
-        self.labels: Counter[str] = Counter()
+        self.labels: dict[str, Counter[str]] = {name: Counter() for name in config.all_targets}
 
     def send(self, rows: Rows, on_bad_row: Callable[[int, str], None]) -> int:
         """Returns how many were sent."""
@@ -40,7 +41,7 @@ class Sender:
 
     def _record(self, value: bytes) -> Outgoing:
         message = self._reader.read(value)
-        id_, label = message.id, message.label
+        id_ = message.id
         record = Outgoing(None if id_ is None else plain_id(id_.encode()), value)
         if stored_size(record) > self._max_bytes:
             raise Rejected(
@@ -48,8 +49,10 @@ class Sender:
                 f"it takes {stored_size(record):,} bytes, and the topic takes {self._max_bytes:,}. "
                 "Shorten it, or raise the topic's max.message.bytes",
             )
-        if label is not None and (label in self.labels or len(self.labels) < MAX_COUNTED_LABELS):
-            self.labels[label] += 1
+        for counts, truth in zip(self.labels.values(), message.labels, strict=True):
+            for label in labels_in(truth):
+                if label in counts or len(counts) < MAX_COUNTED_LABELS:
+                    counts[label] += 1
         return record
 
 

@@ -99,7 +99,9 @@ def _parsed(schema: str) -> Any:
     return fastavro.parse_schema(json.loads(schema))
 
 
-def as_avro(records: list[Outgoing], schema: Schema, schema_id: int, max_bytes: int) -> list[Outgoing]:
+def as_avro(
+    records: list[Outgoing], schema: Schema, schema_id: int, max_bytes: int
+) -> list[Outgoing]:
     """From predictions in MessagePack, each of which fits `max_bytes` as it is stored."""
     prefix, encoded = b"\0" + schema_id.to_bytes(4), []
     parsed = _parsed(schema.parts[0])

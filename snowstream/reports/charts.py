@@ -7,6 +7,7 @@ from itertools import accumulate
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from snowstream.messages.targets import Task
 from snowstream.model.tally import coarsen
 from snowstream.reports.curves import TARGET_PRECISIONS
 from snowstream.reports.drawing import (
@@ -16,8 +17,9 @@ from snowstream.reports.drawing import (
     add_legend,
     new_figure,
 )
+from snowstream.reports.measures import MEASURES
 from snowstream.reports.numbers import spelled_threshold
-from snowstream.reports.scores import Models, Scores
+from snowstream.reports.scores import Models, Scores, Stretch
 
 # A point of the timeline stands for enough examples that it shows more than noise.
 MAX_WINDOWS = 60
@@ -33,24 +35,26 @@ MIN_ANSWERS = 20
 MIN_MARK_GAP = 0.08
 
 
-def accuracy_over_time(models: Models) -> Figure:
+def score_over_time(models: Models, task: Task) -> Figure:
     figure, (axes,) = new_figure(FULL_WIDTH, 3.3)
     for index, (name, scores) in enumerate(models.items()):
         total = scores.tally.totals["scored"]
         windows = scores.windows(max(5, min(MAX_WINDOWS, total // MIN_WINDOW_EXAMPLES)))
         ends = list(accumulate(window.scored for window in windows))
-        recent = [1 - window.mistakes / window.scored for window in windows]
+        recent = [window.score(task) for window in windows]
         label = name if len(models) > 1 else f"in each stretch of about {total // len(ends):,}"
         axes.plot(ends, recent, ".-", color=f"C{index}", label=label)
         if len(models) == 1:
-            mistakes = accumulate(window.mistakes for window in windows)
-            so_far = [1 - wrong / end for wrong, end in zip(mistakes, ends, strict=True)]
+            so_far = [each.score(task) for each in accumulate(windows, Stretch.joined)]
             axes.plot(ends, so_far, "--", color=GREY, label="so far")
-    axes.set(xlabel="examples scored", ylabel="accuracy", xlim=(0, total * 1.01))
-    axes.set_ylim(max(axes.get_ylim()[0], -0.02), min(axes.get_ylim()[1], 1.005))
+    axes.set(xlabel="examples scored", ylabel=MEASURES[task].name, xlim=(0, total * 1.01))
+    if task == "number":
+        axes.set_ylim(bottom=0)
+    else:
+        axes.set_ylim(max(axes.get_ylim()[0], -0.02), min(axes.get_ylim()[1], 1.005))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _count_and_time(x, scores)))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(figure, axes)
     return figure
 
@@ -71,7 +75,7 @@ def reliability(models: Models) -> Figure:
     for index, (name, scores) in enumerate(models.items()):
         tally = scores.tally
         sums = map(coarsen, (tally.scored_by_bin, tally.confidence_by_bin, tally.right_by_bin))
-        least = max(1, MIN_BIN_SHARE * tally.totals["scored"])
+        least = max(1, MIN_BIN_SHARE * tally.scored_by_bin.total())
         bins = [
             (n, sure / n, right / n) for n, sure, right in zip(*sums, strict=True) if n >= least
         ]

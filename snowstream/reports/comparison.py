@@ -47,7 +47,7 @@ class Comparison:
         last: int | None = None,
         thresholds: Collection[str] = (),
     ) -> "Comparison":
-        shared = _shared(outcomes, last)
+        shared = shared_outcomes(outcomes, last)
         baseline, *others = shared
         is_right = {name: [x.predicted == x.actual for x in each] for name, each in shared.items()}
         differences = []
@@ -86,10 +86,7 @@ class Comparison:
 
     @property
     def stretch(self) -> str:
-        return (
-            f"The {counted(self.examples, 'example')} that every model scored, labelled from "
-            f"{self.since} to {self.until}"
-        )
+        return describe_stretch(self.examples, self.since, self.until)
 
     def ranking_table(self, label: str) -> Table:
         rows = []
@@ -103,7 +100,7 @@ class Comparison:
         title = f"{short(label)}, which is rare ({counted(curve.examples, 'example')})"
         return Table(title, ("model", "avg. precision", *targets, "prob. sum"), rows)
 
-    def table(self) -> Table:
+    def tables(self) -> list[Table]:
         header = ("model", "accuracy", "mistakes", "calibration error", "mean recall")
         rows = [
             (
@@ -115,7 +112,7 @@ class Comparison:
             )
             for name, scores in self.scores.items()
         ]
-        return Table("Scores", header, rows)
+        return [*map(self.ranking_table, self.rare_labels), Table("Scores", header, rows)]
 
     def as_json(self) -> dict[str, Any]:
         models = {
@@ -143,12 +140,18 @@ class Comparison:
         }
 
 
-def recent_outcomes(shards: Sequence[Model]) -> list[Outcome]:
-    outcomes = [each for model in shards for each in model.fold.scoreboard.recent.in_order()]
+def describe_stretch(examples: int, since: str, until: str) -> str:
+    counts = counted(examples, "example")
+    return f"The {counts} that every model scored, labelled from {since} to {until}"
+
+
+def recent_outcomes(shards: Sequence[Model], target: str) -> list[Outcome]:
+    boards = [model.fold.head(target).scoreboard for model in shards]
+    outcomes = [each for board in boards for each in board.recent.in_order()]
     return sorted(outcomes, key=lambda outcome: outcome.time)
 
 
-def _shared(
+def shared_outcomes(
     outcomes: Mapping[str, Sequence[Outcome]], last: int | None
 ) -> dict[str, list[Outcome]]:
     """In the first model's order. An example counts if all scored it, against the same label."""

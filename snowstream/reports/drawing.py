@@ -1,6 +1,7 @@
 """Matplotlib's figures as SVG inside a page. Text stays text, which the browser's fonts draw."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from html import escape
@@ -57,3 +58,12 @@ def as_svg(title: str, draw: Callable[[], Figure]) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         draw().savefig(svg, format="svg", metadata=_NO_METADATA, transparent=True)
     return f'<svg role="img" aria-label="{escape(title)}"{svg.getvalue().partition("<svg")[2]}'
+
+
+def with_id_prefix(html: str, prefix: str) -> str:
+    """Only tags change, and no text: that has its angle brackets escaped."""
+
+    def prefixed(tag: re.Match[str]) -> str:
+        return re.sub(r"""( id="|href="#|url\(#)""", rf"\1{prefix}", tag[0])
+
+    return re.sub("<[^<>]*>", prefixed, html)

@@ -1,6 +1,7 @@
 """What `explain` shows of one prediction."""
 
 from collections import defaultdict
+from math import isfinite
 from typing import Any
 
 from rich.console import Console
@@ -12,8 +13,13 @@ from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.decision import DecisionRule
 from snowstream.messages.display import short, some
 from snowstream.messages.message import Message
+from snowstream.messages.targets import labels_in
+from snowstream.model.class_head import ClassHead
+from snowstream.model.head import Head
+from snowstream.model.number_head import NumberHead
+from snowstream.model.tags_head import TagsHead
 from snowstream.reports.contents import feature_name
-from snowstream.reports.numbers import percent
+from snowstream.reports.numbers import percent, quantity
 from snowstream.reports.tables import Table
 from snowstream.reports.terminal import print_table
 
@@ -25,7 +31,44 @@ BAR_CELLS = 12
 _IDLE = {"new": "Never seen before", "closed": "In fields that the gate leaves out"}
 
 
-def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any]:
+def explanation_of(head: Head, message: Message) -> dict[str, Any]:
+    """Of the head's latest prediction, which must be for this message."""
+    if isinstance(head, TagsHead):
+        return _of_tags(head, message)
+    if isinstance(head, NumberHead):
+        return _of_number(head, message)
+    assert isinstance(head, ClassHead)
+    return _of_class(head.core, message, head.rule)
+
+
+def _of_tags(head: TagsHead, message: Message) -> dict[str, Any]:
+    """Each tag that is given has its own parts. With none, the likeliest has."""
+    tags, labels = list(labels_in(head.answer())), head.labels
+    breakdowns = [head.tagger.explain(message, i) for i in [*map(labels.index, tags)] or [-1]]
+    if not (found := list(filter(None, breakdowns))):
+        raise UsageError("There is no prediction to explain: the model knows no tag.")
+    top = head.prediction.top(max(TOP_LABELS, len(tags)))
+    return {
+        "prediction": tags,
+        "top": [{"label": labels[index], "confidence": share} for index, share in top],
+        "tags": [
+            {"label": x.label, "confidence": x.value, **_parts(x.parts, x.rest)} for x in found
+        ],
+    }
+
+
+def _of_number(head: NumberHead, message: Message) -> dict[str, Any]:
+    interval = [head.prediction.low, head.prediction.high]
+    if (breakdown := head.regressor.explain(message)) is None:
+        raise UsageError("There is no prediction to explain: the model has learned no label.")
+    return {
+        "prediction": head.answer(),
+        "interval": interval if all(map(isfinite, interval)) else None,
+        **_parts(breakdown.parts, breakdown.rest),
+    }
+
+
+def _of_class(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any]:
     """The parts are those of the likeliest label against the next, whatever the rule decides."""
     explanation = explain(core, message)
     if explanation is None:
@@ -41,6 +84,12 @@ def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str
         "likeliest": explanation.label,
         "rival": explanation.rival,
         "top": [{"label": core.labels[index], "confidence": share} for index, share in top],
+        **_parts(explanation.parts, explanation.rest),
+    }
+
+
+def _parts(parts: list[Part], rest: float) -> dict[str, Any]:
+    return {
         "features": [
             {
                 "feature": _name(part),
@@ -49,9 +98,9 @@ def explanation_of(core: Core, message: Message, rule: DecisionRule) -> dict[str
                 "part": part.value,
                 "by_learner": part.by_learner,
             }
-            for part in explanation.parts
+            for part in parts
         ],
-        "rest": explanation.rest,
+        "rest": rest,
     }
 
 
@@ -60,7 +109,26 @@ def _name(part: Part) -> str:
     return f"{part.path} (as a {part.status})" if is_whole_field else feature_name(*part[:2])
 
 
-def print_explanation(console: Console, explanation: dict[str, Any], core: Core) -> None:
+def print_explanation(console: Console, explanation: dict[str, Any], head: Head) -> None:
+    if head.task == "class":
+        unit = "log-odds" if head.network.settings.vote == "learned" else "activation"
+        _print_class(console, explanation, unit)
+    elif head.task == "tags":
+        given = ", ".join(map(short, explanation["prediction"])) or "no tags"
+        console.print(f"Prediction: {given}", style="bold", soft_wrap=True)
+        for tag in explanation["tags"]:
+            title = f"For {short(tag['label'])} (+), which has {percent(tag['confidence'])}"
+            _print_parts(console, tag, title, "log-odds")
+        _print_idle(console, explanation["tags"][0])
+    else:
+        interval = " to ".join(map(quantity, explanation["interval"] or [])) or "none yet"
+        said = f"Prediction: {quantity(explanation['prediction'])} (90% interval: {interval})"
+        console.print(said, style="bold", soft_wrap=True)
+        _print_parts(console, explanation, "What raises it (+), or lowers it (-)", "part")
+        _print_idle(console, explanation)
+
+
+def _print_class(console: Console, explanation: dict[str, Any], unit: str) -> None:
     first, *others = (f"{short(x['label'])} {percent(x['confidence'])}" for x in explanation["top"])
     label, confidence = explanation["prediction"], percent(explanation["confidence"])
     if label == explanation["likeliest"]:
@@ -73,10 +141,13 @@ def print_explanation(console: Console, explanation: dict[str, Any], core: Core)
         console.print("No other label competes, so no feature has a part.")
         return
     console.print(f"Next: {', '.join(others)}", soft_wrap=True)
-    features = explanation["features"]
-    used = [x for x in features if x["status"] not in _IDLE]
     title = f"For {short(explanation['likeliest'])} (+), or for {short(explanation['rival'])} (-)"
-    unit = "log-odds" if core.settings.vote == "learned" else "activation"
+    _print_parts(console, explanation, title, unit)
+    _print_idle(console, explanation)
+
+
+def _print_parts(console: Console, explanation: dict[str, Any], title: str, unit: str) -> None:
+    used = [x for x in explanation["features"] if x["status"] not in _IDLE]
     parts = [(x["feature"], x["part"]) for x in used]
     print_table(console, Table(title, ("feature", "", unit), _rows(parts, explanation["rest"]), 2))
     by_field: dict[str, float] = defaultdict(float)
@@ -86,8 +157,11 @@ def print_explanation(console: Console, explanation: dict[str, Any], core: Core)
     if len(by_field) > 1:
         rows = _rows(sorted(by_field.items(), key=lambda x: -abs(x[1])), explanation["rest"] + bias)
         print_table(console, Table("The same, by field", ("field", "", unit), rows, 2))
+
+
+def _print_idle(console: Console, explanation: dict[str, Any]) -> None:
     for status, heading in _IDLE.items():
-        if names := [x["feature"] for x in features if x["status"] == status]:
+        if names := [x["feature"] for x in explanation["features"] if x["status"] == status]:
             console.print(f"\n{heading}: {some(names, MAX_IDLE_SHOWN)}", soft_wrap=True)
 
 

@@ -1,5 +1,7 @@
 """What scoreboards say of a model, added up over its shards."""
 
+import math
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from snowstream.messages.targets import Task
 from snowstream.model.scoreboard import Scoreboard
 from snowstream.model.tally import CONFIDENCE_BINS, OTHER_LABELS, Tally
 from snowstream.reports.curves import Curve, curves_of
@@ -43,6 +46,18 @@ class Stretch(NamedTuple):
     """The time of the last example; 0 in a file."""
     scored: int
     mistakes: int
+    top: float = 0
+    bottom: float = 0
+    """Micro-F1 and the mean absolute error are the ratio of these two."""
+
+    def joined(self, other: "Stretch") -> "Stretch":
+        return Stretch(other.time, *map(operator.add, self[1:], other[1:]))
+
+    def score(self, task: Task) -> float:
+        """NaN if it has none."""
+        if task == "class":
+            return 1 - self.mistakes / self.scored
+        return self.top / self.bottom if self.bottom else math.nan
 
 
 class Cutoff(NamedTuple):
@@ -76,8 +91,8 @@ class Scores:
                 unpredicted[actual] += row.get(None, 0)
                 pairs.update({(actual, other): n for other, n in row.items() if other is not None})
             stretches += [
-                Stretch(time, scored - before[1], mistakes - before[2])
-                for before, (time, scored, mistakes) in pairwise([(0, 0, 0), *board.timeline()])
+                Stretch(after[0], *map(operator.sub, after[1:], before[1:]))
+                for before, after in pairwise([Stretch(0, 0, 0), *board.timeline()])
             ]
         if len(boards) > 1:
             stretches.sort(key=lambda stretch: stretch.time)
@@ -95,7 +110,7 @@ class Scores:
     @cached_property
     def labels(self) -> list[LabelScore]:
         """The commonest first."""
-        wrongly_given: Counter[str] = Counter()
+        wrongly_given = self.tally.wrongly_given.copy()
         for confusion in self.confusions:
             wrongly_given[confusion.predicted] += confusion.examples
         scores = []
@@ -146,11 +161,10 @@ class Scores:
         """The stream in at most `count` stretches of about equal length."""
         total, passed = self.tally.totals["scored"], 0
         merged: dict[int, Stretch] = {}
-        for time, scored, mistakes in self.stretches:
-            passed += scored
+        for stretch in self.stretches:
+            passed += stretch.scored
             place = (passed - 1) * count // total
-            before = merged.get(place, Stretch(0, 0, 0))
-            merged[place] = Stretch(time, before.scored + scored, before.mistakes + mistakes)
+            merged[place] = merged.get(place, Stretch(0, 0, 0)).joined(stretch)
         return list(merged.values())
 
 

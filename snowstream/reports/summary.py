@@ -8,8 +8,11 @@ from snowstream.checks.leaks import Leak
 from snowstream.checks.spelling import lookalike_labels
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
+from snowstream.messages.targets import Task, about_target
+from snowstream.model.class_head import ClassHead
+from snowstream.model.head import Head
 from snowstream.model.model import Model
-from snowstream.reports.rare import baseline_caution
+from snowstream.reports.measures import weakness
 from snowstream.reports.scores import Scores, ThresholdScore
 
 MAX_LISTED_CONFUSIONS = 100
@@ -18,8 +21,10 @@ MAX_NAMED_LEAKS = 10
 
 @dataclass(frozen=True)
 class Summary:
-    """What a report shows of one model: scores, vote shares, fields and warnings."""
+    """What a report shows of one target: scores, vote shares, fields and warnings."""
 
+    name: str
+    task: Task
     scores: Scores
     vote_shares: dict[str, float]
     """Each learner's share of the learned vote. Empty under SNoW's."""
@@ -32,49 +37,70 @@ class Summary:
     """Empty unless the examples were scored under `output.thresholds`."""
     configured_thresholds: Collection[str]
     """The labels that have a threshold, whether or not the examples were scored under it."""
+    general_cautions: Sequence[str] = ()
 
     @staticmethod
     def of(
         models: Sequence[Model],
+        name: str,
         leaks: Sequence[Leak] = (),
         file_cautions: Sequence[str] = (),
         configured_thresholds: Collection[str] = (),
     ) -> "Summary":
-        scores = Scores.of([model.fold.scoreboard for model in models])
-        known = [label for model in models for label in model.fold.core.labels]
-        lookalikes = lookalike_labels(
-            [*known, *scores.tally.label_scored], models[0].settings.labels.map
+        heads, target = (
+            [model.fold.head(name) for model in models],
+            models[0].settings.all_targets[name],
         )
-        cautions = [*file_cautions, *models[0].fold.head.rule.cautions(known)]
-        thresholds = _thresholds(models, scores)
+        scores = Scores.of([head.scoreboard for head in heads])
+        known = [label for head in heads for label in head.labels]
+        lookalikes = lookalike_labels([*known, *scores.tally.label_scored], target.map)
+        thresholds = _thresholds([head for head in heads if isinstance(head, ClassHead)], scores)
         configured = {*configured_thresholds, *(each.label for each in thresholds)}
-        shares, gates = _vote_shares(models), _gates(models)
-        return Summary(scores, shares, gates, lookalikes, leaks, cautions, thresholds, configured)
+        shares, gates = _vote_shares(heads, scores), _gates(heads)
+        return Summary(
+            name,
+            target.task,
+            scores,
+            shares,
+            gates,
+            lookalikes,
+            leaks,
+            file_cautions,
+            thresholds,
+            configured,
+        )
+
+    @property
+    def rare_labels(self) -> list[str]:
+        """Among tags, rare ones are the rule."""
+        return self.scores.rare_labels if self.task == "class" else []
 
     def cautions(self) -> list[str]:
         cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
-        if caution := baseline_caution(self.scores, thresholds=self.configured_thresholds):
+        if caution := weakness(self.task, self.scores, self.configured_thresholds):
             cautions.insert(0, caution)
-        return cautions
+        return [*(about_target(self.name, caution) for caution in cautions), *self.general_cautions]
 
     def as_json(self) -> dict[str, Any]:
         scores = self.scores
-        return {
-            "by_label": scores.labels_as_json(),
+        of_labels = {"by_label": scores.labels_as_json(), "lookalike_labels": self.lookalikes}
+        of_class = {
             "rare_labels": scores.rare_labels,
             "thresholds": [score._asdict() for score in self.thresholds],
             "confusions": [each._asdict() for each in scores.confusions[:MAX_LISTED_CONFUSIONS]],
             "learner_accuracy": scores.learner_accuracies(),
+        }
+        return {
+            **{"class": of_labels | of_class, "tags": of_labels, "number": {}}[self.task],
             "fields_kept": [gate.path for gate in self.gates if gate.is_open],
             "fields_left_out": [gate.path for gate in self.gates if not gate.is_open],
-            "lookalike_labels": self.lookalikes,
             "leaks": [leak.path for leak in self.leaks],
         }
 
 
-def _thresholds(models: Sequence[Model], scores: Scores) -> list[ThresholdScore]:
-    heads, found = [model.fold.head for model in models], []
-    for label, threshold in heads[0].rule.thresholds.items():
+def _thresholds(heads: list[ClassHead], scores: Scores) -> list[ThresholdScore]:
+    found = []
+    for label, threshold in heads[0].rule.thresholds.items() if heads else ():
         given = sum(head.answered[label] for head in heads)
         right = sum(head.answered_right[label] for head in heads)
         examples = scores.tally.label_scored[label]
@@ -83,21 +109,20 @@ def _thresholds(models: Sequence[Model], scores: Scores) -> list[ThresholdScore]
     return found
 
 
-def _vote_shares(models: Sequence[Model]) -> dict[str, float]:
-    if models[0].settings.network.vote != "learned":
+def _vote_shares(heads: list[Head], scores: Scores) -> dict[str, float]:
+    if heads[0].network.settings.vote != "learned":
         return {}
-    cores = [model.fold.core for model in models]
-    voters = {name for model in models for name in model.fold.scoreboard.tally().learner_scored}
-    weights = {name: sum(core.vote_weights()[name] for core in cores) for name in sorted(voters)}
+    voters = sorted(scores.tally.learner_scored)
+    weights = {name: sum(head.network.vote_weights()[name] for head in heads) for name in voters}
     return {name: weight / (sum(weights.values()) or 1) for name, weight in weights.items()}
 
 
-def _gates(models: Sequence[Model]) -> list[FieldGate]:
+def _gates(heads: list[Head]) -> list[FieldGate]:
     """With several shards, each field is taken from the shard where it is most informative."""
-    network = models[0].settings.network
+    network = heads[0].network.settings
     if not network.gate or network.vote != "learned":
         return []
-    gates = [gate for model in models for gate in model.fold.core.field_gates()]
+    gates = [gate for head in heads for gate in head.network.field_gates()]
     best: dict[str, FieldGate] = {}
     for gate in sorted(gates, key=lambda gate: -gate.z):
         best.setdefault(gate.path, gate)

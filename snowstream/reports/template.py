@@ -26,6 +26,7 @@ main > * { grid-column: 1 / -1; min-width: 0; margin: 0; overflow-wrap: anywhere
 @media (min-width: 760px) { main > .half { grid-column: auto; } }
 h1 { margin: 0; font-size: 26px; }
 h2 { margin: 0; font-size: 17px; }
+h2.target { margin-top: 16px; font-size: 22px; }
 header p, section > p { margin: 2px 0 10px; color: #56616e; }
 section > p { font-size: 14px; }
 section, details, dl > div {

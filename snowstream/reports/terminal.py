@@ -1,12 +1,15 @@
 """A summary as text, short enough to read whatever the number of labels."""
 
+from math import isnan
+
 from rich import table as rich_table
 from rich.console import Console
 from rich.padding import Padding
 
-from snowstream.messages.display import counted, printable, short
+from snowstream.messages.display import counted, printable
+from snowstream.messages.targets import UNNAMED, Task
 from snowstream.reports import rare, tables
-from snowstream.reports.numbers import percent
+from snowstream.reports.measures import MEASURES, lesser_sentences
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table
 
@@ -34,8 +37,14 @@ def print_table(console: Console, table: Table) -> None:
     console.print(Padding(drawn, (0, 0, 0, 2), expand=False))
 
 
+def print_heading(console: Console, target: str, task: Task) -> None:
+    if target != UNNAMED:
+        console.print(f"\nTarget {target} ({task})", style="bold underline")
+
+
 def print_summary(console: Console, summary: Summary, *, was_learning: bool) -> None:
-    scores = summary.scores
+    scores, rare_labels = summary.scores, summary.rare_labels
+    print_heading(console, summary.name, summary.task)
     for table in (
         *tables.label_tables(scores, MAX_TERMINAL_LABELS),
         tables.confusion_table(scores, MAX_CONFUSION_ROWS),
@@ -43,10 +52,11 @@ def print_summary(console: Console, summary: Summary, *, was_learning: bool) -> 
     ):
         print_table(console, table)
     print_gates(console, summary)
-    print_table(console, tables.operating_table(scores, scores.rare_labels))
+    print_table(console, tables.operating_table(scores, rare_labels))
     print_table(console, tables.threshold_table(summary))
     console.print()
-    _print_headline(console, summary, was_learning)
+    if scores.tally.totals["scored"]:
+        _print_headline(console, summary, was_learning)
     print_cautions(console, summary)
 
 
@@ -62,20 +72,13 @@ def print_cautions(console: Console, summary: Summary) -> None:
 
 def _print_headline(console: Console, summary: Summary, was_learning: bool) -> None:
     scores, tally = summary.scores, summary.scores.tally
-    for label in scores.rare_labels:
+    for label in summary.rare_labels:
         console.print(rare.ranking_sentence(scores, label), style="bold", soft_wrap=True)
         console.print(rare.sum_sentence(scores, label), end="\n\n", soft_wrap=True)
-    last = scores.windows(5)[-1]
-    accuracy = f"Accuracy {percent(tally.accuracy)} on {counted(tally.totals['scored'], 'example')}"
-    if was_learning and last.scored >= MIN_RECENT_EXAMPLES:
-        accuracy += f", and {percent(1 - last.mistakes / last.scored)} on the last {last.scored:,}"
-    console.print(f"{accuracy}.", style=None if scores.rare_labels else "bold", soft_wrap=True)
-    if sentence := rare.unpredicted_sentence(scores):
-        console.print(sentence, soft_wrap=True)
-    console.print(
-        f"Always answering {short(scores.commonest_label)} would score "
-        f"{percent(tally.commonest_share)}.\n"
-        f"Calibration error {percent(tally.calibration_error)}: the mean gap between confidence "
-        "and accuracy.",
-        soft_wrap=True,
-    )
+    last, measure = scores.windows(5)[-1], MEASURES[summary.task]
+    scored = counted(tally.totals["scored"], "example")
+    score = f"{measure.title} {measure.spell(measure.of(tally))} on {scored}"
+    if was_learning and last.scored >= MIN_RECENT_EXAMPLES and not isnan(last.score(summary.task)):
+        score += f", and {measure.spell(last.score(summary.task))} on the last {last.scored:,}"
+    console.print(f"{score}.", style=None if summary.rare_labels else "bold", soft_wrap=True)
+    console.print(*lesser_sentences(summary.task, scores), sep="\n", soft_wrap=True)

@@ -35,21 +35,21 @@ class Advisor:
         self._checks, self._connect = LoggedChecks(pipeline), connect
         self._now = pipeline.clock.monotonic
         self._thread: threading.Thread | None = None
-        self._checked_records: int | None = None
-        self._baseline = Tally()
+        self._checked_records: list[int] | None = None
+        self._baselines: dict[str, Tally] = {}
         self._due_at, self._pause = float("-inf"), FIRST_PAUSE_SECONDS
 
     def start_if_due(self, models: Sequence[Model]) -> None:
         """It only copies counts. `models` are the committed state of all shards, or none."""
         if models and self._now() >= self._due_at and not self._is_busy():
             self._due_at = self._now() + LOOK_SECONDS
-            self._start_if_changed(History.of(models))
+            self._start_if_changed(History.each(models))
 
     def finish(self, models: Sequence[Model]) -> None:
         """Check what has come since the last time, and wait for the result."""
         self._wait()
         if models:
-            self._start_if_changed(History.of(models))
+            self._start_if_changed(History.each(models))
             self._wait()
 
     def _is_busy(self) -> bool:
@@ -59,25 +59,31 @@ class Advisor:
         if self._thread:
             self._thread.join()
 
-    def _start_if_changed(self, history: History) -> None:
-        if history.records == self._checked_records:
+    def _start_if_changed(self, histories: list[History]) -> None:
+        records = [history.records for history in histories]
+        if records == self._checked_records:
             return
-        self._checked_records = history.records
+        self._checked_records = records
         self._due_at = self._now() + self._pause
         self._pause = min(2 * self._pause, MAX_PAUSE_SECONDS)
-        stretch = replace(history, tally=history.tally - self._baseline)
-        # An example may be dropped long before its label comes.
-        stretch.tally.totals["dropped"] = history.tally.totals["dropped"]
-        if not 0 < stretch.tally.late_labels.total() < MIN_STRETCH_LABELS:
-            self._baseline = history.tally
+        stretches = list(map(self._stretch, histories))
         self._thread = threading.Thread(
-            target=self._check, args=(stretch,), name="advisor", daemon=True
+            target=self._check, args=(stretches,), name="advisor", daemon=True
         )
         self._thread.start()
 
-    def _check(self, history: History) -> None:
+    def _stretch(self, history: History) -> History:
+        baseline = self._baselines.get(history.name, Tally())
+        stretch = replace(history, tally=history.tally - baseline)
+        # An example may be dropped long before its label comes.
+        stretch.tally.totals["dropped"] = history.tally.totals["dropped"]
+        if not 0 < stretch.tally.late_labels.total() < MIN_STRETCH_LABELS:
+            self._baselines[history.name] = history.tally
+        return stretch
+
+    def _check(self, histories: list[History]) -> None:
         try:
             with closing(self._connect()) as broker:
-                self._checks.check_messages(broker, history)
+                self._checks.check_messages(broker, histories)
         except SnowstreamError as error:  # The service says so too.
             log.debug("The messages cannot be checked now: %s", error)

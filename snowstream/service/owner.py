@@ -139,7 +139,9 @@ class Owner:
 
         schema = prediction_schema(self._model.settings.is_one_class)
         schema_id = schemas.register(f"{self._names.predictions}-value", schema)
-        return partial(as_avro, schema=schema, schema_id=schema_id, max_bytes=self._prediction_limit)
+        return partial(
+            as_avro, schema=schema, schema_id=schema_id, max_bytes=self._prediction_limit
+        )
 
     def _adapt(self, records: int, seconds: float) -> None:
         if records >= MIN_BATCH_LIMIT:

@@ -1,7 +1,7 @@
 """Audits a pipeline from its topics alone. It shares no code with snowstream.
 
 It knows only the messages that `Load` writes: every example has an id of its own, at most one
-label, and a key that takes both to the same partition.
+label for each target, and a key that takes all to the same partition.
 """
 
 import json
@@ -14,6 +14,7 @@ from itertools import groupby
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 PATIENCE = 60
+LABEL_KEYS = ("label", "tags", "hours")
 
 
 @dataclass
@@ -115,9 +116,8 @@ def _read_input(consumer, name, result):
             if topic.endswith("-examples"):
                 due[source] = message["id"]
                 examples.add(message["id"])
-            if "label" in message:
-                labelled.add(message["id"])
-    result.labels_sent = len(labelled & examples)
+            labelled |= {(message["id"], key) for key in LABEL_KEYS if key in message}
+    result.labels_sent = sum(id_ in examples for id_, _ in labelled)
     return due, offsets
 
 

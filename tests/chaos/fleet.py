@@ -119,7 +119,7 @@ class Fleet(ExitStack):
         admin = AdminClient({"bootstrap.servers": servers, "log_level": 0})
         for creation in admin.create_topics([NewTopic(t, partitions) for t in topics]).values():
             creation.result()
-        self.load = Load(servers, self.name)
+        self.load = Load(servers, self.name, has_targets=bool(config.get("targets")))
         self._group = self.enter_context(closing(checker.bare_consumer(servers, self.name)))
         self._inputs = [
             partition

@@ -10,6 +10,7 @@ from itertools import count, islice
 from confluent_kafka import Producer
 
 LABELS = [f"team{number}" for number in range(5)]
+TARGETS = {"team": {"label": "label"}, "tags": {"task": "tags"}, "hours": {"task": "number"}}
 MALFORMED = [b'{"id": "cut', b"\xff\xfe", b"42", b""]
 
 # A late label comes up to this many messages after its example.
@@ -19,6 +20,25 @@ TICK = 0.1
 # Each tick costs each shard a commit. A test that lays its own traps needs few of them.
 SLOW_TICK = 0.4
 SURGE_RATE = 2000
+
+
+def with_targets(messages, seed):
+    """Adds tags and hours to each example. Either comes with it, or later and on its own."""
+    chance, late = random.Random(seed), []
+    for kind, key, value in messages:
+        if kind == "examples" and isinstance(value, str):
+            example = json.loads(value)
+            tags = [f"of{divisor}" for divisor in (2, 3, 5) if example["amount"] % divisor == 0]
+            for name, label in (("tags", tags), ("hours", example["amount"] / 8)):
+                if chance.random() < 0.7:
+                    example[name] = label
+                else:
+                    late.append({"id": key, name: label})
+            value = json.dumps(example)
+        yield kind, key, value
+        while len(late) > MAX_LABEL_DELAY // 4:
+            label = late.pop(chance.randrange(len(late)))
+            yield "labels", label["id"], json.dumps(label)
 
 
 def generate_messages(seed):
@@ -45,9 +65,11 @@ def generate_messages(seed):
 class Load:
     """Writes each message once, however long the broker is away."""
 
-    def __init__(self, servers, name, seed=0, **options):
+    def __init__(self, servers, name, seed=0, has_targets=False, **options):
         self.sent, self._name, self._failures = 0, name, []
         self._messages, self._surge_to = generate_messages(seed), 0
+        if has_targets:
+            self._messages = with_targets(self._messages, seed)
         self.producer = Producer(
             {
                 "bootstrap.servers": servers,

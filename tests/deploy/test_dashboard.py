@@ -19,6 +19,7 @@ from snowstream.brokers import BrokerSettings, connect
 from snowstream.brokers.interface import Outgoing
 from snowstream.demo.tickets import generate_tickets
 from tests.deploy.tools import DEPLOY, find_tool
+from tests.service.rig import TARGETS
 from tests.support.admin import wait_until
 from tests.support.commands import Workspace
 from tests.support.kafka import free_port
@@ -30,9 +31,11 @@ QUERIES = {
     for target in panel.get("targets", [])
 }
 VARIABLES = {
-    **{"namespace": "", "pipeline": "tickets"},
+    **{"namespace": "", "pipeline": "tickets", "target": ""},
     **dict.fromkeys(["window", "__rate_interval", "__range"], "5m"),
 }
+# The panels of these rows need a pipeline that has such a target.
+TARGET_OF_ROW = {"For tags": "tags", "For a number": "hours"}
 LABELLED, WAITING = 600, 7
 
 
@@ -77,6 +80,17 @@ def feed(folder):
     with closing(connect(BrokerSettings(path=folder / "state/broker.db"))) as broker:
         values = [*waiting, late, b"not JSON", *tickets]
         broker.send("tickets-examples", [Outgoing(None, value) for value in values])
+        values = islice(generate_tickets(LABELLED, targets=True), LABELLED)
+        broker.send("desk-examples", [Outgoing(None, value) for value in values])
+
+
+def variables_of(query):
+    row = ""
+    for panel in DASHBOARD["panels"]:
+        row = panel["title"].partition(":")[0] if panel["type"] == "row" else row
+        if panel["title"] == query.rpartition("/")[0] and row in TARGET_OF_ROW:
+            return VARIABLES | {"pipeline": "desk", "target": TARGET_OF_ROW[row]}
+    return VARIABLES
 
 
 @pytest.fixture(scope="module")
@@ -88,18 +102,24 @@ def scraped(tmp_path_factory):
         workspace.run("send", "-", stdin=b"\n".join(islice(generate_tickets(99), 99)).decode())
         workspace.run("run", "--until-idle", "--set", "metrics.port=null")
         owner = workspace.start()
+        desk = workspace.start(name="desk", snapshots__path="desk", targets=json.dumps(TARGETS))
         workspace.run("replay", "--into", "v2", "--set", "network.learners=[{rule: winnow}]")
         owner.wait_for_role("serving")
         standby, shadow = workspace.start(snapshots__path="standby"), workspace.start(model="v2")
         replicas = [owner, standby.wait_for_role("standby"), shadow.wait_for_role("shadow")]
+        replicas.append(desk.wait_for_role("serving"))
         with prometheus_for(folder, [replica.address for replica in replicas]) as query:
             feed(folder)
             done = f"count(snowstream_scored_total == {LABELLED + 1})"
             wait_until(lambda: query(done) == [({}, 9)])
+            wait_until(lambda: query(f"count(snowstream_scored_total == {LABELLED})") == [({}, 9)])
             now = time.time()
             yield SimpleNamespace(
                 raw=lambda expression: query(expression, now),
-                panel=lambda name: query(Template(QUERIES[name]).substitute(VARIABLES), now),
+                panel=lambda name, **given: query(
+                    Template(QUERIES[name]).substitute(variables_of(name) | given), now
+                ),
+                desk=desk,
                 owner=owner,
                 shadow=shadow,
             )
@@ -131,3 +151,10 @@ def test_the_shadow_is_compared_with_the_serving_model(scraped):
     assert shown == pytest.approx({"main": main, "v2": v2})
     lead = scraped.panel("Lead over the serving model/A")
     assert lead == [({"model": "v2"}, pytest.approx(v2 - main))]
+
+
+def test_a_panel_shows_the_chosen_target_alone(scraped):
+    for target in TARGETS:
+        accuracy = 1 - scraped.desk.metric("mistakes_total", target=target) / LABELLED
+        shown = scraped.panel("Accuracy/A", pipeline="desk", target=target)
+        assert shown == [({}, pytest.approx(accuracy))]

@@ -156,7 +156,7 @@ def test_compare_tells_models_apart_that_accuracy_cannot(truths):
     assert found.verdicts[0].startswith("On fraud, new is better than old")
     (ranking,) = found.as_json()["ranking_differences"]
     assert 0 < ranking["low"] < ranking["difference"] < ranking["high"]
-    assert comparison_page(found).count("Precision and recall of fraud") == 2
+    assert comparison_page({"": found}).count("Precision and recall of fraud") == 2
 
 
 def test_noise_in_average_precision_is_seldom_called_real():

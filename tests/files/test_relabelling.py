@@ -20,7 +20,7 @@ def test_a_merge_changes_no_total():
     before = board.tally()
     board.relabel({"a": "b"})
     after = board.tally()
-    assert after.counts() == before.counts()
+    assert (after.totals, after.calibration_error) == (before.totals, before.calibration_error)
     assert (after.label_scored, after.label_mistakes) == ({"b": 5, "c": 1}, {"b": 3, "c": 1})
     assert board.confusions == {"b": {"c": 2, None: 1}, "c": {"b": 1}}
 

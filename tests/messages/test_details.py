@@ -29,6 +29,7 @@ def payments(count):
 def answered(values, max_bytes=10**6, input=None, **output):
     config = Config.model_validate({"input": input or {}, "output": output})
     fold = Fold(config.model_settings)
+    fold.set_rules(config.output, {})
     answers = Answers(PredictionWriter(config.output, "main", max_bytes))
     fold.apply(RowFeed(values, range(len(values)), ""), answers)
     return fold, answers.predictions

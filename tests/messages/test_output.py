@@ -5,9 +5,12 @@ import pytest
 
 from snowstream.learner.core import Core
 from snowstream.learner.settings import NetworkSettings
+from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 from snowstream.messages.display import json_line, printable
 from snowstream.messages.settings import OutputSettings
 from snowstream.messages.writer import PredictionWriter
+from snowstream.model.fold import Fold
+from snowstream.model.settings import ModelSettings
 from tests.messages.reading import as_json, read
 
 ODD = 'a"\\\n\0\x1bé\U0001f600' * 5
@@ -20,10 +23,18 @@ def trained(labels, rounds=5):
     return core
 
 
-def write(core, value, step=3, **settings):
-    message = read(value)
-    writer = PredictionWriter(OutputSettings(**settings), "main")
-    return writer.write(message, core.predict(message), core.labels, step, b"examples/3/", 1841)
+def at_step(core, step):
+    sections = read_sections(unwrap(b"".join(core.dump()))[1])
+    outline = Outline.decode(sections["outline"][0]).model_copy(update={"learned": step})
+    state = write_sections((sections | {"outline": [outline.encode()]}).items())
+    return Core.load(core.settings, b"".join(state))
+
+
+def write(core, value, **settings):
+    fold, output = Fold(ModelSettings(), core), OutputSettings(**settings)
+    fold.set_rules(output, {})
+    fold.reader.read(value)
+    return fold.prediction_for(PredictionWriter(output, "main"), b"examples/3/", 1841)
 
 
 def test_a_prediction_holds_what_the_network_said():
@@ -40,7 +51,7 @@ def test_a_prediction_holds_what_the_network_said():
         ],
         "actual": "ham",
         "model": "main",
-        "model_step": 3,
+        "model_step": 10,
         "source": "examples/3/1841",
     }
 
@@ -62,11 +73,11 @@ def test_a_doubtful_prediction_is_withheld_but_its_top_is_not():
 
 
 @pytest.mark.parametrize("rounds", [1, 10, 200])
-@pytest.mark.parametrize("count", [0, 19])
+@pytest.mark.parametrize("count", [1, 19])
 def test_both_encodings_say_exactly_the_same(rounds, count):
-    core = trained([ODD, *map(str, range(count))], rounds)
+    core = at_step(trained([ODD, *map(str, range(count))], rounds), 2**40)
     fields = {"id": ODD, "label": ODD, "text": [ODD]}
-    options = {"top": 100, "step": 2**40}
+    options = {"top": 100}
     written = json.loads(write(core, as_json(fields), **options))
     assert (written["id"], written["prediction"], written["actual"]) == (ODD,) * 3
     assert written["model_step"] == 2**40

@@ -24,18 +24,19 @@ from snowstream.operations.replay import Replay
 from snowstream.service.service import Service
 
 HOUR = 3_600_000
+TARGETS = {"team": {}, "tags": {"task": "tags"}, "hours": {"task": "number"}}
 
 # Recent enough for Kafka's retention, and early enough to add two days to.
 START = (round(time.time() * 1000) // HOUR - 72) * HOUR
 
 
-def tickets(count, start=0):
-    generated = islice(generate_tickets(drift_every=10**9), start, start + count)
+def tickets(count, start=0, targets=False):
+    generated = islice(generate_tickets(drift_every=10**9, targets=targets), start, start + count)
     return [json.loads(ticket) for ticket in generated]
 
 
-def without_label(message):
-    return {key: value for key, value in message.items() if key != "label"}
+def without_label(message, labels=("label",)):
+    return {key: value for key, value in message.items() if key not in labels}
 
 
 def record_of(message, timestamp=None, partition=None):
@@ -56,7 +57,7 @@ def fold_records(fold, topic, records, written_at, answers=None):
 
 
 def digest_of_training(messages, settings=None):
-    return trained_fold(messages, settings).core.digest()
+    return trained_fold(messages, settings).digest()
 
 
 def merged(base, changes):

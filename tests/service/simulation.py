@@ -19,11 +19,13 @@ from snowstream.model.results import digest_of
 from snowstream.operations import models as operations
 from snowstream.service.service import Service
 from tests.service.releases import NEXT, THIS, as_release
-from tests.service.rig import START, read_topic, record_of, tickets, without_label
+from tests.service.rig import START, TARGETS, read_topic, record_of, tickets, without_label
 
 STEPS = 40
 FAULTS = ("error", "kill", "freeze")
-TICKETS = tickets(STEPS * 4)
+TICKETS = {False: tickets(STEPS * 4), True: tickets(STEPS * 4, targets=True)}
+# One seed in so many has three targets, of the three tasks.
+SEEDS_TO_ONE_WITH_TARGETS = 4
 
 
 class Killed(BaseException):
@@ -144,7 +146,10 @@ class Simulation:
         self.is_calm, self.is_upgraded, self.trace = False, False, []
         rig.clock = SimulatedClock()
         self.shard_count = self.chance.choice((1, 1, 2))
+        has_targets = seed % SEEDS_TO_ONE_WITH_TARGETS == 3
+        self._labels = list(TARGETS) if has_targets else ["label"]
         rig.configure(
+            targets=TARGETS | {"tags": {"task": "tags", "default": []}} if has_targets else {},
             name=f"seed{seed}",
             shards=self.shard_count,
             topics={"partitions": self.chance.choice((2, 3))},
@@ -154,7 +159,7 @@ class Simulation:
         )
         self.pipeline = rig.pipeline()
         self.replicas = [Replica(self, f"disk{number}", "main") for number in range(2)]
-        self._unsent, self._unlabelled, self._time = iter(TICKETS), [], START
+        self._unsent, self._unlabelled, self._time = iter(TICKETS[has_targets]), [], START
 
     def connect(self):
         return self._spoil(connect(self.rig.config().broker))
@@ -209,16 +214,23 @@ class Simulation:
                 examples.append(Outgoing(ticket["id"].encode(), None, timestamp=self._time))
             elif kind < 0.3 and self._unlabelled:
                 late = self.chance.choice(self._unlabelled)
-                labels.append(record_of({"id": late["id"], "label": late["label"]}, self._time))
+                some = {key: late[key] for key in ["id", *self._some_labels()]}
+                labels.append(record_of(some, self._time))
             elif kind < 0.6:
                 self._unlabelled.append(ticket)
-                examples.append(record_of(without_label(ticket), self._time))
+                examples.append(record_of(without_label(ticket, self._some_labels()), self._time))
             else:
                 examples.append(record_of(ticket, self._time))
         names = self.pipeline.config.topic_names
         for topic, records in ((names.examples[0], examples), (names.labels[0], labels)):
             if records:
                 self.rig.broker.send(topic, records)
+
+    def _some_labels(self):
+        """Each target's label comes at its own time."""
+        if len(self._labels) == 1:
+            return self._labels
+        return self.chance.sample(self._labels, self.chance.randint(1, len(self._labels)))
 
     def _spoil_disk(self, replica):
         folder = self.rig.folder / replica.disk

@@ -28,15 +28,16 @@ class Stream:
     """Unless `reloads` is off, it goes through a snapshot after each record."""
 
     def __init__(self, reloads=True, **settings):
-        config, self._reloads = Config.model_validate(settings), reloads
-        self.fold, self.time = Fold(config.model_settings), START
-        self.answers = Answers(PredictionWriter(config.output, "main"))
+        self._config, self._reloads = Config.model_validate(settings), reloads
+        self.fold, self.time = Fold(self._config.model_settings), START
+        self.answers = Answers(PredictionWriter(self._config.output, "main"))
 
     def put(self, message, *, topic="examples", key=None, timestamp=None):
         self.time += 1
         value = message if message is None or isinstance(message, bytes) else json.dumps(message)
         value = value.encode() if isinstance(value, str) else value
         record = Record(self.time - START, timestamp or self.time, key, value)
+        self.fold.set_rules(self._config.output, self._config.targets)
         fold_records(self.fold, topic, [record], self.time, self.answers)
         if self._reloads:
             self.reload()
@@ -70,11 +71,11 @@ class Stream:
 
     @property
     def waiting(self):
-        return self.fold.pending.counts()["waiting"]
+        return self.fold.joiner().pending.counts()["waiting"]
 
     @property
     def digest(self):
-        return self.fold.core.digest()
+        return self.fold.digest()
 
 
 def contents_of(snapshot):

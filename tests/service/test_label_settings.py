@@ -193,7 +193,7 @@ def test_a_person_is_erased_only_by_a_replay_from_the_topics(rig, caplog):
     assert "1 `where` in learning.exclude that this config lacks" in caplog.text
     kept = Replay(rig.pipeline(learning=without), "v3", source=source, excludes_from_now=True)
     [model] = kept.run(threading.Event(), lambda *_: None)
-    assert (model.fold.core.learned, len(model.fold.pending)) == (200, 180)
+    assert (model.fold.core.learned, len(model.fold.joiner().pending)) == (200, 180)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_a_replay_from_a_model_takes_newly_ignored_fields_out_of_what_waits(rig)
     rig.replay("v2", source=rig.snapshots()[0], input={"fields": {"ssn": "ignore"}})
     assert b"078-05-1120" in contents_of(rig.snapshots()[0].read_bytes())
     assert b"078-05-1120" not in contents_of(rig.snapshots("v2")[0].read_bytes())
-    assert len(Model.load(rig.snapshots("v2")[0]).fold.pending) == 1
+    assert len(Model.load(rig.snapshots("v2")[0]).fold.joiner().pending) == 1
 
 
 @pytest.mark.parametrize("network", [{"max_labels": 2}, {"labels": ["x", "y"]}])

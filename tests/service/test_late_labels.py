@@ -93,7 +93,7 @@ def test_the_wait_ends_by_stream_time(stream):
     stream.pass_time(11 * SECOND)
     assert stream.outcomes == {"joined": 1, "orphan": 2}
     assert stream.fold.scoreboard.events["expired"] == 1
-    assert len(stream.fold.pending) == 0
+    assert len(stream.fold.joiner().pending) == 0
 
 
 @pytest.mark.parametrize("timestamp", [YEAR_2100, NO_TIMESTAMP])
@@ -114,10 +114,10 @@ def test_joined_examples_give_way_first_and_the_newest_last():
     stream.put(B)
     stream.label("b", "x")
     stream.put(C)
-    assert stream.fold.pending.counts() == {"waiting": 2, "early": 1, "joined": 0}
+    assert stream.fold.joiner().pending.counts() == {"waiting": 2, "early": 1, "joined": 0}
     for id_ in "de":
         stream.put(A | {"id": id_})
-    assert len(stream.fold.pending) == 3
+    assert len(stream.fold.joiner().pending) == 3
     assert stream.outcomes.get("orphan", 0) + stream.events["dropped"] == 2
     for id_ in "de":
         stream.label(id_, "x")

@@ -239,4 +239,4 @@ def test_a_snapshot_at_any_moment_changes_nothing(seed):
     kept, reloaded = streams
     assert min(kept.outcomes["joined"], kept.events["dropped"], kept.events["defaulted"]) > 0
     assert (kept.predictions, kept.outcomes) == (reloaded.predictions, reloaded.outcomes)
-    assert list(kept.fold.pending.dump()) == list(reloaded.fold.pending.dump())
+    assert list(kept.fold.joiner().pending.dump()) == list(reloaded.fold.joiner().pending.dump())
