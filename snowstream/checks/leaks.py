@@ -63,7 +63,8 @@ class Leak(NamedTuple):
             evidence = f"it alone accounts for {self.share:.1%} of the label's variance"
         return (
             f"The field {self.path!r} looks like a leak: {evidence}. If it is not known when a "
-            "prediction is needed, accuracy is too good to be true: set it to `ignore` in input.fields."
+            "prediction is needed, accuracy is too good to be true: set it to `ignore` in "
+            "input.fields."
         )
 
 

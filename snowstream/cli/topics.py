@@ -31,8 +31,8 @@ from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.journal.pipeline import create_input_topic
 from snowstream.journal.schemas import SchemaSource
 from snowstream.messages.display import json_line
-from snowstream.monitoring.logs import repeating
 from snowstream.messages.targets import about_target
+from snowstream.monitoring.logs import repeating
 from snowstream.operations.sending import Sender, file_settings
 from snowstream.registry.framing import Decoder, schema_ids
 

@@ -1,6 +1,6 @@
 """Generated support tickets. Each goes to the team that looks after its product.
 
-A ticket's tags follow from its wording, and its hours from its trouble, its urgency and its channel.
+A ticket's tags follow from its wording, and its hours from its trouble, urgency and channel.
 """
 
 import json

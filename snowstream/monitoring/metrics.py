@@ -143,7 +143,7 @@ SERIES = (
     ),
     *_of_targets(
         WITH_LABELS,
-        _total("abstentions", "Predictions withheld by output.min_confidence or output.thresholds."),
+        _total("abstentions", "Predictions withheld by output.min_confidence or thresholds."),
         _total("labels_unlearnable", "Labels beyond network.max_labels, or outside network.labels.",
                "unlearnable"),
         Series("predictions", "counter", ("label",),
@@ -167,8 +167,8 @@ SERIES = (
                lambda view: _each(view.tally.learner_scored, view.vote_weights)),
         Series("node_mistakes", "counter", ("learner",), "The mistakes of each learner alone.",
                lambda view: _each(view.tally.learner_mistakes, view.vote_weights)),
-        Series("cloud_confidence", "gauge", ("learner", "label"), "Each node's share of its cloud.",
-               _cloud_confidences),
+        Series("cloud_confidence", "gauge", ("learner", "label"),
+               "Each node's share of its cloud.", _cloud_confidences),
         _gauge("known_labels", "Labels that the network knows.", lambda view: len(view.labels)),
     ),
     *_of_targets(

@@ -12,8 +12,8 @@ from snowstream.reports import charts, label_charts, rare, tables
 from snowstream.reports.comparison import Comparison
 from snowstream.reports.drawing import FULL_WIDTH, HALF_WIDTH, as_svg, with_id_prefix
 from snowstream.reports.measures import MEASURES, lesser_figures
-from snowstream.reports.score_comparison import ScoreComparison
 from snowstream.reports.numbers import decimal
+from snowstream.reports.score_comparison import ScoreComparison
 from snowstream.reports.scores import Models, Scores
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table
