@@ -56,14 +56,14 @@ def predict(
     if out:
         with progress_bar() as show:
             run = FilePass(model.fold, file, BadRows(file).add, show, options)
-            write_predictions(out, run.predict(writer), config.output)
+            write_predictions(out, run.predict(writer), config.output, model.settings.all_targets)
     else:
         # No progress bar: it would be drawn among the predictions.
         run = FilePass(model.fold, file, BadRows(file).add, lambda *_: None, options)
         for chunk in run.predict(writer):
             sys.stdout.buffer.write(b"\n".join([*chunk, b""]))
             sys.stdout.buffer.flush()
-    for caution in run.field_cautions():
+    for caution in run.field_cautions(config.output.include):
         log.warning("%s", caution)
     run.check_losses("The others have their predictions.")
     if out:
