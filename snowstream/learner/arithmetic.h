@@ -37,6 +37,11 @@ static inline Quad quad_where_positive(Quad test, Quad q) {
     return (Quad)((test > 0) & (QuadBits)q);
 }
 
+/* Each of q, or 0 where test is not from low to high. */
+static inline Quad quad_between(Quad test, Quad low, Quad high, Quad q) {
+    return (Quad)((test >= low) & (test <= high) & (QuadBits)q);
+}
+
 #ifdef __SSE2__
 static inline Quad quad_max(Quad a, Quad b) { return _mm_max_ps(a, b); }
 static inline Quad quad_min(Quad a, Quad b) { return _mm_min_ps(a, b); }

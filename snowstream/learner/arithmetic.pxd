@@ -10,6 +10,7 @@ cdef extern from "snowstream/learner/arithmetic.h" nogil:
     Quad quad_max(Quad a, Quad b)
     Quad quad_min(Quad a, Quad b)
     Quad quad_where_positive(Quad test, Quad q)
+    Quad quad_between(Quad test, Quad low, Quad high, Quad q)
     Quad quad_exp(Quad x)
     Quad quad_log(Quad x)
     unsigned quad_at_least(Quad a, Quad b)  # One bit for each of the four.

@@ -24,6 +24,7 @@ cdef class Cloud:
     cdef list learners  # Those that read the features.
     cdef View numbers  # None without a numeric learner.
     cdef VectorView vectors
+    cdef readonly View trees  # A ForestView; None without a forest.
 
     cdef size_t add_label(self, str label) except? 0
     cdef int score(self, Example example, Py_ssize_t truth) except -1

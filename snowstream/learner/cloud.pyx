@@ -7,7 +7,9 @@ from snowstream.learner.feature_view cimport FeatureView
 from snowstream.learner.forgetting cimport enforce_limit
 from snowstream.learner.voter cimport Voter
 
+from snowstream.learner.forest_view import ForestView
 from snowstream.learner.numeric import NumericView
+from snowstream.learner.settings import FOREST_RULES
 
 
 cdef class Cloud:
@@ -23,8 +25,11 @@ cdef class Cloud:
                 self.numbers = NumericView(learner, seat, self.labels, settings.max_links)
         first_weight = 1 / max(len(self.learners), 1)
         self.vectors = VectorView(self.labels, len(settings.learners), first_weight)
+        if seats := {at: x for at, x in enumerate(settings.learners) if x.rule in FOREST_RULES}:
+            self.trees = ForestView(seats, self.labels, self.gate)
         # This order is that of the vote's sums and of the digest.
-        self.views = [view for view in (sparse, self.numbers, self.vectors) if view is not None]
+        views = (sparse, self.numbers, self.vectors, self.trees)
+        self.views = [view for view in views if view is not None]
         self.voters = []
         self._tables = list(self.tables().values())
 

@@ -228,6 +228,8 @@ def optional_sections(Core core):
             yield name, [stored]
     if core.rehearsal is not None:
         yield "rehearsal.examples", core.rehearsal.store.dump()
+    if core.cloud.trees is not None:
+        yield "forest", core.cloud.trees.forest.dump()
 
 
 cdef object outline(Cloud cloud):
@@ -265,6 +267,8 @@ cdef Core load_sections(settings, sections, version):
             array.load(sections.take_one(name))
     if core.rehearsal is not None:
         core.rehearsal.store.load(sections.pop("rehearsal.examples", []))
+    if core.cloud.trees is not None:
+        core.cloud.trees.forest.load(sections.pop("forest", []), len(core.labels))
     if sections:
         raise ValueError(f"these settings have no use for its section {min(sections)!r}")
     apply_limits(core)

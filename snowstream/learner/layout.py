@@ -49,7 +49,7 @@ class Layout:
     """A cell starts with the lanes: weights, which are summed four at a time. Other words follow.
 
     >>> from snowstream.learner.settings import DEFAULT_CLOUD
-    >>> 4 * len(Layout([x for x in DEFAULT_CLOUD if x.rule != "numeric_arow"]).columns)
+    >>> 4 * len(Layout(DEFAULT_CLOUD[:5]).columns)
     24
     """
 

@@ -43,6 +43,7 @@ ARRAY_MERGES = {
     "lengths": max,
     "aftermath": None,
     "longest": None,
+    "streak": None,
 }
 
 
@@ -64,6 +65,8 @@ def relabel(Cloud cloud, LabelAges ages, Vote vote, Rehearsal rehearsal, mapping
     if rehearsal is not None:
         rehearsal.store.relabel(indexes, groups)
     if indexes != list(range(len(indexes))):
+        if cloud.trees is not None:
+            cloud.trees.relabel(indexes)
         for activity, merges in cell_merges(cloud).items():
             LinkRewriter(activity, merges, indexes, groups).rewrite()
     return indexes

@@ -31,6 +31,9 @@ LIMIT_KEYS = frozenset({"labels", "max_labels", "max_links"})
 # The learners that work on a message's vectors. They come after those of `learners`.
 DENSE_LEARNER_NAMES = ("vector_arow", "vector_mean")
 
+# The rules that share the cloud's one forest.
+FOREST_RULES = ("forest", "recent_forest")
+
 
 def _as_label(value: object) -> object:
     """Spells a label as a message's label is spelt."""
@@ -161,8 +164,22 @@ class MultinomialBayes(_Learner):
     """What is added to every count."""
 
 
+class Forest(_Learner):
+    """Randomised trees over the last examples' numbers and categories. It learns conjunctions."""
+
+    rule: Literal["forest"] = "forest"
+    """The learning rule."""
+
+
+class RecentForest(_Learner):
+    """The same trees, in whose leaves recent examples count for more. It follows a drift."""
+
+    rule: Literal["recent_forest"] = "recent_forest"
+    """The learning rule."""
+
+
 Learner = Annotated[
-    Winnow | Perceptron | NaiveBayes | Arow | PassiveAggressive | NumericArow | MultinomialBayes,
+    Winnow | Perceptron | NaiveBayes | Arow | PassiveAggressive | NumericArow | MultinomialBayes | Forest | RecentForest,
     Field(discriminator="rule"),
 ]
 
@@ -176,6 +193,8 @@ DEFAULT_CLOUD: list[Learner] = [
     PassiveAggressive(name="nimble"),
     MultinomialBayes(name="bayes", smoothing=0.05),
     NumericArow(name="numbers"),
+    Forest(name="forest"),
+    RecentForest(name="recent"),
 ]
 
 
@@ -201,7 +220,7 @@ class NetworkSettings(Section):
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
         rules = [learner.rule for learner in learners]
-        for rule in ("numeric_arow", "multinomial_bayes"):
+        for rule in ("numeric_arow", "multinomial_bayes", *FOREST_RULES):
             if rules.count(rule) > 1:
                 raise ValueError(f"only one learner may have the rule {rule}")
         named = []

@@ -1,0 +1,114 @@
+# cython: cdivision=True
+"""The forest as a part of the cloud: its neighbours' labels are the scores of two voters."""
+
+from libc.math cimport sqrtf
+from libc.string cimport memset
+
+from snowstream.learner.example cimport Example
+from snowstream.learner.forest cimport Neighbour
+from snowstream.learner.labels cimport Labels
+from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.voter cimport Voter
+from snowstream.learner.window cimport WINDOW_ROWS, Outcome, Window, row_count, slot_of
+import os
+
+# A conjunction needs two fields.
+cdef size_t MIN_COLUMNS = 2
+
+# The score of a label that all the neighbours have. It goes by the root of the label's share.
+cdef float FULL_SCORE = float(os.environ.get("FS", 5))
+cdef double FIRST_WEIGHT = float(os.environ.get("FW", 0.6))
+
+# A long streak of one label would fill the window. So beyond this length it may only add half as
+# many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
+cdef double FREE_STREAK = 64
+cdef double FEW_ROWS = 16
+cdef double FIRST_STREAK = 2048
+
+
+cdef class ForestVoter(Voter):
+    """It scores each label by its share of the neighbours, all alike or the recent ones first."""
+
+    cdef Forest forest
+    cdef bint is_recent
+
+    def __init__(self, settings, size_t seat, Labels labels, Forest forest):
+        self.forest, self.is_recent = forest, settings.rule == "recent_forest"
+        weight = 0 if self.is_recent else FIRST_WEIGHT
+        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
+
+    cdef int score(self) except -1:
+        cdef size_t i
+        cdef Neighbour* neighbours = self.forest.neighbours
+        cdef float* scores = self.scores
+        cdef float share, total = 0
+        memset(scores, 0, self.labels.padded_count * sizeof(float))
+        for i in range(self.forest.neighbour_count):
+            share = neighbours[i].recent_share if self.is_recent else neighbours[i].share
+            scores[<int>neighbours[i].target] += share
+            total += share
+        for i in range(self.label_count):
+            scores[i] = FULL_SCORE * sqrtf(scores[i] / total)
+        return 0
+
+    cdef int learn(self, const Lesson* lesson) except -1:
+        """Its view has taught the forest."""
+        return 0
+
+
+cdef class ForestView(View):
+    """An example's numbers and categories, for one forest."""
+
+    def __init__(self, dict seats, Labels labels, Gate gate):
+        self.forest, self.gate = Forest(False), gate
+        self._streak, self._no_voters = Counts(), []
+        self.streak = <Streak*>self._streak.hold(3)
+        voters = [ForestVoter(x, seat, labels, self.forest) for seat, x in seats.items()]
+        super().__init__(voters, {})
+
+    def arrays(self):
+        return View.arrays(self) | {"forest.streak": self._streak}
+
+    def relabel(self, list indexes):
+        self.forest.relabel(indexes)
+        self.streak[0] = Streak(0, 0, 0)
+
+    cdef list look_up(self, Example example):
+        if example.text == NULL:  # It is being rehearsed. The window has had it.
+            return self._no_voters
+        return self.voters if self.forest.look_up(example, MIN_COLUMNS) else self._no_voters
+
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
+        if not lesson.is_counted or not self.forest.window.cell_count:
+            return 0
+        cdef bint has_voted = self.forest.neighbour_count > 0
+        if admits(self, lesson.truth):
+            self.forest.learn(lesson.truth, lesson.weight, self.gate.decisions)
+        cdef double say = 0
+        if has_voted and not lesson.is_after_run:
+            for voter in self.voters:
+                say += (<Voter>voter).vote_weight.value
+            self.forest.appraise(say, lesson.rarity)
+        return 0
+
+
+cdef inline bint admits(ForestView view, size_t label) noexcept:
+    """Whether an example of this label may enter the window."""
+    cdef Streak* streak = view.streak
+    if streak.label != label or not streak.length:
+        streak[0] = Streak(label, 0, FREE_STREAK)
+    streak.length += 1
+    cdef double earlier
+    if streak.length == FREE_STREAK:
+        earlier = count_rows(view.forest.window, label) - (FREE_STREAK - 1)
+        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier / 2
+    return streak.length <= streak.allowance
+
+
+cdef size_t count_rows(Window window, size_t label) noexcept:
+    cdef size_t age, count = 0
+    cdef Outcome outcome
+    for age in range(min(row_count(window), <size_t>WINDOW_ROWS)):
+        outcome = window.outcomes[slot_of(window, age)]
+        count += (outcome.target == label) & (outcome.weight > 0)
+    return count
