@@ -37,6 +37,9 @@ LIMIT_KEYS = frozenset({"labels", "max_labels", "max_links"})
 # The learners that work on a message's vectors. They come after those of `learners`.
 DENSE_LEARNER_NAMES = ("vector_arow", "vector_mean")
 
+# The rules that share the cloud's one forest.
+FOREST_RULES = ("forest", "recent_forest")
+
 
 def _as_label(value: object) -> object:
     """Spells a label as a message's label is spelt."""
@@ -189,6 +192,20 @@ class ExponentiatedGradient(_Learner):
     """Each of a new link's two weights, the positive and the negative. It bounds the prediction."""
 
 
+class Forest(_Learner):
+    """Randomised trees over the last examples' numbers and categories. It learns conjunctions."""
+
+    rule: Literal["forest"] = "forest"
+    """The learning rule."""
+
+
+class RecentForest(_Learner):
+    """The same trees, in whose leaves recent examples count for more. It follows a drift."""
+
+    rule: Literal["recent_forest"] = "recent_forest"
+    """The learning rule."""
+
+
 Learner = Annotated[
     Winnow
     | Perceptron
@@ -197,6 +214,8 @@ Learner = Annotated[
     | PassiveAggressive
     | NumericArow
     | MultinomialBayes
+    | Forest
+    | RecentForest
     | GradientDescent
     | ExponentiatedGradient,
     Field(discriminator="rule"),
@@ -212,6 +231,8 @@ DEFAULT_CLOUD: list[Learner] = [
     PassiveAggressive(name="nimble"),
     MultinomialBayes(name="bayes", smoothing=0.05),
     NumericArow(name="numbers"),
+    Forest(name="forest"),
+    RecentForest(name="recent"),
 ]
 
 
@@ -237,7 +258,7 @@ class NetworkSettings(Section):
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
         rules = [learner.rule for learner in learners]
-        for rule in ("numeric_arow", "multinomial_bayes"):
+        for rule in ("numeric_arow", "multinomial_bayes", *FOREST_RULES):
             if rules.count(rule) > 1:
                 raise ValueError(f"only one learner may have the rule {rule}")
         named = []
