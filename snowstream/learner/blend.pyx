@@ -5,13 +5,13 @@ from libc.math cimport sqrt
 
 from snowstream.learner.arithmetic cimport double_exp
 from snowstream.learner.scales cimport clamp
-from snowstream.learner.tune cimport tuning
 
-cdef double* T = tuning()
-
-# No voice falls further than this behind the best, in logs, so any can come back.
+cdef double FIRST_RATE = 1.5
+cdef double MIN_RATE = 0.012
+# No voice falls further than this behind the best, in logs. There it weighs 0, and can come back.
 cdef double MAX_LAG = 8
-# In mean absolute errors.
+cdef double LEAST_WEIGHT = double_exp(-MAX_LAG)
+# These two are in mean absolute errors.
 cdef double MAX_SLOPE = 4
 cdef double MAX_ERROR = 10
 cdef double ERROR_SPAN = 100
@@ -35,7 +35,7 @@ cdef class Blend:
             best = max(best, self.logits[i])
         for i in range(self.count):
             self.logits[i] = max(self.logits[i] - best, -MAX_LAG)
-            self.weights[i] = double_exp(self.logits[i]) - double_exp(-MAX_LAG)
+            self.weights[i] = double_exp(self.logits[i]) - LEAST_WEIGHT
             total += self.weights[i]
         for i in range(self.count):
             self.weights[i] /= total
@@ -55,8 +55,9 @@ cdef class Blend:
         self.lessons[0] += 1
         if self.error[0] > 0:
             error = min(error, MAX_ERROR * self.error[0])
-        self.error[0] += (error - self.error[0]) / clamp(self.lessons[0], ERROR_SPAN / 2, ERROR_SPAN / 2)
-        cdef double rate = pace * max(T[20], T[21] / sqrt(max(self.lessons[0], 1.0)))
+        cdef double lessons = max(self.lessons[0], 1.0)
+        self.error[0] += (error - self.error[0]) / min(lessons, ERROR_SPAN)
+        cdef double rate = pace * max(MIN_RATE, FIRST_RATE / sqrt(lessons))
         if truth < mean:
             rate = -rate
         for i in range(self.count):

@@ -6,11 +6,11 @@ from libc.stdint cimport uint64_t
 
 from snowstream.learner.example cimport Field
 from snowstream.learner.scales cimport Scale, clamp, find_scale
-from snowstream.learner.tune cimport tuning
 
-cdef double* T = tuning()
-
+# Of a weight, in units of the labels' noise.
 cdef double PRIOR_VARIANCE = 1
+# A number further out counts as lying there.
+cdef double MAX_DEVIATIONS = 4
 # A field that is missing from this many examples gives up its column to a new one.
 cdef double MAX_IDLE_EXAMPLES = 10_000
 cdef double MAX_WEIGHT = 1e60
@@ -60,7 +60,7 @@ cdef class LeastSquares:
                 if c:
                     column, self.fields[c] = self.columns + c, f
                     self.inputs[c] = clamp(
-                        (example.fields[f].number - column.mean) / column.deviation, 0, T[22]
+                        (example.fields[f].number - column.mean) / column.deviation, 0, MAX_DEVIATIONS
                     )
         for t in range(TARGETS):
             self.values[t] = 0
@@ -71,7 +71,7 @@ cdef class LeastSquares:
         cdef size_t c, t, count = self.column_count()
         cdef double* weights
         self.kalman.loosen(count, recovery, PRIOR_VARIANCE)
-        self.kalman.observe(self.inputs, count, T[23] / weight)
+        self.kalman.observe(self.inputs, count, 1 / weight)
         for c in range(count):
             weights = self.columns[c].weights
             for t in range(TARGETS):

@@ -1,304 +1,243 @@
 # cython: cdivision=True
-"""The default learner for a number: linear models in stages, each on what the last one missed."""
+"""The default learner for a number: linear stages, a forest on what they miss, and three blends."""
 
-from libc.math cimport isnan, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
-from snowstream.learner.activity cimport Activity, Links, link_to_truth, set_key
-from snowstream.learner.arithmetic cimport (
-    Quad, double_exp, double_log, float_max, quad_load, quad_max, quad_min, quad_of, quad_store,
-)
+from snowstream.learner.arithmetic cimport double_exp, double_log
 from snowstream.learner.blend cimport Blend
-from snowstream.learner.breakdown cimport active_names, path_of
-from snowstream.learner.example cimport Example, Field
-from snowstream.learner.hashing cimport hash_token
+from snowstream.learner.example cimport Example
+from snowstream.learner.forest cimport Forest, Neighbour
 from snowstream.learner.kalman cimport Reals
-from snowstream.learner.least_squares cimport LOGARITHM, PLAIN, TARGETS, LeastSquares
+from snowstream.learner.least_squares cimport LOGARITHM, PLAIN, TARGETS
 from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.linear_stages cimport STEADY_WORD, LinearStages
 from snowstream.learner.number_model cimport NumberModel
-from snowstream.learner.scales cimport clamp, new_scales, standardise, update_scale
-from snowstream.learner.table cimport Table, find_slot, row_at, row_cells
-from snowstream.learner.tune cimport tuning
+from snowstream.learner.scales cimport clamp
 
-from snowstream.learner.layout import MAX_FIELDS, MIN_VARIANCE
-from snowstream.learner.number_model import WEIGHT, link_layout
+from snowstream.learner.layout import BIAS_PATH
+from snowstream.learner.linear_stages import LANES, VARIANCE
 
-cdef double* T = tuning()
-
-# The words of a link. The steady and the quick weight each have one for each target.
+# The voices. Each blend mixes a group, and its result is the first voice of the next.
 cdef enum:
-    STEADY_WORD = 0
-    QUICK_WORD = 2
-    VARIANCE_WORD = 4
+    STEADY = 0  # And the same by the logarithm.
+    NUMBERS = 2
+    LEVEL = 3
+    LINEAR = 4
+    FOREST_MEAN = 5
+    FOREST_MEDIAN = 6
+    FOREST_RECENT = 7
+    QUICK = 8  # And the same by the logarithm.
+    CORRECTED = 10
+    ECHO = 11
+    VOICES = 12
 
-# The voices. The first blend mixes the linear ones, and the second corrects its result.
-cdef enum:
-    STEADY = 0
-    QUICK = 2
-    NUMBERS = 4
-    LEVEL = 5
-    LINEAR_VOICES = 6
-    LINEAR = 6
-    ECHO = 7
-    VOICES = 8
+NAMES = [
+    "steady", "steady_log", "numbers", "level",
+    "linear", "forest_mean", "forest_median", "forest_recent", "quick", "quick_log",
+    "corrected", "echo",
+]
 
-NAMES = ["steady", "steady_log", "quick", "quick_log", "numbers", "level", "linear", "echo"]
+# The forest learns the label less this much of the linear prediction. With all of it, the forest
+# would learn the linear stages' noise; with none, it would have to rebuild every slope from steps.
+cdef double LINEAR_SHARE = 0.5
+# Added to a label before its logarithm is taken, in means of the labels.
+cdef double OFFSET = 0.03
+# After negative labels, logarithms are not taken for this many examples.
+cdef double PLAIN_EXAMPLES = 16384
+cdef double LEVEL_RATE = 0.1
+# In mean absolute errors.
+cdef double MAX_ECHO = 8
+# Steps from the neighbours' mean towards their median, and how much they are smoothed.
+cdef size_t MEDIAN_STEPS = 2
+cdef double MEDIAN_SMOOTHING = 0.1
 
-cdef float MAX_WEIGHT = WEIGHT[2]
-cdef float VARIANCE_FLOOR = MIN_VARIANCE
 
-
-cdef struct Track:
-    double error, recent_error, centre, level, slow_level, gain, slope
-
-
+# The working scale is that of the logarithms while there is an offset, and else the label's own.
 cdef struct Running:
     double count
-    Track tracks[TARGETS]
+    double offset
+    double plain_left  # Examples.
+    double origin  # In the working scale. The forest's floats count from here.
     double level  # Near the median of the last labels.
-    double echo  # The last errors of the linear blend.
-    double offset  # Added to a label before its logarithm is taken. 0 while there are none.
-
-
-cdef class Quantities(Activity):
-    """An example's standardised numbers and the items of its vectors, as weighted features."""
-
-    cdef Table scales
-
-    cdef int look_up(self, Example example) except -1:
-        cdef size_t f, count = 0, number_count = 0
-        cdef uint64_t item
-        cdef Field* field
-        for f in range(example.field_count):
-            number_count += not isnan(example.fields[f].number)
-            count += example.fields[f].vector_length
-        self.make_room(count + number_count + 1)
-        cdef float factor = T[24] / sqrt(max(<double>number_count, 1.0))
-        count = 0
-        for f in range(example.field_count):
-            field = example.fields + f
-            if not isnan(field.number):
-                set_key(self, count, field.key)
-                self.strengths[count] = factor * standardise(self.scales, field.key, field.number)
-                count += 1
-            for item in range(<uint64_t>field.vector_length << 32, (<uint64_t>field.vector_length << 32) + field.vector_length):
-                set_key(self, count, hash_token(field.key, <char*>&item, sizeof(item)))
-                self.strengths[count] = T[25] * example.vectors[field.vector_start + (item & 0xFFFFFFFFU)]
-                count += 1
-        self.count = self.weighted = count
-        self.find_rows(0, count)
-        return self.add_up()
-
-    cdef int link(self) except -1:
-        cdef size_t i
-        self.set_truth(0)
-        for i in range(self.count):
-            if not self.rows[i]:
-                self.rows[i] = find_slot(self.table, self.keys[i]).row or self.table.add_row(self.keys[i], 1, 0)
-            link_to_truth(self, i)
-        return 0
+    double echo  # The last error of the second blend, in the working scale.
 
 
 cdef class NumberCloud(NumberModel):
     """docs/tags-and-numbers.md has its formulas."""
 
-    cdef Quantities quantities
-    cdef LeastSquares least_squares
-    cdef Blend linear, corrected
+    cdef LinearStages stages
+    cdef Forest forest
+    cdef Blend linear, corrected, final
     cdef Running* running
     cdef Reals _running
-    # Of the example last predicted.
-    cdef double factor  # What the features' strengths are multiplied by.
-    cdef double steady[TARGETS]
-    cdef double sparse[TARGETS]
-    cdef double quick[TARGETS]
-    cdef double voices[VOICES]
+    cdef double voices[VOICES]  # Of the example last predicted.
 
     def __init__(self, settings, fence):
-        lanes, variance = [WEIGHT] * 4, (1, MIN_VARIANCE, 1)
-        super().__init__(settings, fence, NAMES, lanes, [variance])
-        self.quantities = Quantities(
-            link_layout(lanes, [variance]), self.features.labels, min(settings.max_links, MAX_FIELDS)
-        )
-        self.quantities.scales, self.quantities.table.label_count = new_scales(), 1
-        self.least_squares = LeastSquares(self.quantities.scales)
-        self.linear, self.corrected = Blend(LINEAR_VOICES), Blend(VOICES - LINEAR_VOICES)
-        self._running = Reals()
+        super().__init__(settings, fence, NAMES, LANES, [VARIANCE])
+        self.stages, self.forest = LinearStages(self.features, settings.max_links), Forest(True)
+        self.linear, self.corrected = Blend(LINEAR), Blend(CORRECTED - LINEAR)
+        self.final, self._running = Blend(VOICES - CORRECTED), Reals()
         self.running = <Running*>self._running.hold(sizeof(Running) // sizeof(double))
+        self.blends = [self.linear, self.corrected, self.final]
 
     def arrays(self):
-        own = {"running": self._running, "linear": self.linear.stored, "corrected": self.corrected.stored}
-        return super().arrays() | self.least_squares.arrays() | own
+        return super().arrays() | self.stages.arrays() | {"running": self._running}
 
     def tables(self):
-        own = {"quantities": self.quantities.table, "numeric_scales": self.quantities.scales}
-        return super().tables() | own
+        return super().tables() | self.stages.tables()
 
-    def finish_loading(self):
-        self.linear.refresh()
-        self.corrected.refresh()
+    def dump_trees(self):
+        return self.forest.dump()
 
-    def vote_weights(self):
-        weights = [self.linear.weights[v] for v in range(LINEAR_VOICES)]
-        weights += [self.corrected.weights[v] for v in range(VOICES - LINEAR_VOICES)]
-        return dict(zip(NAMES, weights))
+    def load_trees(self, list pieces):
+        self.forest.load(pieces)
 
-    cdef double predict(self, Example example, double* voices) except? -1:
-        cdef size_t t, v
-        self.features.look_up(example)
-        self.quantities.look_up(example)
-        self.least_squares.predict(example)
-        self.factor = 1 / sqrt(max(<double>(self.features.count - self.features.weighted), 1.0))
-        for t in range(TARGETS):
-            self.sparse[t] = self.lane_sum(STEADY_WORD + t)
-            self.steady[t] = self.quick[t] = self.least_squares.values[t] + self.sparse[t]
-            self.steady[t] += self.running.tracks[t].slow_level
-            self.quick[t] += self.running.tracks[t].level + self.lane_sum(QUICK_WORD + t)
-        voices[STEADY], voices[QUICK] = self.steady[PLAIN], self.quick[PLAIN]
-        voices[STEADY + 1], voices[QUICK + 1] = voices[STEADY], voices[QUICK]
-        if self.running.offset:
-            voices[STEADY + 1] = double_exp(self.steady[LOGARITHM]) - self.running.offset
-            voices[QUICK + 1] = double_exp(self.quick[LOGARITHM]) - self.running.offset
-        voices[NUMBERS], voices[LEVEL] = self.steady[PLAIN] - self.sparse[PLAIN], self.running.level
-        for v in range(LINEAR_VOICES):
-            voices[v] = self.fence.limit(voices[v])
+    def drop_trees(self):
+        if self.forest.window.extent.added:
+            self.forest = Forest(True)
+
+    cdef inline double working(self, double number) noexcept:
+        cdef double offset = self.running.offset
+        return double_log(max(number, 0.0) + offset) if offset > 0 else number
+
+    cdef inline double plain(self, double working) noexcept:
+        cdef double offset = self.running.offset
+        return self.fence.limit(double_exp(working) - offset if offset > 0 else working)
+
+    cdef inline double forest_base(self) noexcept:
+        cdef double origin = self.running.origin
+        return origin + LINEAR_SHARE * (self.working(self.voices[LINEAR]) - origin)
+
+    cdef double predict(self, Example example, double* copies) except? -1:
+        cdef LinearStages stages = self.stages
+        cdef double* voices = self.voices
+        cdef size_t v, target = LOGARITHM if self.running.offset > 0 else PLAIN
+        cdef double base, mean, recent
+        stages.predict(example)
+        voices[STEADY] = self.fence.limit(stages.steady[PLAIN])
+        voices[STEADY + 1] = self.plain(stages.steady[target])
+        voices[NUMBERS] = self.fence.limit(stages.least_squares.values[PLAIN])
+        voices[LEVEL] = self.fence.limit(self.running.level)
         voices[LINEAR] = self.linear.mix(voices)
-        voices[ECHO] = voices[LINEAR] + self.running.echo
-        for v in range(VOICES):
-            self.voices[v] = voices[v] = self.fence.limit(voices[v])
-        return self.corrected.mix(voices + LINEAR)
 
-    cdef inline double lane_sum(self, size_t word) noexcept:
-        return clamp(self.features.sums[word] * self.factor + self.quantities.sums[word], 0, 1e35)
+        voices[FOREST_MEAN] = voices[FOREST_MEDIAN] = voices[FOREST_RECENT] = voices[LINEAR]
+        # A rehearsed example has no text, which categories need.
+        if example.text and self.forest.look_up(example, 1):
+            base = self.forest_base()
+            self.forest.average(&mean, &recent)
+            voices[FOREST_MEAN] = self.plain(base + mean)
+            voices[FOREST_MEDIAN] = self.plain(base + near_median(self.forest, mean))
+            voices[FOREST_RECENT] = self.plain(base + recent)
+        voices[QUICK] = self.fence.limit(stages.quick[PLAIN])
+        voices[QUICK + 1] = self.plain(stages.quick[target])
+        voices[CORRECTED] = self.corrected.mix(voices + LINEAR)
+
+        voices[ECHO] = self.plain(self.working(voices[CORRECTED]) + self.running.echo)
+        for v in range(VOICES):
+            copies[v] = voices[v]
+        return self.final.mix(voices + CORRECTED)
 
     cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1:
-        cdef size_t f
         truth = self.fence.limit(truth)
+        cdef double[TARGETS] truths = [truth, self.working(truth)]
+        # So that after a constant stretch any error can be learned.
+        cdef double[TARGETS] least_errors = [1e-5 * self.fence.state.deviation, 1e-5]
         if self.running.count:
-            self.quantities.link()
-            self.step(truth, lesson)
-        if self.fence.is_set() and (lesson.is_counted or self.running.count):
-            self.follow_label(truth, lesson.is_in_run)
+            self.stages.learn(truths, least_errors, 1 + (self.running.offset > 0), lesson)
         if not lesson.is_counted:
             return 0
-        for f in range(example.field_count):
-            if not isnan(example.fields[f].number):
-                update_scale(self.quantities.scales, example.fields[f].key, example.fields[f].number)
-        self.least_squares.follow_scales(example, now)
+        if self.running.count:
+            self.teach_forest(truths[LOGARITHM], lesson)
+            self.follow_errors(truth, lesson)
+        if self.fence.is_set():
+            self.follow_labels()
+        return self.stages.follow_scales(example, now)
+
+    cdef int teach_forest(self, double working, const Lesson* lesson) except -1:
+        cdef double* weights = self.corrected.weights - LINEAR
+        cdef bint has_voted = self.forest.neighbour_count > 0
+        self.forest.learn(clamp(working - self.forest_base(), 0, 1e29), lesson.weight, NULL)
+        if has_voted:
+            say = weights[FOREST_MEAN] + weights[FOREST_MEDIAN] + weights[FOREST_RECENT]
+            self.forest.appraise(say, 1)
         return 0
 
-    cdef void follow_label(self, double truth, bint is_in_run) noexcept:
+    cdef void follow_errors(self, double truth, const Lesson* lesson) noexcept:
         cdef Running* running = self.running
-        cdef double* constant = self.least_squares.columns.weights
+        cdef double corrected = self.voices[CORRECTED]
+        cdef double reach = abs(self.linear.error[0])
+        if lesson.is_in_run:
+            running.level, running.echo = self.fence.state.mean, 0
+            return
+        running.level += LEVEL_RATE * clamp(truth - running.level, 0, reach)
+        truth = clamp(truth, corrected, MAX_ECHO * abs(self.corrected.error[0]))
+        running.echo = self.working(truth) - self.working(corrected)
+
+    cdef int follow_labels(self) except -1:
+        """Chooses the working scale. The forest starts afresh when that changes."""
+        cdef Running* running = self.running
         cdef double mean = self.fence.state.mean
+        running.plain_left = max(running.plain_left - 1, 0.0)
+        if self.fence.state.low < 0:
+            running.plain_left = PLAIN_EXAMPLES
+        cdef bint was_logarithm = running.offset > 0
+        running.offset = OFFSET * mean if mean > 1e-30 and not running.plain_left else 0
         if not running.count:
-            constant[PLAIN] = running.level = mean
-        elif not is_in_run:
-            running.level += T[27] * clamp(truth - running.level, 0, abs(self.linear.error[0]))
-            running.echo += T[26] * (clamp(truth - self.voices[LINEAR], 0, 8 * abs(self.linear.error[0])) - running.echo)
+            running.level = mean
+            self.stages.start_at(PLAIN, mean)
+        if not running.count or was_logarithm != (running.offset > 0):
+            running.origin, running.echo = self.working(mean), 0
+            self.drop_trees()
+            if running.offset > 0:
+                self.stages.start_at(LOGARITHM, running.origin)
         running.count += 1
-        if self.fence.state.low < 0 or mean <= 1e-30:
-            running.offset = 0
-            return
-        if not running.offset:
-            constant[LOGARITHM] += double_log(mean) - self.steady[LOGARITHM]
-        running.offset = T[28] * mean
+        return 0
 
-    cdef void step(self, double truth, const Lesson* lesson) noexcept:
-        cdef size_t t
-        cdef Running* running = self.running
-        cdef Track* track
-        cdef double weight = lesson.weight
-        cdef double first[TARGETS]
-        cdef double errors[4]
-        cdef double target, reach, error, shift, rate = 1 / min(running.count, T[29])
-        cdef bint is_in_order = not lesson.is_in_run and not lesson.is_after_run
-        for t in range(TARGETS):
-            track, target = running.tracks + t, truth
-            if t == LOGARITHM:
-                if not running.offset:
-                    first[t] = errors[STEADY_WORD + t] = errors[QUICK_WORD + t] = 0
-                    continue
-                target = double_log(max(truth, 0.0) + running.offset)
-            reach = max(track.error, track.recent_error, T[43] * abs(self.steady[t] - track.centre))
-            reach = T[30 + t] * max(reach, 1e-5 * (1 if t else self.fence.state.deviation))
-            if running.count < 8:
-                reach = 1e35
-            error = clamp(target - self.steady[t] - track.level + track.slow_level, 0, reach)
-            track.error += rate * (abs(error) - track.error)
-            track.recent_error += (abs(error) - track.recent_error) / 32
-            track.centre += rate * (self.steady[t] - track.centre)
-            shift = 0
-            if is_in_order and track.error > 1e-100:
-                track.gain += T[45] * clamp(error / track.error, 0, 3) * clamp(track.slope / track.error, 0, 3)
-                track.gain = clamp(track.gain, T[46] / 2, T[46] / 2)
-                track.slope = (1 - max(track.gain, T[47])) * track.slope + error
-                shift = max(track.gain - T[49], 0.0) * error
-                track.level += shift
-            track.slow_level += T[48] * (track.level - track.slow_level)
-            first[t] = clamp(
-                self.sparse[t] + error - shift, 0, 1e35
-            )
-            errors[STEADY_WORD + t] = error - shift
-            errors[QUICK_WORD + t] = 0
-            if not lesson.is_in_run:
-                errors[QUICK_WORD + t] = clamp(target - self.quick[t], 0, reach) - shift
-        track = running.tracks + PLAIN
-        cdef bint has_changed = track.recent_error > T[33] * track.error and not lesson.is_in_run
-        self.least_squares.learn(first, weight, T[34] if has_changed else T[35])
-
-        cdef double recovery = T[36] if has_changed else T[37]
-        cdef double length = self.factor * self.factor * self.features.square_total
-        cdef double spread = loosen(self.features, self.factor, recovery)
-        spread += loosen(self.quantities, 1, recovery)
-        for t in range(self.quantities.count):
-            length += self.quantities.strengths[t] * self.quantities.strengths[t]
-        if length < 1e-20:
-            return
-        cdef double shrink = 1 / (spread + T[38] * length / weight)
-        for t in range(TARGETS):
-            errors[STEADY_WORD + t] *= shrink
-            errors[QUICK_WORD + t] /= length * (1 + T[39] / weight)
-        move(self.features, self.factor, errors, shrink)
-        move(self.quantities, 1, errors, shrink)
-
-    cdef void learn_vote(self, const double* voices, double truth, double pace) noexcept:
-        self.linear.learn(voices, truth, pace)
-        self.corrected.learn(voices + LINEAR, truth, pace)
-
-    cdef double effect(self, const float* cell) noexcept:
-        return cell[STEADY_WORD + PLAIN] * self.factor
+    cdef double effect(self, const float* cell, double count) noexcept:
+        return cell[STEADY_WORD + PLAIN] / sqrt(max(count, 1.0))
 
     def shares(self, Example example):
-        return []
+        """The forest and the echo count as corrections of the linear blend, and go to the rest."""
+        cdef double* first = self.linear.weights
+        cdef double* second = self.corrected.weights - LINEAR
+        cdef size_t target = LOGARITHM if self.running.offset > 0 else PLAIN
+        cdef double linear = 1 - second[QUICK] - second[QUICK + 1]
+        shares = []
+        for voice, weight, own_target, stage_count in [
+            (NUMBERS, linear * first[NUMBERS], PLAIN, 1),
+            (STEADY, linear * first[STEADY], PLAIN, 2),
+            (STEADY + 1, linear * first[STEADY + 1], target, 2),
+            (QUICK, second[QUICK], PLAIN, 3),
+            (QUICK + 1, second[QUICK + 1], target, 3),
+        ]:
+            terms = self.stages.contributions(example, own_target, stage_count)
+            terms = [(key, term) for key, term in terms if key[0] != BIAS_PATH]
+            if own_target == LOGARITHM:
+                weight *= self.slope(self.voices[voice], sum([term for _, term in terms]))
+            shares += [(key, NAMES[voice], weight * term) for key, term in terms]
+        return shares
+
+    cdef double slope(self, double value, double total) noexcept:
+        """Of the chord to `value`, from what the logarithm would be without terms of that total."""
+        value += self.running.offset
+        return value * (1 - double_exp(-total)) / total if abs(total) > 1e-6 else value
 
 
-cdef double loosen(Activity activity, float factor, float recovery) noexcept:
-    """Lets the active variances recover, and returns the prediction's."""
-    cdef size_t i
-    cdef float x, total = 0
-    cdef float* variance
-    for i in range(activity.count):
-        variance = activity.table.words + activity.truth.cells[i] + VARIANCE_WORD
-        variance[0] += recovery * (1 - variance[0])
-        x = activity.strengths[i] * factor
-        total += x * x * variance[0]
-    return total
-
-
-cdef void move(Activity activity, float factor, const double* steps, float shrink) noexcept:
-    cdef size_t i
-    cdef float x, reach
-    cdef float* cell
-    cdef float sizes[4]
-    cdef float reaches[4]
-    cdef Quad weights
-    for i in range(4):
-        sizes[i] = clamp(steps[i], 0, MAX_WEIGHT)
-    for i in range(activity.count):
-        cell, x = activity.table.words + activity.truth.cells[i], activity.strengths[i] * factor
-        reach = cell[VARIANCE_WORD] * x
-        reaches[0], reaches[1], reaches[2], reaches[3] = reach, reach, x, x
-        weights = quad_load(cell) + quad_load(sizes) * quad_load(reaches)
-        quad_store(cell, quad_min(quad_max(weights, quad_of(-MAX_WEIGHT)), quad_of(MAX_WEIGHT)))
-        cell[VARIANCE_WORD] = float_max(cell[VARIANCE_WORD] - shrink * reach * reach, VARIANCE_FLOOR)
+cdef double near_median(Forest forest, double centre) noexcept:
+    """From the mean, by iteratively reweighted least squares."""
+    cdef size_t i, _
+    cdef double weight, total = 0, weights = 0
+    cdef Neighbour* neighbours = forest.neighbours
+    for i in range(forest.neighbour_count):
+        total += neighbours[i].share * abs(neighbours[i].target - centre)
+        weights += neighbours[i].share
+    cdef double smoothing = MEDIAN_SMOOTHING * total / weights + 1e-30
+    for _ in range(MEDIAN_STEPS):
+        total = weights = 0
+        for i in range(forest.neighbour_count):
+            weight = neighbours[i].share / (smoothing + abs(neighbours[i].target - centre))
+            weights += weight
+            total += weight * neighbours[i].target
+        centre = total / weights
+    return centre

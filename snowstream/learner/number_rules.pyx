@@ -85,15 +85,7 @@ cdef class TextbookModel(NumberModel):
             self.rules.append(RULES[learner.rule](learner, len(columns)))
             columns += self.rules[-1].columns
         super().__init__(settings, fence, [learner.name for learner in learners], [], columns)
-
-    def arrays(self):
-        return super().arrays() | {"textbook.blend": self.blend.stored}
-
-    def vote_weights(self):
-        return {name: self.blend.weights[v] for v, name in enumerate(self.names)}
-
-    def finish_loading(self):
-        self.blend.refresh()
+        self.blends = [self.blend]
 
     cdef float* cell_of(self, size_t feature) noexcept:
         """A new feature is linked in time for its own example, so it has its first weights."""
@@ -103,12 +95,13 @@ cdef class TextbookModel(NumberModel):
 
     cdef double predict(self, Example example, double* voices) except? -1:
         cdef size_t i, v
+        cdef GradientDescent rule
         cdef double total
         self.features.look_up(example)
         for v in range(self.blend.count):
-            total = 0
+            rule, total = self.rules[v], 0
             for i in range(self.features.count):
-                total += (<GradientDescent>self.rules[v]).weight(self.cell_of(i)) * self.features.strengths[i]
+                total += rule.weight(self.cell_of(i)) * self.features.strengths[i]
             voices[v] = self.activations[v] = clamp(total, 0, max_quantity)
         return self.blend.mix(voices)
 
@@ -122,10 +115,7 @@ cdef class TextbookModel(NumberModel):
             )
         return 0
 
-    cdef void learn_vote(self, const double* voices, double truth, double pace) noexcept:
-        self.blend.learn(voices, truth, pace)
-
-    cdef double effect(self, const float* cell) noexcept:
+    cdef double effect(self, const float* cell, double count) noexcept:
         cdef size_t v
         cdef double total = 0
         for v in range(self.blend.count):

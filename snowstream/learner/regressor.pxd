@@ -4,7 +4,6 @@ from snowstream.learner.blend cimport MAX_VOICES
 from snowstream.learner.example cimport Example
 from snowstream.learner.fence cimport Fence
 from snowstream.learner.interval cimport Interval
-from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.number_model cimport NumberModel
 from snowstream.learner.replay cimport Replay
 
@@ -46,6 +45,5 @@ cdef class Regressor:
     ) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef int _score(self, Example example) except -1
-    cdef int _rehearse(self, size_t turn, bint is_late) except -1
+    cdef int _rehearse(self, double truth, bint is_late) except -1
     cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept
-    cdef int _weigh_fields(self, Example example, double truth, const Lesson* lesson) except -1

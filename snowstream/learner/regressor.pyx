@@ -5,35 +5,34 @@ from libc.math cimport NAN, isnan
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from snowstream.learner.chance cimport chance
+from snowstream.learner.blend cimport Blend
 from snowstream.learner.breakdown cimport closed_parts
-from snowstream.learner.features cimport Features, feature_name, field_tag
+from snowstream.learner.chance cimport chance
+from snowstream.learner.features cimport Features
 from snowstream.learner.forgetting cimport enforce_limit
-from snowstream.learner.hashing cimport BIAS_KEY
 from snowstream.learner.kept cimport KeptExample
-from snowstream.learner.tune cimport tuning
+from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.scales cimport clamp
-from snowstream.learner.table cimport Row, Table, find_slot, next_row, row_at, row_cells
+from snowstream.learner.table cimport Table, find_slot
+from snowstream.learner.window cimport WINDOW_ROWS
 
-import heapq
 from hashlib import blake2b
+from itertools import chain
 
 from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.breakdown import gather
 from snowstream.learner.core import FieldGate
-from snowstream.learner.inspection import StrongFeature
 from snowstream.learner.number_cloud import NumberCloud
+from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
 from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, NUMBER_RULES
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 
 cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
-cdef double* T = tuning()
 cdef double MIN_IMPORTANCE = 1e-12
-# The gate takes an error as at most this many usual ones.
-cdef double MAX_EVIDENCE = 3
-# A feature seen this often counts half: the weights of rare ones are mostly chance.
-cdef double HALF_TRUST_EXAMPLES = 10
+# In a run of sorted labels: the kept examples learned after each, and the size of the blend's steps.
+cdef int LATE_REHEARSALS = 2, PROMPT_REHEARSALS = 4
+cdef double PACE_IN_RUN = 0.2
 
 
 cdef class NumberPrediction:
@@ -71,8 +70,11 @@ cdef class Regressor:
         cdef NumberPrediction prediction = self._prediction
         self._score(example)
         self._scored, self._scored_revision = example, example.revision
-        prediction._guess, prediction.value = self._fresh, self._fresh.value
-        prediction.low, prediction.high = self._fresh.low, self._fresh.high
+        prediction._guess = self._fresh
+        if self.replay.is_counter():
+            move_to(&prediction._guess, self.replay.order.last)
+        prediction.value = prediction._guess.value
+        prediction.low, prediction.high = prediction._guess.low, prediction._guess.high
         return prediction
 
     cdef int _score(self, Example example) except -1:
@@ -118,37 +120,49 @@ cdef class Regressor:
         lesson.weight, lesson.rarity = max(weight, MIN_IMPORTANCE), 1
         lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(self.learned, 0))
         lesson.is_counted = self.is_first_round
+        cdef bint is_kept = lesson.is_counted and isinstance(self.model, NumberCloud)
         features.link_truth(example, &lesson)
+        if is_kept:
+            lesson.is_in_run = lesson.is_after_run = self.replay.observe(truth, served != NULL)
         if lesson.is_counted:
-            lesson.is_in_run = self.replay.observe(truth, served != NULL)
             self.fence.observe(truth)
             if not lesson.is_in_run:
-                self._weigh_fields(example, truth, &lesson)
-                self._judge(served if served else &self._fresh, truth, 1)
+                error = self.fence.limit(truth) - self._fresh.value
+                self.model.teach_gate(example, error, self.interval.state.overall, &lesson)
+                self._judge(served if served and served.unit else &self._fresh, truth, 1)
             elif served:
-                self._judge(served, truth, T[41])
+                self._judge(served, truth, PACE_IN_RUN)
             features.labels.count_example(0, lesson.weight)
         self.model.learn(example, truth, &lesson, self.learned)
-        if lesson.is_counted and isinstance(self.model, NumberCloud):
+        if is_kept:
             self.replay.keep(example, truth, lesson.weight, self.learned)
-            for turn in range(<int>(T[40] if served else T[44]) if lesson.is_in_run else 0):
-                self._rehearse(turn, served != NULL)
+        if lesson.is_in_run:
+            self._rehearse(truth, served != NULL)
         self.learned += 1
         return enforce_limits(self)
 
-    cdef int _rehearse(self, size_t turn, bint is_late) except -1:
+    cdef int _rehearse(self, double truth, bint is_late) except -1:
+        """Kept examples stand in for those that a run of sorted labels lacks."""
         cdef Features features = self.model.features
-        cdef KeptExample example = self.replay.draw(features.table, chance(self.learned, 8 + turn))
-        if example is None:
-            return 0
+        cdef KeptExample example
+        cdef double predicted = self._fresh.value
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
-        lesson.weight, lesson.is_after_run = example.weight * T[42], True
-        self._score(example)
-        features.link_truth(example, &lesson)
-        if not is_late:
-            self._judge(&self._fresh, self.replay.label, 1)
-        return self.model.learn(example, self.replay.label, &lesson, self.learned)
+        lesson.is_after_run = True
+        if self.replay.run_length() > min(self.learned // 2, <uint64_t>WINDOW_ROWS // 2) and not is_late:
+            self.model.drop_trees()  # It would know one end of the range alone.
+        for turn in range(LATE_REHEARSALS if is_late else PROMPT_REHEARSALS):
+            example = self.replay.draw(features.table, chance(self.learned, 2 + turn))
+            if example is None:
+                break
+            lesson.weight = example.weight
+            self._score(example)
+            features.link_truth(example, &lesson)
+            if not is_late or not self._fresh.unit:
+                self._judge(&self._fresh, self.replay.label, 1)
+            self.replay.compare(predicted - self._fresh.value, truth - self.replay.label)
+            self.model.learn(example, self.replay.label, &lesson, self.learned)
+        return 0
 
     cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept:
         """The blend and the interval learn from a prediction that had not seen the label."""
@@ -162,31 +176,6 @@ cdef class Regressor:
         truth = self.fence.limit(truth)
         self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
         self.model.learn_vote(voices, truth, pace)
-
-    cdef int _weigh_fields(self, Example example, double truth, const Lesson* lesson) except -1:
-        """A field's lift is how well its features foretold the error that the others leave."""
-        cdef Features features = self.model.features
-        cdef size_t f, i, start, stop, opened = 0, closed = features.count
-        cdef float* words = features.table.words
-        cdef float* evidence
-        cdef double error, lift, unit = self.interval.state.overall
-        for f in range(example.field_count if features.gate.is_on else 0):
-            start = opened if features.gate.decisions[f].is_open else closed
-            stop = start + example.fields[f].feature_count
-            error, lift = self.fence.limit(truth) - self._fresh.value, 0
-            if features.gate.decisions[f].is_open:
-                opened = stop
-                for i in range(start, stop):
-                    error += self.model.effect(words + features.truth.cells[i]) * features.strengths[i]
-            else:
-                closed = stop
-            error = clamp(error / unit, 0, MAX_EVIDENCE) if unit > 0 else 0
-            for i in range(start, stop):
-                evidence = words + features.truth.cells[i] + self.model.evidence_word
-                lift += evidence[0] * error
-                evidence[0] += (error - evidence[0]) / min(row_at(words, features.rows[i]).seen + 1.0, 1000.0)
-            features.gate.decisions[f].lift = lift
-        return features.gate.learn(example, lesson)
 
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
         cdef size_t i, count = 0
@@ -208,26 +197,7 @@ cdef class Regressor:
         return gather(None, value, value, self.model.shares(example), closed)
 
     def strongest_features(self, Py_ssize_t count):
-        cdef Features features = self.model.features
-        cdef Row* row
-        cdef uint32_t address = next_row(features.table, 0)
-        closed = {key & 0xFFFFFFFF for key, _, _, is_open in features.gate.fields() if not is_open}
-        heaps = {"higher": [], "lower": []}
-        while address:
-            row = row_at(features.table.words, address)
-            strength = self.model.effect(row_cells(row)) * row.seen / (row.seen + HALF_TRUST_EXAMPLES)
-            if strength and row.key != BIAS_KEY and field_tag(row, features.table.width) not in closed:
-                heap = heaps["higher" if strength > 0 else "lower"]
-                push = heapq.heappush if len(heap) < count else heapq.heappushpop
-                push(heap, (abs(strength), row.key, address))
-            address = next_row(features.table, address)
-        paths, strongest = features.gate.paths_by_tag(), {side: [] for side in heaps}
-        for side, heap in heaps.items():
-            for strength, _, address in sorted(heap, reverse=True):
-                row = row_at(features.table.words, address)
-                path, token = feature_name(row, features.table.width, paths)
-                strongest[side].append(StrongFeature(path, token, strength, row.seen))
-        return strongest
+        return strongest_features(self.model, count)
 
     def digest(self):
         digest = blake2b(outline(self), digest_size=16)
@@ -235,7 +205,7 @@ cdef class Regressor:
             digest.update(array.dump())
         for table in self._tables:
             digest.update(hash_rows(table))
-        for piece in self.replay.dump():
+        for piece in chain(self.replay.dump(), self.model.dump_trees()):
             digest.update(piece)
         return digest.hexdigest()
 
@@ -248,6 +218,14 @@ cdef class Regressor:
             return load_sections(settings, read_sections(unwrap(state)[1]))
         except ValueError as error:
             raise ValueError(f"The stored network cannot be used: {error}.") from None
+
+
+cdef void move_to(NumberGuess* guess, double value) noexcept:
+    cdef size_t v
+    cdef double shift = value - guess.value
+    for v in range(MAX_VOICES):
+        guess.voices[v] -= shift
+    guess.value, guess.low, guess.high = value, min(guess.low + shift, value), max(guess.high + shift, value)
 
 
 cdef int enforce_limits(Regressor regressor) except -1:
@@ -274,6 +252,7 @@ def dump_sections(Regressor regressor):
     for name, table in regressor.model.tables().items():
         yield name, dump_table(table)
     yield "kept", regressor.replay.dump()
+    yield "forest", regressor.model.dump_trees()
 
 
 cdef Regressor load_sections(settings, sections):
@@ -284,8 +263,10 @@ cdef Regressor load_sections(settings, sections):
     for name, table in regressor.model.tables().items():
         load_table(table, sections.take(name))
     regressor.replay.load(sections.pop("kept", []))
+    regressor.model.load_trees(sections.pop("forest", []))
     if sections:
         raise ValueError(f"these settings have no use for its section {min(sections)!r}")
-    regressor.model.finish_loading()
+    for blend in regressor.model.blends:
+        (<Blend>blend).refresh()
     enforce_limits(regressor)
     return regressor

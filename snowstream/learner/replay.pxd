@@ -10,6 +10,8 @@ from snowstream.learner.table cimport Table
 cdef struct Order:
     double last  # Label.
     double rising, falling  # How many labels in a row were no lower than the last, and no higher.
+    double longest  # Of the runs that have ended, decayed.
+    double concordance  # In a run: how far predictions rank two examples as their labels do.
     double aftermath  # For how many more lessons a run of late labels still shows.
 
 
@@ -23,5 +25,9 @@ cdef class Replay:
     cdef Labels _no_labels
 
     cdef bint observe(self, double label, bint is_late) noexcept
+    cdef double run_length(self) noexcept
+    cdef bint is_long(self) noexcept
+    cdef void compare(self, double predicted, double true) noexcept
+    cdef bint is_counter(self) noexcept
     cdef int keep(self, Example example, double label, double weight, uint64_t learned) except -1
     cdef KeptExample draw(self, Table links, double place)

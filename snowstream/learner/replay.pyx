@@ -15,8 +15,12 @@ cdef size_t MAX_KEPT_EXAMPLES = 4096
 cdef size_t max_kept_bytes = MAX_KEPT_BYTES
 # Labels that come with their examples may really rise for a while, as a temperature does.
 cdef double PROMPT_RUN = 64
+cdef double UNUSUAL = 4
+cdef double LONGEST_DECAY = 0.99
 cdef double LATE_RUN = 10
 cdef double AFTERMATH = 32
+cdef double CONCORDANCE_SPAN = 1000
+cdef double MIN_CONCORDANCE = 0.1
 
 # A record is an example as kept.pyx packs it, and then its label.
 _LABEL = struct.Struct("<d")
@@ -33,16 +37,38 @@ cdef class Replay:
     cdef bint observe(self, double label, bint is_late) noexcept:
         """Counts a label, and tells whether it is in a run."""
         cdef Order* order = self.order
+        cdef double before = self.run_length()
         order.rising = order.rising + 1 if label >= order.last else 0
         order.falling = order.falling + 1 if label <= order.last else 0
         order.last, order.aftermath = label, max(order.aftermath - 1, 0.0)
-        if is_late and max(order.rising, order.falling) >= LATE_RUN:
+        if self.run_length() <= before:
+            order.longest = max(order.longest * LONGEST_DECAY, before)
+        if not self.is_long():
+            order.concordance = 0
+        if is_late and self.run_length() >= LATE_RUN:
             order.aftermath = AFTERMATH
-        return order.aftermath > 0 or max(order.rising, order.falling) >= PROMPT_RUN
+        return order.aftermath > 0 or self.is_long()
+
+    cdef double run_length(self) noexcept:
+        return max(self.order.rising, self.order.falling)
+
+    cdef bint is_long(self) noexcept:
+        """Where most labels are 0, long stretches of them are usual, and no run."""
+        return self.run_length() >= max(PROMPT_RUN, UNUSUAL * self.order.longest)
+
+    cdef void compare(self, double predicted, double true) noexcept:
+        """Takes the differences between an example of the run and a rehearsed one."""
+        cdef double agreement = ((predicted > 0) - (predicted < 0)) * ((true > 0) - (true < 0))
+        if true:
+            self.order.concordance += (agreement - self.order.concordance) / CONCORDANCE_SPAN
+
+    cdef bint is_counter(self) noexcept:
+        """Whether the labels run and the features say nothing of them, as with a running total."""
+        return self.is_long() and self.order.concordance < MIN_CONCORDANCE
 
     cdef int keep(self, Example example, double label, double weight, uint64_t learned) except -1:
         cdef list records = self.records
-        if chance(learned, 1) * max(self.order.rising, self.order.falling) > len(records) + 1:
+        if chance(learned, 1) * self.run_length() > len(records) + 1:
             return 0
         cdef bytes record = pack(example, weight, self._no_labels) + (<char*>&label)[:sizeof(label)]
         cdef size_t place, turn = 1 << 20, size = len(record)

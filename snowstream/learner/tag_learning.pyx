@@ -2,14 +2,16 @@
 """Teaches a cloud an example that is positive for some labels, and negative for all the others."""
 
 from snowstream.learner.activity cimport Links
-from snowstream.learner.arithmetic cimport ABSENT, float_max, float_min
+from snowstream.learner.arithmetic cimport ABSENT
 from snowstream.learner.margin cimport Arow, MarginLearner
 from snowstream.learner.tag_vote cimport UNTAGGED, is_binary, neutral_score
-from snowstream.learner.tune cimport tuning
 from snowstream.learner.view cimport View
 from snowstream.learner.voter cimport MAX_RIVALS
 
-cdef double* T = tuning()
+# A node's margin has two sides, where a class's has one. So `regularization` and `rivals` double.
+cdef size_t SIDES = 2
+# As for a class: every number is in every example, so its weights would freeze.
+cdef float VARIANCE_RECOVERY = 0.002
 
 
 cdef class TagTrainer:
@@ -91,13 +93,13 @@ cdef int observe_further(Cloud cloud, Example example, Lesson lesson) except -1:
 cdef int demote(MarginLearner learner, const Lesson* lesson) except -1:
     """Only the strongest few false tags, which bounds the links that an example makes."""
     cdef size_t rivals[MAX_RIVALS]
-    cdef size_t i, wanted = min(<size_t>(T[8] * learner.rivals), <size_t>MAX_RIVALS)
+    cdef size_t i, wanted = min(SIDES * learner.rivals, <size_t>MAX_RIVALS)
+    cdef float score
     learner.scores[UNTAGGED] = neutral_score(learner)
-    for i in range(learner.strongest_rivals(UNTAGGED, T[12], wanted, rivals)):
-        if learner.scores[rivals[i]] > neutral_score(learner) - T[12]:
-            move(
-                learner, learner.activity.make_links(rivals[i]), -T[12], learner.scores[rivals[i]], lesson
-            )
+    for i in range(learner.strongest_rivals(UNTAGGED, 1, wanted, rivals)):
+        score = learner.scores[rivals[i]]
+        if score > neutral_score(learner) - 1:
+            move(learner, learner.activity.make_links(rivals[i]), -1, score, lesson)
     return 0
 
 
@@ -108,19 +110,17 @@ cdef void move(
     cdef size_t i
     cdef float* words = learner.activity.table.words
     cdef float shrink, loss = aim + neutral_score(learner) - score
-    cdef float slack = learner.regularization / lesson.weight
+    cdef float slack = SIDES * learner.regularization / lesson.weight
     cdef float* variances
-    cdef float recovery = T[13]
     learner.mistakes[links.label] += lesson.counts_mistakes
-    if isinstance(learner, Arow):
-        slack *= T[10] if learner.rule == "numeric_arow" else T[9]
-        variances = words + (<Arow>learner).variance_word
-        if learner.rule == "numeric_arow":
-            for i in range(links.count):
-                variances[links.cells[i]] += recovery * (1 - variances[links.cells[i]])
-        shrink = 1 / ((<Arow>learner).uncertainty(links) + slack)
-        (<Arow>learner).step(links, loss * shrink, shrink)
-    else:
-        loss *= learner.factor / (1 + slack * T[11])
+    if not isinstance(learner, Arow):
+        loss *= learner.factor / (1 + slack)
         for i in range(links.count):
             words[links.cells[i] + learner.lane] += loss * links.strengths[i]
+        return
+    if learner.rule == "numeric_arow":
+        variances = words + (<Arow>learner).variance_word
+        for i in range(links.count):
+            variances[links.cells[i]] += VARIANCE_RECOVERY * (1 - variances[links.cells[i]])
+    shrink = 1 / ((<Arow>learner).uncertainty(links) + slack)
+    (<Arow>learner).step(links, loss * shrink, shrink)

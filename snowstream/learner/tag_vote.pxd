@@ -33,6 +33,7 @@ cdef class TagVote(Vote):
 
     cdef double weight(self, size_t index, size_t label) noexcept
     cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept
+    cdef void publish(self, list voters) noexcept
     cdef void _read(self, list voters) noexcept
     cdef void _average_nodes(self, list voters) noexcept
     cdef void _update(self, size_t label, double error, double weight, bint is_after_run) noexcept

@@ -11,11 +11,25 @@ from snowstream.learner.arrays cimport Floats
 from snowstream.learner.chance cimport chance
 from snowstream.learner.labels cimport Labels
 from snowstream.learner.margin cimport MarginLearner
-from snowstream.learner.tune cimport tuning
 from snowstream.learner.vote cimport MAX_SEATS, Prediction
 
-cdef double* T = tuning()
-
+# Where AROW and passive-aggressive nodes are undecided, so that a node without links says no.
+cdef float MARGIN_THRESHOLD = 0.5
+# Of the binary voters together.
+cdef double FIRST_WEIGHT = 2.5
+# Of a shared weight; it recovers this much of the way with each example.
+cdef double PRIOR_VARIANCE = 0.3
+cdef double RECOVERY = 1e-5
+# A tag's own offsets take steps of one over their curvature.
+cdef double FIRST_CURVATURE = 15
+cdef double MAX_CURVATURE = 300
+# In errors. It bounds the step after a confident mistake.
+cdef double MIN_CURVATURE = 0.05
+# In and after a run of one tag, the shared weights learn this slowly, and the offsets stand.
+cdef double PACE_IN_RUN = 0.1
+# These bring gaps and the prior, and the activations of Winnows, to the size of a margin.
+cdef float GAP_SCALE = 0.25
+cdef float THRESHOLD_SCALE = 0.5
 # A voter's input levels off here, so that none has a veto.
 cdef float MAX_INPUT = 3
 cdef float MAX_LOGIT = 16
@@ -33,15 +47,15 @@ cdef bint is_binary(Voter voter) noexcept:
 
 cdef float neutral_score(Voter voter) noexcept:
     """The score at which a binary voter's node is undecided."""
-    return voter.threshold if voter.has_threshold else T[0]
+    return voter.threshold if voter.has_threshold else MARGIN_THRESHOLD
 
 
 cdef inline Quad inputs_of(Voter voter, size_t k) noexcept:
     """For four labels."""
     if not is_binary(voter):
-        return quad_load(voter.gaps + k) * quad_of(0.25)
+        return quad_load(voter.gaps + k) * quad_of(GAP_SCALE)
     cdef Quad lead = quad_load(voter.scores + k) - quad_of(neutral_score(voter))
-    lead = lead * quad_of(0.5 if voter.has_threshold else 1)
+    lead = lead * quad_of(THRESHOLD_SCALE if voter.has_threshold else 1)
     return quad_min(quad_max(lead, quad_of(-MAX_INPUT)), quad_of(MAX_INPUT))
 
 
@@ -59,12 +73,12 @@ cdef class TagVote(Vote):
         cdef Voter voter
         super().__init__(labels)
         self.is_learned, self.input_count = is_learned, FIRST_SEAT + seat_count
-        self.kalman, self._weights = Kalman(self.input_count, T[1]), Reals()
+        self.kalman, self._weights = Kalman(self.input_count, PRIOR_VARIANCE), Reals()
         self.weights = self._weights.hold(self.input_count)
         binary = [voter for voter in voters if is_binary(voter)]
         for voter in binary:
-            self.weights[FIRST_SEAT + voter.seat] = T[2] / len(binary)
-        self.weights[CONSTANT], self.weights[PRIOR], self.weights[RIVALRY] = T[15], T[16], T[17]
+            self.weights[FIRST_SEAT + voter.seat] = FIRST_WEIGHT / len(binary)
+        self.weights[PRIOR] = 1
         self._offsets = [Floats(-MAX_OFFSET, MAX_OFFSET) for _ in range(self.input_count)]
         self._curvatures = [Floats(0, 1e6) for _ in range(self.input_count)]
         self._memory = Array()
@@ -122,7 +136,7 @@ cdef class TagVote(Vote):
         for k in range(0, size, 4):
             share = (quad_from_doubles(self.labels.positives + k) + quad_of(0.5)) * unit
             quad_store(inputs + CONSTANT * size + k, quad_of(1))
-            quad_store(inputs + PRIOR * size + k, quad_log(share) * quad_of(0.25))
+            quad_store(inputs + PRIOR * size + k, quad_log(share) * quad_of(GAP_SCALE))
         for voter in voters:
             own = inputs + (FIRST_SEAT + voter.seat) * size
             for k in range(0, size, 4):
@@ -130,7 +144,8 @@ cdef class TagVote(Vote):
             if not has_rivalry and isinstance(voter, MarginLearner):
                 has_rivalry = True
                 for k in range(0, size, 4):
-                    quad_store(inputs + RIVALRY * size + k, quad_load(voter.gaps + k) * quad_of(0.25))
+                    share = quad_load(voter.gaps + k) * quad_of(GAP_SCALE)
+                    quad_store(inputs + RIVALRY * size + k, share)
 
     cdef void _average_nodes(self, list voters) noexcept:
         """SNoW's vote: the mean of the nodes' sigmoids, by their cloud confidences."""
@@ -148,15 +163,25 @@ cdef class TagVote(Vote):
                     no += voter.confidence(k) / (1 + double_exp(output))
             self.logits[k] = double_log(yes) - double_log(no) if no > 1e-300 or yes > no else ABSENT
 
+    cdef void publish(self, list voters) noexcept:
+        """Gives each voter its weight in a class's terms, which a forest and listings read."""
+        cdef Voter voter
+        for voter in voters:
+            weight = max(self.weights[FIRST_SEAT + voter.seat], 0.0)
+            if voter.has_threshold:
+                voter.vote_weight.value = weight * THRESHOLD_SCALE
+            else:
+                voter.vote_weight.value = weight / voter.gap_scale
+
     cdef double weight(self, size_t index, size_t label) noexcept:
         return self.weights[index] + (<float*>(<Floats>self._offsets[index]).data)[label]
 
     cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept:
         """`truths` has 1 or 0 for each label."""
         cdef size_t k
-        cdef double weight = lesson.weight * (T[14] if lesson.is_after_run else 1)
+        cdef double weight = lesson.weight * (PACE_IN_RUN if lesson.is_after_run else 1)
         cdef double p, due = chance(learned, FIRST_DRAW) * SAMPLED_BELOW
-        self.kalman.loosen(self.input_count, T[3], T[1])
+        self.kalman.loosen(self.input_count, RECOVERY, PRIOR_VARIANCE)
         for k in range(self.labels.count):
             p = self.probabilities[k]
             if p >= SAMPLED_BELOW or (p and truths[k]):
@@ -173,7 +198,7 @@ cdef class TagVote(Vote):
         cdef double inputs[FIRST_SEAT + MAX_SEATS]
         cdef double reaches[FIRST_SEAT + MAX_SEATS]
         cdef double p = self.probabilities[label], spread = 0
-        cdef double curvature = weight * max(p * (1 - p), T[4] * abs(error), 1e-9)
+        cdef double curvature = weight * max(p * (1 - p), MIN_CURVATURE * abs(error), 1e-9)
         cdef double target = weight * error / curvature
         cdef float* offset
         cdef float* own
@@ -183,9 +208,9 @@ cdef class TagVote(Vote):
             if is_after_run:
                 continue
             own = <float*>(<Floats>self._curvatures[i]).data + label
-            reaches[i] = inputs[i] / (own[0] + (T[5] if i == CONSTANT else T[6]))
+            reaches[i] = inputs[i] / (own[0] + FIRST_CURVATURE)
             spread += reaches[i] * inputs[i]
-            own[0] = float_min(own[0] + curvature * inputs[i] * inputs[i], T[7])
+            own[0] = float_min(own[0] + curvature * inputs[i] * inputs[i], MAX_CURVATURE)
         self.kalman.observe(inputs, self.input_count, 1 / curvature + spread)
         cdef double step = target / (1 / curvature + spread)
         for i in range(self.input_count):

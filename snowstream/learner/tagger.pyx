@@ -10,15 +10,12 @@ from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.tag_learning cimport TagTrainer
 from snowstream.learner.tag_vote cimport UNTAGGED, TagVote
-from snowstream.learner.tune cimport tuning
 from snowstream.learner.vote cimport Prediction
 
 from snowstream.errors import Rejected
 from snowstream.learner.inspection import strongest_features
 from snowstream.learner.settings import MAX_IMPORTANCE, MAX_LABELS
 from snowstream.learner.tag_inspection import explain_tag
-
-cdef double* T = tuning()
 
 # A tag is predicted from this probability up.
 LIKELY = 0.5
@@ -175,6 +172,7 @@ cdef class TagCore(Core):
         for tag in tags:
             truths[<size_t>tag] = 1
         (<TagVote>self.vote).learn_tags(truths, lesson, self.cloud.learned)
+        (<TagVote>self.vote).publish(self.cloud.voters)
         return 0
 
     cdef int rehearse(self, Example example, list tags, Lesson lesson, bint is_late) except -1:
@@ -291,7 +289,6 @@ cdef class Tagger:
     def vote_weights(self):
         cdef TagVote vote = <TagVote>self.core.vote
         first = vote.input_count - len(self.learner_names)
-        if T[63]: print([vote.weights[i] for i in range(3)])
         return {name: vote.weights[first + seat] for seat, name in enumerate(self.learner_names)}
 
     def field_gates(self):
