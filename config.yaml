@@ -23,3 +23,10 @@ metrics:
 # input:
 #   id: ticket.number
 #   label: ticket.team
+#
+# To predict several things of each message, in place of input.label:
+#
+# targets:
+#   team: {label: ticket.team}
+#   tags: {task: tags}
+#   hours: {task: number}

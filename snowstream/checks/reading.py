@@ -1,7 +1,8 @@
 """How a sample of records is read, in numbers."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from snowstream.brokers.interface import Record
 from snowstream.checks.delays import Labelled
@@ -62,6 +63,11 @@ class LabelsSample:
     @property
     def rejected(self) -> int:
         return sum(rejects.count for rejects in self.rejects.values())
+
+    def as_json(self) -> dict[str, Any]:
+        keys = asdict(self)
+        keys["targets"].pop(UNNAMED, None)
+        return keys
 
     def of(self, target: str) -> TargetSample:
         labels = self.labels if target == UNNAMED else {}

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from snowstream.checks.reading import ExamplesSample, LabelsSample
@@ -60,8 +60,8 @@ class Report:
             "problems": self.count("problem"),
             "warnings": self.count("warning"),
             "findings": [finding._asdict() for finding in self.findings],
-            "examples": self.examples and asdict(self.examples),
-            "labels": self.labels and asdict(self.labels),
+            "examples": self.examples and self.examples.as_json(),
+            "labels": self.labels and self.labels.as_json(),
         }
 
 

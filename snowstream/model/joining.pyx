@@ -145,7 +145,7 @@ cdef class Joiner:
         return "duplicate" if earlier == label else "corrected"
 
     cdef object open_example(self, Message message):
-        """Does all that may change the network, so that the prediction that follows is learned from.
+        """Does all that may change the network, so that the next prediction is learned from.
 
         It returns why the example's own label cannot be learned, if it cannot. That never costs the
         message its prediction.
@@ -235,7 +235,8 @@ cdef class Joiner:
         return self.default_label
 
     cdef int teach_waiting(self, Slot slot, Message example, label, double weight) except -1:
-        cdef void* guess = memcpy(self.head.served, self.pending.guess_in(slot), self.head.guess_size)
+        cdef void* guess = self.head.served
+        memcpy(guess, self.pending.guess_in(slot), self.head.guess_size)
         self.score(self.pending.items[slot].identity, guess, label)
         # With nothing learned in between, the label teaches as if its example had carried it.
         cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.step()

@@ -13,7 +13,10 @@ cdef Py_ssize_t MAX_MILESTONES = 512
 
 
 cdef class Scoreboard:
-    """A head's counts, and a class's scores. Only `abstentions` and `predictions` depend on `output`."""
+    """A head's counts, and a class's scores. Each other task has a subclass.
+
+    Only `abstentions` and `predictions` depend on `output`.
+    """
 
     def __init__(self, learner_names=()):
         self.learner_names = list(learner_names)

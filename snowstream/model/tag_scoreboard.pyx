@@ -63,7 +63,8 @@ cdef class TagScoreboard(Scoreboard):
 
     def relabel(self, mapping):
         super().relabel(mapping)
-        rename_counts(self.wrongly_given, {old: new or OTHER_LABELS for old, new in mapping.items()})
+        names = {old: new or OTHER_LABELS for old, new in mapping.items()}
+        rename_counts(self.wrongly_given, names)
 
     def tally(self):
         sums = Counter(

@@ -171,8 +171,9 @@ def _rows(parts: list[tuple[str, float]], rest: float) -> list[tuple[str, str, s
         shown.append((f"({len(smaller):,} more)", sum(part for _, part in smaller)))
     shown.append(("(priors and the like)", rest))
     largest = max(abs(part) for _, part in shown) or 1
-    rows = [(short(name), _bar(part / largest), f"{part:+.3f}") for name, part in shown]
-    return [*rows, ("total", "", f"{sum(part for _, part in shown):+.3f}")]
+    style = "+.3f" if 0.1 <= largest < 1e9 else "+.4g"  # A number may be of any size.
+    rows = [(short(name), _bar(part / largest), f"{part:{style}}") for name, part in shown]
+    return [*rows, ("total", "", f"{sum(part for _, part in shown):{style}}")]
 
 
 def _bar(share: float) -> str:

@@ -7,7 +7,7 @@ import sys
 import msgpack
 import pytest
 
-from snowstream.errors import UsageError
+from snowstream.errors import Rejected, UsageError
 from snowstream.files.formats import read_file
 from snowstream.files.rows import CHUNK_BYTES
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
@@ -118,9 +118,15 @@ def test_sparse_examples_go_under_the_configured_keys(tmp_path):
     assert "'x'" in bad[3]
 
 
-def test_a_libsvm_row_with_several_labels_is_bad(tmp_path):
+def test_a_libsvm_row_with_several_labels_has_tags(tmp_path):
     values, bad = read_rows(tmp_path / "f.svm", b"1,2 3:1\n3:1\n")
-    assert (list(bad), read(values[2]).label) == ([1], None)
+    assert (bad, read(values[1], task="tags").label, read(values[2]).label) == (
+        {},
+        ("1", "2"),
+        None,
+    )
+    with pytest.raises(Rejected, match="to tags"):
+        read(values[1])
 
 
 def test_a_messagepack_file_cut_short_names_the_message(tmp_path):

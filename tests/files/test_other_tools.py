@@ -28,7 +28,7 @@ def test_fasttext(rows):
 
 def test_vowpal_wabbit(rows):
     text = (
-        "+1 |t charged twice\n-1 2.5 'r7|t slow |u:2 age:20 plan=pro\n| new\n1,2 |t a\n1 a\n1 | a:x"
+        "+1 |t charged twice\n-1 2.5 'r7|t slow |u:2 age:20 plan=pro\n| new\n1:0 |t a\n1 a\n1 | a:x"
     )
     read, bad = rows(text, weight="w")
     assert read == [

@@ -54,7 +54,7 @@ def test_cutoffs_and_windows_add_up_over_shards():
         early.score("a", "b", 0.55, time)
         late.score("a", "a", 0.9, 100 + time)
     scores = Scores.of([late, early])
-    assert scores.windows(2) == [(10, 10, 10), (110, 10, 0)]
+    assert [window[:3] for window in scores.windows(2)] == [(10, 10, 10), (110, 10, 0)]
     assert [scores.cutoff(percent)[1:] for percent in (55, 56, 90, 91)] == [
         (1, 0.5),
         (0.5, 1),

@@ -8,7 +8,7 @@ import pytest
 
 from snowstream.journal.control import read_control
 from snowstream.learner.core import Core
-from snowstream.model import model as model_module
+from snowstream.model.heads import NETWORKS
 from snowstream.model.model import Model
 from snowstream.service import service as service_module
 from snowstream.service import snapshot_schedule
@@ -81,7 +81,7 @@ def test_a_snapshot_that_does_not_load_is_never_published(rig, monkeypatch, capl
         def load(*_):
             raise ValueError("a row's key is repeated")
 
-    monkeypatch.setattr(model_module, "Core", Unloadable)
+    monkeypatch.setitem(NETWORKS, "class", Unloadable)
     rig.stop(service)
     assert read_control(rig.pipeline()).manifest("main", 0) == before
     assert "is not published" in caplog.text

@@ -226,7 +226,10 @@ def test_each_target_has_its_own_reasons_as_far_as_they_fit(fold):
 
 def test_the_most_targets_that_there_can_be():
     names = [f"t{number:02}" for number in range(32)]
-    stream = Stream(reloads=False, targets={name: {} for name in names}, output={"format": "msgpack"})
+    stream = Stream(
+        reloads=False, targets={name: {} for name in names}, output={"format": "msgpack"}
+    )
     stream.put(A | {"t31": "x"})
+    stream.reload()
     answers = msgpack.unpackb(stream.answers.predictions[0])["targets"]
     assert [each.get("actual") for each in answers.values()] == [None] * 31 + ["x"]
