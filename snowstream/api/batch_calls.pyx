@@ -2,6 +2,7 @@
 """The calls for many examples. Each row takes the steps that the call for one example takes."""
 
 from snowstream.api.calls cimport Calls
+from snowstream.api.target_calls cimport TargetCalls
 from snowstream.messages.limits cimport MAX_WEIGHT
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport MessageReader
@@ -10,7 +11,7 @@ from functools import partial
 from io import BytesIO
 from numbers import Integral
 
-from snowstream.api.batches import batch_of, is_one_example, one_for_each_row
+from snowstream.api.batches import batch_of, is_one_example, one_for_each_row, rows_of_columns
 from snowstream.checks.leaks import MIN_GUESSING_MISTAKES
 from snowstream.errors import Rejected, RejectedRow
 from snowstream.model.model import Model
@@ -30,20 +31,27 @@ cdef class BatchCalls(Calls):
         """A list of what `predict_proba_one` gives for each row."""
         return self._answer_each(batch_of(X), self._probabilities)
 
+    def predict_interval_many(self, X):
+        """A list of what `predict_interval_one` gives for each row."""
+        return self._answer_each(batch_of(X), self._interval)
+
     def learn_many(self, X, y, weights=None):
         """Learns the rows in their order. If one raises RejectedRow, none is learned.
 
-        `y` and `weights` have one value for each row. A weight replaces the row's own.
+        `y` and `weights` have one value for each row. A weight replaces the row's own. With
+        `targets`, `y` may also be a frame or a dict of columns, named by target.
         """
         batch = batch_of(X)
         size = len(batch.positions)
         if weights is not None:
             weights = one_for_each_row(weights, "weights", size, "bad_weight")
+        if self.names is not None:
+            y = rows_of_columns(y, size)
         labels = one_for_each_row(y, "y", size, "bad_label")
         self._learn_batch(batch, labels, weights, getattr(y, "name", None))
 
     def explain(self, X, reasons=3):
-        """The prediction, its confidence, and so many fields that speak most for it.
+        """The prediction, its confidence or interval, and so many fields that speak most for it.
 
         For a dict it gives a dict, and for a list or a frame a list of them.
         """
@@ -53,19 +61,6 @@ cdef class BatchCalls(Calls):
             with self._lock:
                 return self._explanation(reasons, self.read_fields(X))
         return self._answer_each(batch_of(X), partial(self._explanation, reasons))
-
-    def _explanation(self, count, Message message not None):
-        return {
-            "prediction": self.answer(message),
-            "confidence": self.head.decision().confidence,
-            "reasons": self.head.reasons(self._fold.reader, count),
-        }
-
-    def _answer(self, Message message not None):
-        return self.answer(message)
-
-    def _probabilities(self, Message message not None):
-        return self.probabilities(message)
 
     def _answer_each(self, batch, answer):
         cdef MessageReader reader
@@ -86,26 +81,25 @@ cdef class BatchCalls(Calls):
         """
         with self._lock:
             try:
-                labels = _convert_each(batch, labels, self._text_of)
+                labels = _convert_each(batch, labels, self._truths_of)
                 weights = weights and _convert_each(batch, weights, _checked_weight)
-                copying = ROWS_PER_COPY + self.head.core.link_count // LINKS_PER_ROW
-                if copying < len(labels) or not self.has_room_for(set(labels)):
+                links = sum([network.link_count for network in self._fold.networks])
+                copying = ROWS_PER_COPY + links // LINKS_PER_ROW
+                if copying < len(labels) or not self.has_room_for(labels):
                     self.learn_or_go_back(batch, labels, weights)
                 else:
                     self.learn_rows(self.checked(batch), labels, weights)
             except RejectedRow as error:
                 error.add_note("No row of the batch was learned.")
                 raise
-            is_named = isinstance(target_name, str)
-            self.warn_of_leaks(MIN_GUESSING_MISTAKES, target_name if is_named else None)
+            is_named = isinstance(target_name, str) and self.names is None
+            self.warn_of_leaks(MIN_GUESSING_MISTAKES, [target_name] if is_named else None)
 
-    cdef bint has_room_for(self, set labels) except -1:
-        """If not, only learning can tell: a row may be excluded, or a stale label may give way."""
-        core = self.head.core
-        mapped = {self.label_map.get(label, label) for label in labels}
-        new = mapped.difference(core.labels, [None])
-        room = 0 if core.settings.labels else core.settings.max_labels - len(core.labels)
-        return not new or len(new) <= room
+    cdef bint has_room_for(self, list labels) except -1:
+        for index, target in enumerate(self.targets):
+            if not (<TargetCalls>target).has_room_for([truths[index] for truths in labels]):
+                return False
+        return True
 
     cdef object checked(self, batch):
         cdef MessageReader reader = self._fold.reader
@@ -124,7 +118,7 @@ cdef class BatchCalls(Calls):
             self.learn_rows(batch, labels, weights)
         except RejectedRow:
             fold = Model.decode(BytesIO(before), "The network").fold
-            self.hold(fold, self.head.rule)
+            self.hold(fold, [head.rule for head in self._fold.heads])
             raise
         return 0
 

@@ -103,6 +103,19 @@ def one_for_each_row(values: Any, name: str, size: int, kind: str) -> list[Any]:
     return listed
 
 
+def rows_of_columns(labels: Any, size: int) -> Any:
+    """A frame or a dict of columns as a dict for each row. Anything else stays as it is."""
+    if is_frame(labels):
+        labels = {name: labels[name] for name in labels.columns}
+    if not isinstance(labels, Mapping):
+        return labels
+    columns = {
+        name: one_for_each_row(column, f"y[{name!r}]", size, "bad_label")
+        for name, column in labels.items()
+    }
+    return [{name: column[row] for name, column in columns.items()} for row in range(size)]
+
+
 def _field_name(column: object) -> str | int:
     """The levels of a pandas MultiIndex make a dotted path."""
     if isinstance(column, tuple):

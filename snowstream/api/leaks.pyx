@@ -40,9 +40,13 @@ cdef class Suspect:
 cdef class LeakWatch:
     """Suspects each field of the first example, until its values no longer give the label."""
 
-    def __cinit__(self):
-        self.suspects, self.paths = {}, {}
+    def __cinit__(self, bint copies_only):
+        """Where labels hardly repeat, as numbers do, any field's values seem to give them."""
+        self.suspects, self.paths, self.copies_only = {}, {}, copies_only
         self.label_counts, self.distinct_label_counts, self.examples_seen = {}, {}, set()
+
+    cdef bint is_watching(self) noexcept:
+        return not self.has_begun or len(self.suspects) > 0
 
     cdef int _begin(self, Example example) except -1:
         cdef const Field* field
@@ -72,6 +76,8 @@ cdef class LeakWatch:
             if value not in suspect.labels:
                 suspect.labels[value] = label
                 suspect.is_copy = suspect.is_copy and _spells(example, field, label)
+            if self.copies_only and not suspect.is_copy:
+                continue
             if suspect.labels[value] == label and len(suspect.labels) <= max_values:
                 remaining[field.key] = suspect
         self.suspects = remaining

@@ -16,6 +16,7 @@ from snowstream.errors import UsageError
 from snowstream.files.outputs import check_outputs, write_output
 from snowstream.messages.decision import DecisionRule
 from snowstream.messages.settings import DecisionSettings
+from snowstream.messages.targets import UNNAMED, Task
 from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.saved import load_one
@@ -33,7 +34,7 @@ class _Settings(ModelSettings):
 
 
 class Network(BatchCalls):
-    """An online classifier of maps of fields, which are read as a message's are.
+    """An online learner of a class, tags or a number from maps of fields, read as messages are.
 
     >>> network = Network()
     >>> network.predict_one({"text": "Win a prize"}) is None
@@ -57,32 +58,41 @@ class Network(BatchCalls):
     """
 
     def __init__(self, settings: Mapping[str, Any] | None = None, **keys: Any) -> None:
-        if not isinstance(settings, Mapping | None):
-            raise BadSettings(
-                f"Expected a map of settings, got {type(settings).__name__}. "
-                "For a saved model, call Network.load(path)."
-            )
+        _check_is_map(settings)
         parsed = dict(_parse_settings(settings or {}, keys))
         output = parsed.pop("output")
-        self._attach(Fold(ModelSettings(**parsed)), output.rule())
+        own_rules = {
+            name: output.rule(target)
+            for name, target in parsed["targets"].items()
+            if target.has_thresholds
+        }
+        self._attach(Fold(ModelSettings(**parsed)), output.rule(), own_rules)
         self._warn_of_unknown_thresholds()
 
     @property
-    def labels(self) -> list[str]:
-        """In the order of `network.labels`, or of their first appearance."""
-        return list(self._fold.core.labels)
+    def labels(self) -> Any:
+        """A list, in the order of `network.labels` or of first appearance; by target, if any."""
+        by_name = {head.name: list(head.labels) for head in self._fold.heads}
+        return by_name.get(UNNAMED, by_name)
 
     @property
     def settings(self) -> dict[str, Any]:
         """In full. `Network(network.settings)` is a blank network of the same kind."""
-        rule = self._fold.heads[0].rule
+        rule, settings = self._output, self._fold.settings.model_dump(mode="json")
+        for name, thresholds in self._own_thresholds().items():
+            settings["targets"][name]["thresholds"] = thresholds
         output = {"min_confidence": rule.min_confidence, "thresholds": dict(rule.thresholds)}
-        return self._fold.settings.model_dump(mode="json") | {"output": output}
+        return settings | {"output": output}
+
+    def _own_thresholds(self) -> dict[str, dict[str, float]]:
+        """Those of the targets that do not go by `output.thresholds`."""
+        heads = [head for head in self._fold.heads if head.rule is not self._output]
+        return {head.name: dict(head.rule.thresholds) for head in heads}
 
     def digest(self) -> str:
         """A hash of what was learned: `snowstream train` gives the same for the same examples."""
         with self._lock:
-            return self._fold.core.digest()
+            return self._fold.digest()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes one file, whole or not at all, which every command takes for a model."""
@@ -104,30 +114,58 @@ class Network(BatchCalls):
         saved = load_one(Path(path)).fold
         # Examples that wait for a label stay behind: only their pipeline can join them.
         fold = Fold(saved.settings, *saved.networks)
-        fold.scoreboard.restore(saved.scoreboard.dump())
+        for head, stored in zip(fold.heads, saved.heads, strict=True):
+            head.scoreboard.restore(stored.scoreboard.dump())
         network = cls.__new__(cls)
-        network._attach(fold, output.rule())
+        network._attach(fold, output.rule(), {})
         network._warn_of_unknown_thresholds()
         return network
 
     def _warn_of_unknown_thresholds(self) -> None:
         """A blank network has all its labels still to learn."""
-        for caution in self._fold.heads[0].rule.cautions(self.labels) if self.labels else ():
+        has_labels = any(head.labels for head in self._fold.heads)
+        for caution in self._fold.rule_cautions() if has_labels else ():
             warnings.warn(caution, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
             state = b"".join(Model(self._fold).encode())
-        rule = self._fold.heads[0].rule
+        rule = self._output
         return (
             _unpickle,
-            (type(self), state, rule.min_confidence, rule.thresholds),
+            (type(self), state, rule.min_confidence, rule.thresholds, self._own_thresholds()),
             vars(self) or None,
         )
 
     def __repr__(self) -> str:
-        core = self._fold.core
-        return f"<Network: {len(core.labels):,} labels, {core.learned:,} examples learned>"
+        heads = self._fold.heads
+        kinds = {"class": "{:,} labels", "tags": "{:,} tags", "number": "a number"}
+        what = kinds[heads[0].task].format(len(heads[0].labels))
+        if self._fold.settings.targets:
+            what = f"targets {', '.join(head.name for head in heads)}"
+        learned = max(head.network.learned for head in heads)
+        return f"<Network: {what}, {learned:,} examples learned>"
+
+
+def network_for(task: Task, settings: Mapping[str, Any] | None) -> Network:
+    """For a wrapper, whose kind says what the task is."""
+    _check_is_map(settings)
+    given = settings or {}
+    section = given.get("input")
+    if given.get("targets") or (isinstance(section, Mapping) and section.get("task", task) != task):
+        raise BadSettings(
+            f"This estimator has one target, of the task {task}. Leave out `input.task` and "
+            "`targets`, or use snowstream.Network."
+        )
+    return Network(given, input={"task": task})
+
+
+def _check_is_map(settings: object) -> None:
+    if not isinstance(settings, Mapping | None):
+        raise BadSettings(
+            f"Expected a map of settings, got {type(settings).__name__}. "
+            "For a saved model, call Network.load(path)."
+        )
 
 
 def _unpickle(
@@ -135,11 +173,13 @@ def _unpickle(
     state: bytes,
     min_confidence: float,
     thresholds: Mapping[str, float] | None = None,
+    by_target: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Network:
     """Stored pickles name this function, so its name and its module never change."""
     network = kind.__new__(kind)
     fold = Model.decode(io.BytesIO(state), "The pickled network").fold
-    network._attach(fold, DecisionRule(min_confidence, thresholds))
+    own_rules = {name: DecisionRule(min_confidence, x) for name, x in (by_target or {}).items()}
+    network._attach(fold, DecisionRule(min_confidence, thresholds), own_rules)
     return network
 
 

@@ -1,4 +1,4 @@
-"""`snowstream.sklearn.Classifier`, under scikit-learn's own checks and in its tools."""
+"""The estimators of `snowstream.sklearn`, under scikit-learn's own checks and in its tools."""
 
 import numpy
 import pandas
@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import (
 
 from snowstream import Network
 from snowstream.errors import LeakWarning, RejectedRow
-from snowstream.sklearn import Classifier
+from snowstream.sklearn import Classifier, Regressor
 from tests.files.examples import tickets
 
 ROWS = [{"text": row["text"], "size": row["size"]} for row in tickets(300)]
@@ -31,13 +31,14 @@ EXPECTED_FAILURES = {
 }
 
 
-@parametrize_with_checks([Classifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks([Classifier(), Regressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 def test_scikit_learns_check_of_column_names():
     check_dataframe_column_names_consistency("Classifier", Classifier())
+    check_dataframe_column_names_consistency("Regressor", Regressor())
 
 
 FORMS = {
