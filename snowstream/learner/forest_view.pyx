@@ -10,16 +10,14 @@ from snowstream.learner.labels cimport Labels
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.voter cimport Voter
 from snowstream.learner.window cimport WINDOW_ROWS, Outcome, Window, row_count, slot_of
-import os
 
 # A conjunction needs two fields.
 cdef size_t MIN_COLUMNS = 2
 
 # The score of a label that all the neighbours have. It goes by the root of the label's share.
-cdef float FULL_SCORE = float(os.environ.get("FS", 5))
-cdef double FIRST_WEIGHT = float(os.environ.get("FW", 0.6))
+cdef float FULL_SCORE = 7
 
-# A long streak of one label would fill the window. So beyond this length it may only add half as
+# A long streak of one label would fill the window. So beyond this length it may only add as
 # many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
 cdef double FREE_STREAK = 64
 cdef double FEW_ROWS = 16
@@ -34,8 +32,8 @@ cdef class ForestVoter(Voter):
 
     def __init__(self, settings, size_t seat, Labels labels, Forest forest):
         self.forest, self.is_recent = forest, settings.rule == "recent_forest"
-        weight = 0 if self.is_recent else FIRST_WEIGHT
-        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
+        # It must earn its say: labels that come in runs from the start give it a false mix.
+        super().__init__(settings.name, settings.rule, seat, labels, settings.labels, 0)
 
     cdef int score(self) except -1:
         cdef size_t i
@@ -101,7 +99,7 @@ cdef inline bint admits(ForestView view, size_t label) noexcept:
     cdef double earlier
     if streak.length == FREE_STREAK:
         earlier = count_rows(view.forest.window, label) - (FREE_STREAK - 1)
-        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier / 2
+        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier
     return streak.length <= streak.allowance
 
 

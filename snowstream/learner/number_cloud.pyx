@@ -15,6 +15,7 @@ from snowstream.learner.linear_stages cimport STEADY_WORD, LinearStages
 from snowstream.learner.number_model cimport NumberModel
 from snowstream.learner.scales cimport clamp
 
+from snowstream.learner.conjunctions import Paths
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.learner.linear_stages import LANES, VARIANCE
 
@@ -155,13 +156,15 @@ cdef class NumberCloud(NumberModel):
         return self.stages.follow_scales(example, now)
 
     cdef int teach_forest(self, double working, const Lesson* lesson) except -1:
-        cdef double* weights = self.corrected.weights - LINEAR
         cdef bint has_voted = self.forest.neighbour_count > 0
         self.forest.learn(clamp(working - self.forest_base(), 0, 1e29), lesson.weight, NULL)
         if has_voted:
-            say = weights[FOREST_MEAN] + weights[FOREST_MEDIAN] + weights[FOREST_RECENT]
-            self.forest.appraise(say, 1)
+            self.forest.appraise(self.forest_say(), 1)
         return 0
+
+    cdef double forest_say(self) noexcept:
+        cdef double* weights = self.corrected.weights - LINEAR
+        return weights[FOREST_MEAN] + weights[FOREST_MEDIAN] + weights[FOREST_RECENT]
 
     cdef void follow_errors(self, double truth, const Lesson* lesson) noexcept:
         cdef Running* running = self.running
@@ -198,12 +201,18 @@ cdef class NumberCloud(NumberModel):
         return cell[STEADY_WORD + PLAIN] / sqrt(max(count, 1.0))
 
     def shares(self, Example example):
-        """The forest and the echo count as corrections of the linear blend, and go to the rest."""
+        """The level and the echo owe nothing to the example, and go to the rest."""
         cdef double* first = self.linear.weights
         cdef double* second = self.corrected.weights - LINEAR
         cdef size_t target = LOGARITHM if self.running.offset > 0 else PLAIN
-        cdef double linear = 1 - second[QUICK] - second[QUICK + 1]
+        cdef double say = self.forest_say() if self.forest.neighbour_count else 0
+        cdef double linear = 1 - second[QUICK] - second[QUICK + 1] - (1 - LINEAR_SHARE) * say
         shares = []
+        if say:
+            effects = Paths.of_number(self.forest, example).effects()
+            if target == LOGARITHM:
+                say *= self.slope(self.voices[FOREST_MEAN], sum(effects.values()))
+            shares = [((path, "", "forest"), "forest", say * x) for path, x in effects.items()]
         for voice, weight, own_target, stage_count in [
             (NUMBERS, linear * first[NUMBERS], PLAIN, 1),
             (STEADY, linear * first[STEADY], PLAIN, 2),

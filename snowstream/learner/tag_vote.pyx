@@ -13,6 +13,10 @@ from snowstream.learner.labels cimport Labels
 from snowstream.learner.margin cimport MarginLearner
 from snowstream.learner.vote cimport MAX_SEATS, Prediction
 
+from snowstream.learner import forest_view
+
+cdef type ForestVoter = forest_view.ForestVoter
+
 # Where AROW and passive-aggressive nodes are undecided, so that a node without links says no.
 cdef float MARGIN_THRESHOLD = 0.5
 # Of the binary voters together.
@@ -52,6 +56,8 @@ cdef float neutral_score(Voter voter) noexcept:
 
 cdef inline Quad inputs_of(Voter voter, size_t k) noexcept:
     """For four labels."""
+    if type(voter) is ForestVoter:
+        return quad_max(quad_load(voter.scores + k), quad_of(0)) * quad_of(GAP_SCALE)
     if not is_binary(voter):
         return quad_load(voter.gaps + k) * quad_of(GAP_SCALE)
     cdef Quad lead = quad_load(voter.scores + k) - quad_of(neutral_score(voter))

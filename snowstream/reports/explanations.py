@@ -11,7 +11,7 @@ from snowstream.learner.core import Core
 from snowstream.learner.inspection import Part, explain
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.decision import DecisionRule
-from snowstream.messages.display import short, some
+from snowstream.messages.display import printable, short, some
 from snowstream.messages.message import Message
 from snowstream.messages.targets import labels_in
 from snowstream.model.class_head import ClassHead
@@ -70,7 +70,7 @@ def _of_number(head: NumberHead, message: Message) -> dict[str, Any]:
 
 def _of_class(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any]:
     """The parts are those of the likeliest label against the next, whatever the rule decides."""
-    explanation = explain(core, message)
+    explanation = explain(core, message, has_conjunctions=True)
     if explanation is None:
         raise UsageError(
             "There is no prediction to explain: the model knows no label, or none of the "
@@ -85,6 +85,14 @@ def _of_class(core: Core, message: Message, rule: DecisionRule) -> dict[str, Any
         "rival": explanation.rival,
         "top": [{"label": core.labels[index], "confidence": share} for index, share in top],
         **_parts(explanation.parts, explanation.rest),
+        "conjunctions": [
+            {
+                "tests": each.tests,
+                "share_of_label": each.share,
+                "share_of_rival": each.rival_share,
+            }
+            for each in explanation.conjunctions
+        ],
     }
 
 
@@ -105,6 +113,8 @@ def _parts(parts: list[Part], rest: float) -> dict[str, Any]:
 
 
 def _name(part: Part) -> str:
+    if part.status == "forest":
+        return f"{part.path} (in conjunctions)"
     is_whole_field = part.status in ("number", "vector")
     return f"{part.path} (as a {part.status})" if is_whole_field else feature_name(*part[:2])
 
@@ -157,12 +167,27 @@ def _print_parts(console: Console, explanation: dict[str, Any], title: str, unit
     if len(by_field) > 1:
         rows = _rows(sorted(by_field.items(), key=lambda x: -abs(x[1])), explanation["rest"] + bias)
         print_table(console, Table("The same, by field", ("field", "", unit), rows, 2))
+    if conjunctions := explanation.get("conjunctions"):
+        print_table(console, _conjunctions_table(conjunctions, explanation))
 
 
 def _print_idle(console: Console, explanation: dict[str, Any]) -> None:
     for status, heading in _IDLE.items():
         if names := [x["feature"] for x in explanation["features"] if x["status"] == status]:
             console.print(f"\n{heading}: {some(names, MAX_IDLE_SHOWN)}", soft_wrap=True)
+
+
+def _conjunctions_table(conjunctions: list[dict[str, Any]], explanation: dict[str, Any]) -> Table:
+    labels = (f"of {short(explanation[key])}" for key in ("likeliest", "rival"))
+    rows = [
+        (
+            " and ".join(map(printable, each["tests"])),
+            percent(each["share_of_label"]),
+            percent(each["share_of_rival"]),
+        )
+        for each in conjunctions
+    ]
+    return Table("Conjunctions, and the recent examples that meet them", ("", *labels), rows, 1)
 
 
 def _rows(parts: list[tuple[str, float]], rest: float) -> list[tuple[str, str, str]]:
