@@ -16,6 +16,7 @@ from snowstream.learner.settings import MAX_LABELS
 
 cdef enum:
     # The usual number of tries is the root of the number of columns, and at least this.
+    # Numbers get twice as many: a careless split costs them more.
     MIN_USUAL_TRIES = 3
     # How often a column is drawn, in search of one in which two rows differ.
     COLUMN_DRAWS = 6
@@ -49,8 +50,9 @@ cdef class Splitter:
         cdef uint64_t bits
         take_sample(self, slots, count)
         cdef size_t usual = <size_t>sqrt(self.window.extent.column_count)
+        usual = max(usual, <size_t>MIN_USUAL_TRIES) * (2 if self.is_numeric else 1)
         # Greedy and careless splits side by side make the trees differ more.
-        for _ in range(1 + below(draw(self), 2 * max(usual, <size_t>MIN_USUAL_TRIES) - 1)):
+        for _ in range(1 + below(draw(self), 2 * usual - 1)):
             bits = draw(self)
             find_pair(sample, bits, &one, &other)
             column = find_column(self, one, other)
