@@ -11,8 +11,8 @@ cdef double MIN_RATE = 0.012
 # No voice falls further than this behind the best, in logs. There it weighs 0, and can come back.
 cdef double MAX_LAG = 8
 cdef double LEAST_WEIGHT = double_exp(-MAX_LAG)
-# These two are in mean absolute errors.
-cdef double MAX_SLOPE = 4
+cdef double MAX_STEP = 1
+# An error counts as at most this many usual ones, unless a voice with a say lay as far out.
 cdef double MAX_ERROR = 10
 cdef double ERROR_SPAN = 100
 
@@ -52,14 +52,18 @@ cdef class Blend:
         cdef double mean = self.mix(voices), error = abs(truth - mean)
         if not error:
             return
+        cdef double spread = 0
+        for i in range(self.count):
+            if self.weights[i] > 0:
+                spread = max(spread, abs(voices[i] - mean))
         self.lessons[0] += 1
         if self.error[0] > 0:
-            error = min(error, MAX_ERROR * self.error[0])
+            error = min(error, max(MAX_ERROR * self.error[0], spread))
         cdef double lessons = max(self.lessons[0], 1.0)
         self.error[0] += (error - self.error[0]) / min(lessons, ERROR_SPAN)
         cdef double rate = pace * max(MIN_RATE, FIRST_RATE / sqrt(lessons))
         if truth < mean:
             rate = -rate
         for i in range(self.count):
-            self.logits[i] += rate * clamp((voices[i] - mean) / self.error[0], 0, MAX_SLOPE)
+            self.logits[i] += clamp(rate * (voices[i] - mean) / self.error[0], 0, MAX_STEP)
         self.refresh()

@@ -15,6 +15,8 @@ cdef struct Extremes:
 cdef struct FenceState:
     Extremes old, young  # The young ones replace the old every SPAN labels.
     double count
+    double positives, log_mean  # How many labels were above 0, and their running mean logarithm.
+    double last, ties  # The last label, and the running share of those that equal the one before.
     double low, high  # The range of the recent labels, but for the most extreme few.
     double mean, deviation  # Running, of the fenced labels. The deviation is the mean absolute one.
 

@@ -1,6 +1,8 @@
 # cython: cdivision=True
 """The range of a number's recent labels, which keeps a wild one from the learners."""
 
+from snowstream.learner.arithmetic cimport double_log
+
 from snowstream.learner.settings import MAX_QUANTITY
 
 # The range is that of the last SPAN to twice as many labels.
@@ -32,12 +34,19 @@ cdef class Fence:
         if state.young.count >= SPAN:
             state.old, state.young.count = state.young, 0
         state.count += 1
+        state.ties += ((label == state.last) - state.ties) / min(max(state.count, 1.0), MEAN_SPAN)
+        state.last = label
         cdef size_t rank = state.count >= MIN_LABELS
         rank += state.count >= LABELS_PER_WITNESS
         state.low, state.high = -state.old.lowest[rank], state.old.highest[rank]
         if state.count <= MIN_LABELS:
-            state.mean = (state.low + state.high) / 2
-            return
+            label = state.mean = (state.low + state.high) / 2
+            state.positives = 0
+        if self.limit(label) > 1 / max_quantity:
+            state.positives += 1
+            state.log_mean += (double_log(self.limit(label)) - state.log_mean) / min(
+                max(state.positives, 1.0), MEAN_SPAN
+            )
         cdef double rate = 1 / min(state.count, MEAN_SPAN), distance = self.limit(label) - state.mean
         state.mean += rate * distance
         state.deviation += rate * (abs(distance) - state.deviation)

@@ -85,6 +85,7 @@ cdef class LinearStages:
         cdef double[TARGETS] misses = [0, 0]  # Of least squares.
         cdef double[4] errors = [0, 0, 0, 0]  # By lane.
         cdef Track* track
+        cdef bint is_clipped = False
         for t in range(count):
             track = self.tracks + t
             reach = MAX_ERRORS * max(track.error, track.recent_error, least_errors[t])
@@ -92,6 +93,7 @@ cdef class LinearStages:
             if track.count < UNCLIPPED_EXAMPLES:
                 reach = MAX_WEIGHT
             error, shift = clamp(truths[t] - self.steady[t], 0, reach), 0
+            is_clipped |= abs(error) >= reach
             follow(track, self.steady[t], error)
             if abs(track.recent_bias) > ONE_SIDED * track.recent_error and not lesson.is_after_run:
                 shift = error / 2
@@ -106,7 +108,8 @@ cdef class LinearStages:
         cdef double recovery = CHANGE_RECOVERY if has_changed else NUMBERS_RECOVERY
         self.least_squares.learn(misses, lesson.weight, recovery)
         self.quantities.link()
-        step(self, errors, lesson.weight, CHANGE_RECOVERY if has_changed else FEATURES_RECOVERY)
+        recovery = CHANGE_RECOVERY if has_changed else FEATURES_RECOVERY
+        step(self, errors, lesson.weight, recovery, is_clipped)
         return 0
 
     cdef int follow_scales(self, Example example, uint64_t now) except -1:
@@ -154,7 +157,9 @@ cdef inline void follow(Track* track, double prediction, double error) noexcept:
     track.recent_bias += (error - track.recent_bias) / RECENT_SPAN
 
 
-cdef void step(LinearStages stages, double* errors, double weight, float recovery) noexcept:
+cdef void step(
+    LinearStages stages, double* errors, double weight, float recovery, bint is_clipped
+) noexcept:
     """Diagonal least squares for the steady lanes, and normalised least squares for the quick."""
     cdef size_t t
     cdef double length = stages.factor * stages.factor * stages.features.square_total
@@ -167,6 +172,8 @@ cdef void step(LinearStages stages, double* errors, double weight, float recover
     for t in range(TARGETS):
         errors[STEADY_WORD + t] *= shrink
         errors[QUICK_WORD + t] /= length * (1 + QUICK_NOISE / weight)
+    if is_clipped:
+        shrink = 0  # The weights have further to go, so they get no surer.
     move(stages.features, stages.factor, errors, shrink)
     move(stages.quantities, 1, errors, shrink)
 

@@ -42,16 +42,19 @@ NAMES = [
 # The forest learns the label less this much of the linear prediction. With all of it, the forest
 # would learn the linear stages' noise; with none, it would have to rebuild every slope from steps.
 cdef double LINEAR_SHARE = 0.5
-# Added to a label before its logarithm is taken, in means of the labels.
-cdef double OFFSET = 0.03
+# Added to a label before its logarithm is taken, in geometric means of the positive labels.
+cdef double OFFSET = 0.05
 # After negative labels, logarithms are not taken for this many examples.
 cdef double PLAIN_EXAMPLES = 16384
+# Where most labels are the same, the usual error may be 0, and all others would count as wild. It is
+# then taken as this many of the labels' deviations.
+cdef double LEAST_ERROR = 0.1
 cdef double LEVEL_RATE = 0.1
-# In mean absolute errors.
-cdef double MAX_ECHO = 8
-# Steps from the neighbours' mean towards their median, and how much they are smoothed.
-cdef size_t MEDIAN_STEPS = 2
-cdef double MEDIAN_SMOOTHING = 0.1
+# How far the echo may go, and the forest's means from its median, in mean absolute errors.
+cdef double MAX_ERRORS = 6
+# Steps towards the neighbours' median, and their smoothing in mean absolute errors.
+cdef size_t MEDIAN_STEPS = 4
+cdef double MEDIAN_SMOOTHING = 0.15
 
 
 # The working scale is that of the logarithms while there is an offset, and else the label's own.
@@ -114,7 +117,6 @@ cdef class NumberCloud(NumberModel):
         cdef LinearStages stages = self.stages
         cdef double* voices = self.voices
         cdef size_t v, target = LOGARITHM if self.running.offset > 0 else PLAIN
-        cdef double base, mean, recent
         stages.predict(example)
         voices[STEADY] = self.fence.limit(stages.steady[PLAIN])
         voices[STEADY + 1] = self.plain(stages.steady[target])
@@ -125,11 +127,7 @@ cdef class NumberCloud(NumberModel):
         voices[FOREST_MEAN] = voices[FOREST_MEDIAN] = voices[FOREST_RECENT] = voices[LINEAR]
         # A rehearsed example has no text, which categories need.
         if example.text and self.forest.look_up(example, 1):
-            base = self.forest_base()
-            self.forest.average(&mean, &recent)
-            voices[FOREST_MEAN] = self.plain(base + mean)
-            voices[FOREST_MEDIAN] = self.plain(base + near_median(self.forest, mean))
-            voices[FOREST_RECENT] = self.plain(base + recent)
+            self.ask_forest(abs(stages.tracks[target].error) + 1e-30)
         voices[QUICK] = self.fence.limit(stages.quick[PLAIN])
         voices[QUICK + 1] = self.plain(stages.quick[target])
         voices[CORRECTED] = self.corrected.mix(voices + LINEAR)
@@ -139,11 +137,20 @@ cdef class NumberCloud(NumberModel):
             copies[v] = voices[v]
         return self.final.mix(voices + CORRECTED)
 
+    cdef void ask_forest(self, double usual_error) noexcept:
+        cdef double mean, recent, base = self.forest_base(), reach = MAX_ERRORS * usual_error
+        cdef double median = self.working(self.voices[LINEAR]) - base
+        median = near_median(self.forest, median, MEDIAN_SMOOTHING * usual_error)
+        self.forest.average(&mean, &recent)
+        self.voices[FOREST_MEAN] = self.plain(base + clamp(mean, median, reach))
+        self.voices[FOREST_MEDIAN] = self.plain(base + median)
+        self.voices[FOREST_RECENT] = self.plain(base + clamp(recent, median, reach))
+
     cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1:
         truth = self.fence.limit(truth)
         cdef double[TARGETS] truths = [truth, self.working(truth)]
-        # So that after a constant stretch any error can be learned.
-        cdef double[TARGETS] least_errors = [1e-5 * self.fence.state.deviation, 1e-5]
+        cdef double least = LEAST_ERROR if self.fence.state.ties > 0.5 else 0
+        cdef double[TARGETS] least_errors = [least * self.fence.state.deviation, least]
         if self.running.count:
             self.stages.learn(truths, least_errors, 1 + (self.running.offset > 0), lesson)
         if not lesson.is_counted:
@@ -173,8 +180,8 @@ cdef class NumberCloud(NumberModel):
         if lesson.is_in_run:
             running.level, running.echo = self.fence.state.mean, 0
             return
-        running.level += LEVEL_RATE * clamp(truth - running.level, 0, reach)
-        truth = clamp(truth, corrected, MAX_ECHO * abs(self.corrected.error[0]))
+        running.level += LEVEL_RATE * lesson.pace * clamp(truth - running.level, 0, reach)
+        truth = clamp(truth, corrected, MAX_ERRORS * abs(self.corrected.error[0]))
         running.echo = self.working(truth) - self.working(corrected)
 
     cdef int follow_labels(self) except -1:
@@ -185,7 +192,9 @@ cdef class NumberCloud(NumberModel):
         if self.fence.state.low < 0:
             running.plain_left = PLAIN_EXAMPLES
         cdef bint was_logarithm = running.offset > 0
-        running.offset = OFFSET * mean if mean > 1e-30 and not running.plain_left else 0
+        running.offset = 0
+        if self.fence.state.positives and not running.plain_left:
+            running.offset = OFFSET * double_exp(self.fence.state.log_mean)
         if not running.count:
             running.level = mean
             self.stages.start_at(PLAIN, mean)
@@ -233,15 +242,11 @@ cdef class NumberCloud(NumberModel):
         return value * (1 - double_exp(-total)) / total if abs(total) > 1e-6 else value
 
 
-cdef double near_median(Forest forest, double centre) noexcept:
-    """From the mean, by iteratively reweighted least squares."""
+cdef double near_median(Forest forest, double centre, double smoothing) noexcept:
+    """Weiszfeld's steps from a first guess. A wild neighbour pulls no harder than any other."""
     cdef size_t i, _
-    cdef double weight, total = 0, weights = 0
+    cdef double weight, total, weights
     cdef Neighbour* neighbours = forest.neighbours
-    for i in range(forest.neighbour_count):
-        total += neighbours[i].share * abs(neighbours[i].target - centre)
-        weights += neighbours[i].share
-    cdef double smoothing = MEDIAN_SMOOTHING * total / weights + 1e-30
     for _ in range(MEDIAN_STEPS):
         total = weights = 0
         for i in range(forest.neighbour_count):

@@ -33,6 +33,8 @@ cdef double MIN_IMPORTANCE = 1e-12
 # In a run of sorted labels: the kept examples learned after each, and the size of the blend's steps.
 cdef int LATE_REHEARSALS = 2, PROMPT_REHEARSALS = 4
 cdef double PACE_IN_RUN = 0.2
+# The blends take an example as at most this many of the usual weight.
+cdef double MAX_PACE = 4
 
 
 cdef class NumberPrediction:
@@ -120,6 +122,8 @@ cdef class Regressor:
         lesson.weight, lesson.rarity = max(weight, MIN_IMPORTANCE), 1
         lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(self.learned, 0))
         lesson.is_counted = self.is_first_round
+        cdef double usual_weight = (features.labels.total[0] + lesson.weight) / (self.learned + 1)
+        lesson.pace = min(lesson.weight / usual_weight, MAX_PACE)
         cdef bint is_kept = lesson.is_counted and isinstance(self.model, NumberCloud)
         features.link_truth(example, &lesson)
         if is_kept:
@@ -129,9 +133,9 @@ cdef class Regressor:
             if not lesson.is_in_run:
                 error = self.fence.limit(truth) - self._fresh.value
                 self.model.teach_gate(example, error, self.interval.state.overall, &lesson)
-                self._judge(served if served and served.unit else &self._fresh, truth, 1)
+                self._judge(served if served and served.unit else &self._fresh, truth, 1, lesson.pace)
             elif served:
-                self._judge(served, truth, PACE_IN_RUN)
+                self._judge(served, truth, PACE_IN_RUN, lesson.pace)
             features.labels.count_example(0, lesson.weight)
         self.model.learn(example, truth, &lesson, self.learned)
         if is_kept:
@@ -159,12 +163,12 @@ cdef class Regressor:
             self._score(example)
             features.link_truth(example, &lesson)
             if not is_late or not self._fresh.unit:
-                self._judge(&self._fresh, self.replay.label, 1)
+                self._judge(&self._fresh, self.replay.label, 1, 1)
             self.replay.compare(predicted - self._fresh.value, truth - self.replay.label)
             self.model.learn(example, self.replay.label, &lesson, self.learned)
         return 0
 
-    cdef void _judge(self, const NumberGuess* guess, double truth, double pace) noexcept:
+    cdef void _judge(self, const NumberGuess* guess, double truth, double pace, double weight) noexcept:
         """The blend and the interval learn from a prediction that had not seen the label."""
         cdef size_t v
         cdef double voices[MAX_VOICES]
@@ -175,7 +179,7 @@ cdef class Regressor:
         self.interval.learn_quantiles(truth - guess.value, guess.unit, pace)
         truth = self.fence.limit(truth)
         self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
-        self.model.learn_vote(voices, truth, pace)
+        self.model.learn_vote(voices, truth, pace * weight)
 
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
         cdef size_t i, count = 0

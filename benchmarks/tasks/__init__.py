@@ -1,0 +1,1 @@
+"""Tags and numbers: accuracy, sorted and late labels, and speed."""
