@@ -40,7 +40,7 @@ def river_microseconds(rows: Sequence[Row], task: str) -> float:
     """Its forest of ten trees, on the numeric fields. For tags it learns the first tag alone."""
     model: Any = ARFRegressor(seed=0) if task == "number" else ARFClassifier(seed=0)
     numeric = [
-        ({key: x for key, x in fields.items() if not isinstance(x, str)}, label)
+        ({key: x for key, x in fields.items() if isinstance(x, int | float)}, label)
         for fields, label in (rows if task == "number" else as_classes(rows))[:RIVER_ROWS]
     ]
 

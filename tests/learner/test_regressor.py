@@ -95,7 +95,7 @@ def test_exponentiated_gradient_follows_its_formula():
     ],
 )
 def test_learners_that_do_not_suit_the_task_are_refused(tasks, learners):
-    with pytest.raises(ValueError, match="; (set|add|use) "):
+    with pytest.raises(ValueError, match=r"; (set|add|use) "):
         NetworkSettings(learners=learners).check_tasks(tasks)
 
 
