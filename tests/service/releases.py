@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 from snowstream.model import migrations, versions
+from snowstream.model.fold import section_name
 
 THIS = versions.FOLD_VERSION
 NEXT = THIS + 1
@@ -10,7 +11,8 @@ NEXT = THIS + 1
 
 def _halve_the_confidences(state):
     """So a model's counts depend on its point of upgrade, as they do under changed rules."""
-    state.fold["scoreboard"]["confidence_sum"] /= 2
+    for name in state.settings.all_targets:
+        state.fold[section_name("scoreboard", name)]["confidence_sum"] /= 2
 
 
 def become(version):
