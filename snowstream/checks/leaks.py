@@ -112,7 +112,8 @@ def _multiples(values: list[bytes], settings: InputSettings, target: int) -> lis
 def _read_labelled(
     values: Iterable[bytes], settings: InputSettings, target: int
 ) -> list[tuple[dict[str, _Features], Truth]]:
-    reader = MessageReader(settings)
+    # A label's marks must all be there, so pairs and parts of words would only hide a leak.
+    reader = MessageReader(settings.model_copy(update={"text": "words"}))
     messages: list[tuple[dict[str, _Features], Truth]] = []
     labels: Counter[Truth] = Counter()
     commonest = 0

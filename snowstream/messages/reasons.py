@@ -7,6 +7,7 @@ from typing import NotRequired, TypedDict
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.learner.inspection import Part
 from snowstream.messages.reader import MessageReader
+from snowstream.messages.rich_text import excerpts
 
 # A reason is there to be read. output.include copies a value whole.
 MAX_CHARACTERS = 200
@@ -25,7 +26,7 @@ class Reason(TypedDict):
     value: object
     weight: float
     words: NotRequired[list[str]]
-    """Of a text, those that spoke most for the label."""
+    """Of a text, the words, pairs and signs that spoke most for the label."""
 
 
 def find_reasons(
@@ -62,9 +63,11 @@ def _shortened(value: object) -> object:
 
 
 def _strongest_words(text: str, parts: list[Part], sign: int) -> list[str]:
-    """As the text spells them."""
-    spellings = {word.lower(): word for word in reversed(_WORD.findall(text))}
-    parts = sorted(parts, key=lambda part: -sign * part.value)
-    tokens = dict.fromkeys(part.token for part in parts if sign * part.value > 0)
-    words = [spellings[token] for token in tokens if token in spellings]
-    return words[:MAX_WORDS] if len(spellings) > 1 else []
+    """As the text spells them. A word is credited with the features that are parts of it."""
+    spellings = {word.lower(): word for word in reversed(_WORD.findall(text))} | excerpts(text)
+    weights: defaultdict[str, float] = defaultdict(float)
+    for part in parts:
+        if part.token in spellings:
+            weights[spellings[part.token]] += sign * part.value
+    words = [word for word in sorted(weights, key=lambda x: -weights[x]) if weights[word] > 0]
+    return words[:MAX_WORDS] if len(set(spellings.values())) > 1 else []

@@ -59,6 +59,9 @@ class InputSettings(Section):
     values: Literal["inferred", "literal"] = "inferred"
     """Literal goes by a value's type alone; inferred also by what it holds, as JSON in a string."""
 
+    text: Literal["rich", "words"] = "rich"
+    """Rich reads a text's words, pairs, parts of words, signs and emoji; words is faster."""
+
     _named_targets: dict[str, Target] = PrivateAttr(default_factory=dict)
 
     def with_targets(self, targets: dict[str, Target]) -> Self:
