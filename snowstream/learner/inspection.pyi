@@ -34,5 +34,7 @@ class Explanation(NamedTuple):
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""
 
-def explain(core: Core, example: Example, label: int = -1, has_conjunctions: bool = False) -> Explanation | None:
+def explain(
+    core: Core, example: Example, label: int = -1, has_conjunctions: bool = False
+) -> Explanation | None:
     """None if no label can be predicted. Any `label` but the likeliest has that as its rival."""

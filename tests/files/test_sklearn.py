@@ -31,7 +31,9 @@ EXPECTED_FAILURES = {
 }
 
 
-@parametrize_with_checks([Classifier(), Regressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks(
+    [Classifier(), Regressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -70,12 +70,16 @@ def test_exponentiated_gradient_follows_its_formula():
     weights = {(name, sign): 0.7 for name in [*"abcde", "bias"] for sign in (1, -1)}
     for strengths, label in weighted(600):
         message = example({"strengths": strengths})
-        active = {(x, sign): sign * s for x, s in (strengths | {"bias": 1}).items() for sign in (1, -1)}
+        active = {
+            (x, sign): sign * s for x, s in (strengths | {"bias": 1}).items() for sign in (1, -1)
+        }
         activation = sum(weights[key] * s for key, s in active.items())
         if network.learned:
             assert network.predict(message).value == pytest.approx(activation, abs=1e-4)
         network.learn(message, label)
-        moved = {x: weights[x] * math.exp(0.04 * (label - activation) * s) for x, s in active.items()}
+        moved = {
+            x: weights[x] * math.exp(0.04 * (label - activation) * s) for x, s in active.items()
+        }
         total = sum(moved.values()) / sum(weights[key] for key in active)
         weights |= {key: weight / total for key, weight in moved.items()}
     assert weights["b", 1] - weights["b", -1] == pytest.approx(-1, abs=0.15)
@@ -225,7 +229,9 @@ def test_an_explanation_gives_each_field_about_its_effect(offset):
     network = regressor()
     errors(network, [(x, y + offset) for x, y in generated(1500, noise=0.3)])
     why = network.explain(example({"a": -2, "b": 1.5e6, "kind": "q"}))
-    by_field = {x: sum(part.value for part in why.parts if part.path == x) for x in ("a", "b", "kind")}
+    by_field = {
+        x: sum(part.value for part in why.parts if part.path == x) for x in ("a", "b", "kind")
+    }
     assert by_field == pytest.approx({"a": -6, "b": 0, "kind": 4}, abs=1.2)
     assert sum(part.value for part in why.parts) + why.rest == pytest.approx(why.value)
     assert network.strongest_features(1)["higher"][0].path == "kind"

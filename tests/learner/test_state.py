@@ -15,9 +15,9 @@ from snowstream.model.settings import ModelSettings
 from tests.learner.collisions import TWO_FIELDS
 from tests.learner.support import (
     ALL_PARTS,
+    LINEAR,
     NETWORKS,
     example,
-    LINEAR,
     probabilities,
     reloaded,
     stream,

@@ -153,7 +153,7 @@ def test_the_estimator_gives_intervals():
     regressor = Regressor().fit(pandas.DataFrame(X), [y["hours"] for y in Y])
     asked = pandas.DataFrame([ASKED])
     ((low, high),) = regressor.predict_interval(asked)
-    assert low < regressor.predict(asked)[0] == pytest.approx(13, abs=0.5) 
+    assert low < regressor.predict(asked)[0] == pytest.approx(13, abs=0.5)
     assert regressor.predict(asked)[0] < high
 
 
