@@ -112,7 +112,8 @@ cdef class Calls:
         if not is_one_example(y) or any([name not in self.names for name in y.keys()]):
             raise Rejected(
                 "bad_label",
-                f"y is {y!r:.200}, but must be a dict of labels by target: {', '.join(self.names)}.",
+                f"y is {y!r:.200}, but must be a dict of labels by target: "
+                f"{', '.join(self.names)}.",
             )
         return [(<TargetCalls>target).truth_of(y.get(name)) for name, target in self.names.items()]
 

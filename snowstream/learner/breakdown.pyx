@@ -18,7 +18,7 @@ def gather(label, value, total, shares, closed):
     for key, learner, share in shares:
         by_learner = by_input.setdefault(key, {})
         by_learner[learner] = by_learner.get(learner, 0.0) + share
-    parts = [Part(*key, sum(by_learner.values()), by_learner) for key, by_learner in by_input.items()]
+    parts = [Part(*key, sum(each.values()), each) for key, each in by_input.items()]
     parts.sort(key=lambda part: -abs(part.value))
     return Breakdown(label, value, parts + closed, total - sum([part.value for part in parts]))
 
@@ -39,7 +39,7 @@ cdef list names_in(Features features, Example example, bint is_open):
             path = path_of(example, f)
             for i in range(example.fields[f].feature_count):
                 feature = example.features + example.fields[f].first_feature + i
-                token = example.text[feature.token_start : feature.token_start + feature.token_length]
+                token = (example.text + feature.token_start)[:feature.token_length]
                 names.append((path, token.decode("utf-8", "replace")))
     return names
 
@@ -55,6 +55,5 @@ cdef list closed_parts(Features features, Example example):
 
 
 cdef list number_paths(Example example):
-    return [
-        path_of(example, f) for f in range(example.field_count) if not isnan(example.fields[f].number)
-    ]
+    cdef size_t f, count = example.field_count
+    return [path_of(example, f) for f in range(count) if not isnan(example.fields[f].number)]

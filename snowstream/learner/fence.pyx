@@ -47,7 +47,8 @@ cdef class Fence:
             state.log_mean += (double_log(self.limit(label)) - state.log_mean) / min(
                 max(state.positives, 1.0), MEAN_SPAN
             )
-        cdef double rate = 1 / min(state.count, MEAN_SPAN), distance = self.limit(label) - state.mean
+        cdef double rate = 1 / min(state.count, MEAN_SPAN)
+        cdef double distance = self.limit(label) - state.mean
         state.mean += rate * distance
         state.deviation += rate * (abs(distance) - state.deviation)
 

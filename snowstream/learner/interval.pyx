@@ -12,14 +12,17 @@ from snowstream.learner.scales cimport clamp
 cdef double TAIL = 0.05
 # The quantile of normal errors, in mean absolute errors.
 cdef double FIRST_QUANTILE = 2.06
-cdef double MIN_STEP = 0.03
-cdef double FIRST_STEP = 2
-cdef double KNOT_SPAN = 300
+cdef double MIN_STEP = 0.012
+cdef double FIRST_STEP = 1.2
+cdef double KNOT_SPAN = 1000
 cdef double RECENT_SPAN = 100
+# Recent errors within this factor of the usual ones are chance, and do not move the interval.
+cdef double CALM_RATIO = 1.2
 # A knot starts from the overall error, as if it had seen it this often.
 cdef double PRIOR_MASS = 3
 # An error counts as at most this many usual ones.
 cdef double MAX_RATIO = 10
+cdef double MAX_CHANGE = 1000
 
 
 cdef inline double position_of(double place) noexcept:
@@ -47,7 +50,8 @@ cdef class Interval:
         return total / (left + right + PRIOR_MASS)
 
     cdef double unit(self, double place) noexcept:
-        return self.usual_error(place) * self.state.recent
+        cdef double recent = self.state.recent
+        return self.usual_error(place) * recent / max(1 / CALM_RATIO, min(recent, CALM_RATIO))
 
     cdef void learn_size(self, double place, double error, double pace) noexcept:
         cdef IntervalState* state = self.state
@@ -58,7 +62,7 @@ cdef class Interval:
         if usual > 1e-150:
             error = min(error, MAX_RATIO * usual * max(state.recent, 1.0))
             state.recent += pace * (error / usual - state.recent) / RECENT_SPAN
-            state.recent = clamp(state.recent, 500, 499.999)
+            state.recent = max(1 / MAX_CHANGE, min(state.recent, MAX_CHANGE))
         state.overall += (error - state.overall) / min(max(state.count, 1.0), KNOT_SPAN / pace)
         for knot in range(k, k + 2):
             share = 1 - abs(position - knot)

@@ -29,7 +29,7 @@ cdef class LeastSquares:
         self.kalman = Kalman(MAX_COLUMNS, PRIOR_VARIANCE)
 
     def arrays(self):
-        return {"least_squares.columns": self._columns, "least_squares.covariance": self.kalman.stored}
+        return {"numbers.columns": self._columns, "numbers.covariance": self.kalman.stored}
 
     cdef size_t column_count(self) noexcept:
         cdef size_t count = 1
@@ -59,9 +59,8 @@ cdef class LeastSquares:
                 self.has_strangers |= not c
                 if c:
                     column, self.fields[c] = self.columns + c, f
-                    self.inputs[c] = clamp(
-                        (example.fields[f].number - column.mean) / column.deviation, 0, MAX_DEVIATIONS
-                    )
+                    distance = example.fields[f].number - column.mean
+                    self.inputs[c] = clamp(distance / column.deviation, 0, MAX_DEVIATIONS)
         for t in range(TARGETS):
             self.values[t] = 0
             for c in range(count):

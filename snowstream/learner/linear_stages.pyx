@@ -129,7 +129,8 @@ cdef class LinearStages:
         ]
         for stage in range(stage_count - 1):
             word = target + (QUICK_WORD if stage else STEADY_WORD)
-            found += zip(active_names(self.features, example), terms(self.features, word, self.factor))
+            names = active_names(self.features, example)
+            found += zip(names, terms(self.features, word, self.factor))
             found += zip(self.quantities.names(example), terms(self.quantities, word, 1))
         return found
 
@@ -141,8 +142,9 @@ cdef inline double lane_sum(LinearStages stages, size_t word) noexcept:
 
 cdef list terms(Activity activity, size_t word, double factor):
     cdef size_t i
+    cdef float* words = activity.table.words
     return [
-        row_cells(row_at(activity.table.words, activity.rows[i]))[word] * factor * activity.strengths[i]
+        row_cells(row_at(words, activity.rows[i]))[word] * factor * activity.strengths[i]
         if activity.rows[i] else 0.0
         for i in range(activity.count)
     ]

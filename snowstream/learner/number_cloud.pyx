@@ -46,8 +46,8 @@ cdef double LINEAR_SHARE = 0.5
 cdef double OFFSET = 0.05
 # After negative labels, logarithms are not taken for this many examples.
 cdef double PLAIN_EXAMPLES = 16384
-# Where most labels are the same, the usual error may be 0, and all others would count as wild. It is
-# then taken as this many of the labels' deviations.
+# Where most labels are the same, the usual error may be 0, and all others would count as wild.
+# It is then taken as this many of the labels' deviations.
 cdef double LEAST_ERROR = 0.1
 cdef double LEVEL_RATE = 0.1
 # How far the echo may go, and the forest's means from its median, in mean absolute errors.
@@ -146,7 +146,9 @@ cdef class NumberCloud(NumberModel):
         self.voices[FOREST_MEDIAN] = self.plain(base + median)
         self.voices[FOREST_RECENT] = self.plain(base + clamp(recent, median, reach))
 
-    cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1:
+    cdef int learn(
+        self, Example example, double truth, const Lesson* lesson, uint64_t now
+    ) except -1:
         truth = self.fence.limit(truth)
         cdef double[TARGETS] truths = [truth, self.working(truth)]
         cdef double least = LEAST_ERROR if self.fence.state.ties > 0.5 else 0

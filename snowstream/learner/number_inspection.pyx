@@ -26,7 +26,8 @@ def strongest_features(NumberModel model, Py_ssize_t count):
     heaps = {"higher": [], "lower": []}
     while address:
         row = row_at(table.words, address)
-        strength = model.effect(row_cells(row), length) * row.seen / (row.seen + HALF_TRUST_EXAMPLES)
+        strength = model.effect(row_cells(row), length)
+        strength *= row.seen / (row.seen + HALF_TRUST_EXAMPLES)
         if strength and row.key != BIAS_KEY and field_tag(row, table.width) not in closed:
             heap = heaps["higher" if strength > 0 else "lower"]
             push = heapq.heappush if len(heap) < count else heapq.heappushpop

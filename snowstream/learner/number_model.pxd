@@ -14,7 +14,9 @@ cdef class NumberModel:
     cdef size_t evidence_word  # Where a link keeps its feature's mean error, for the gate.
 
     cdef double predict(self, Example example, double* voices) except? -1
-    cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1
+    cdef int learn(
+        self, Example example, double truth, const Lesson* lesson, uint64_t now
+    ) except -1
     cdef void learn_vote(self, const double* voices, double truth, double pace) noexcept
     cdef double effect(self, const float* cell, double count) noexcept
     cdef int teach_gate(

@@ -67,7 +67,9 @@ cdef class NumberModel:
         """Fills `voices`, and returns their blend. Nothing learned changes."""
         raise NotImplementedError
 
-    cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1:
+    cdef int learn(
+        self, Example example, double truth, const Lesson* lesson, uint64_t now
+    ) except -1:
         """Learns the example last predicted, whose features have been linked."""
         raise NotImplementedError
 

@@ -105,7 +105,9 @@ cdef class TextbookModel(NumberModel):
             voices[v] = self.activations[v] = clamp(total, 0, max_quantity)
         return self.blend.mix(voices)
 
-    cdef int learn(self, Example example, double truth, const Lesson* lesson, uint64_t now) except -1:
+    cdef int learn(
+        self, Example example, double truth, const Lesson* lesson, uint64_t now
+    ) except -1:
         cdef size_t v
         for v in range(self.blend.count):
             (<GradientDescent>self.rules[v]).update(

@@ -46,4 +46,6 @@ cdef class Regressor:
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef int _score(self, Example example) except -1
     cdef int _rehearse(self, double truth, bint is_late) except -1
-    cdef void _judge(self, const NumberGuess* guess, double truth, double pace, double weight) noexcept
+    cdef void _judge(
+        self, const NumberGuess* guess, double truth, double pace, double weight
+    ) noexcept

@@ -30,7 +30,7 @@ from snowstream.learner.state import Outline, read_sections, unwrap, write_secti
 
 cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
 cdef double MIN_IMPORTANCE = 1e-12
-# In a run of sorted labels: the kept examples learned after each, and the size of the blend's steps.
+# In a run of sorted labels: the kept examples learned after each, and the blends' pace.
 cdef int LATE_REHEARSALS = 2, PROMPT_REHEARSALS = 4
 cdef double PACE_IN_RUN = 0.2
 # The blends take an example as at most this many of the usual weight.
@@ -92,7 +92,8 @@ cdef class Regressor:
         for v in range(<size_t>len(self.learner_names)):
             guess.voices[v] = voices[v] - value
         if self.fence.state.deviation > 0:
-            guess.place = clamp((value - self.fence.state.mean) / self.fence.state.deviation, 0, 1e6)
+            distance = value - self.fence.state.mean
+            guess.place = clamp(distance / self.fence.state.deviation, 0, 1e6)
         guess.value, guess.unit = value, clamp(self.interval.unit(guess.place), 0, max_quantity)
         guess.low = value - guess.unit * self.interval.state.below
         guess.high = value + guess.unit * self.interval.state.above
@@ -124,16 +125,19 @@ cdef class Regressor:
         lesson.is_counted = self.is_first_round
         cdef double usual_weight = (features.labels.total[0] + lesson.weight) / (self.learned + 1)
         lesson.pace = min(lesson.weight / usual_weight, MAX_PACE)
+        cdef bint is_late = served != NULL
         cdef bint is_kept = lesson.is_counted and isinstance(self.model, NumberCloud)
         features.link_truth(example, &lesson)
         if is_kept:
-            lesson.is_in_run = lesson.is_after_run = self.replay.observe(truth, served != NULL)
+            lesson.is_in_run = lesson.is_after_run = self.replay.observe(truth, is_late)
         if lesson.is_counted:
             self.fence.observe(truth)
             if not lesson.is_in_run:
                 error = self.fence.limit(truth) - self._fresh.value
                 self.model.teach_gate(example, error, self.interval.state.overall, &lesson)
-                self._judge(served if served and served.unit else &self._fresh, truth, 1, lesson.pace)
+                if not served or not served.unit:  # It was served before any error was known.
+                    served = &self._fresh
+                self._judge(served, truth, 1, lesson.pace)
             elif served:
                 self._judge(served, truth, PACE_IN_RUN, lesson.pace)
             features.labels.count_example(0, lesson.weight)
@@ -141,7 +145,7 @@ cdef class Regressor:
         if is_kept:
             self.replay.keep(example, truth, lesson.weight, self.learned)
         if lesson.is_in_run:
-            self._rehearse(truth, served != NULL)
+            self._rehearse(truth, is_late)
         self.learned += 1
         return enforce_limits(self)
 
@@ -153,7 +157,7 @@ cdef class Regressor:
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
         lesson.is_after_run = True
-        if self.replay.run_length() > min(self.learned // 2, <uint64_t>WINDOW_ROWS // 2) and not is_late:
+        if not is_late and 2 * self.replay.run_length() > min(self.learned, <uint64_t>WINDOW_ROWS):
             self.model.drop_trees()  # It would know one end of the range alone.
         for turn in range(LATE_REHEARSALS if is_late else PROMPT_REHEARSALS):
             example = self.replay.draw(features.table, chance(self.learned, 2 + turn))
@@ -168,7 +172,9 @@ cdef class Regressor:
             self.model.learn(example, self.replay.label, &lesson, self.learned)
         return 0
 
-    cdef void _judge(self, const NumberGuess* guess, double truth, double pace, double weight) noexcept:
+    cdef void _judge(
+        self, const NumberGuess* guess, double truth, double pace, double weight
+    ) noexcept:
         """The blend and the interval learn from a prediction that had not seen the label."""
         cdef size_t v
         cdef double voices[MAX_VOICES]
@@ -229,7 +235,8 @@ cdef void move_to(NumberGuess* guess, double value) noexcept:
     cdef double shift = value - guess.value
     for v in range(MAX_VOICES):
         guess.voices[v] -= shift
-    guess.value, guess.low, guess.high = value, min(guess.low + shift, value), max(guess.high + shift, value)
+    guess.value = value
+    guess.low, guess.high = min(guess.low + shift, value), max(guess.high + shift, value)
 
 
 cdef int enforce_limits(Regressor regressor) except -1:

@@ -12,6 +12,7 @@ cdef struct Order:
     double rising, falling  # How many labels in a row were no lower than the last, and no higher.
     double longest  # Of the runs that have ended, decayed.
     double concordance  # In a run: how far predictions rank two examples as their labels do.
+    double comparisons
     double aftermath  # For how many more lessons a run of late labels still shows.
 
 

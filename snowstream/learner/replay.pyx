@@ -44,7 +44,7 @@ cdef class Replay:
         if self.run_length() <= before:
             order.longest = max(order.longest * LONGEST_DECAY, before)
         if not self.is_long():
-            order.concordance = 0
+            order.concordance = order.comparisons = 0
         if is_late and self.run_length() >= LATE_RUN:
             order.aftermath = AFTERMATH
         return order.aftermath > 0 or self.is_long()
@@ -59,12 +59,15 @@ cdef class Replay:
     cdef void compare(self, double predicted, double true) noexcept:
         """Takes the differences between an example of the run and a rehearsed one."""
         cdef double agreement = ((predicted > 0) - (predicted < 0)) * ((true > 0) - (true < 0))
+        cdef Order* order = self.order
         if true:
-            self.order.concordance += (agreement - self.order.concordance) / CONCORDANCE_SPAN
+            order.comparisons = min(max(order.comparisons, 0.0) + 1, CONCORDANCE_SPAN)
+            order.concordance += (agreement - order.concordance) / order.comparisons
 
     cdef bint is_counter(self) noexcept:
         """Whether the labels run and the features say nothing of them, as with a running total."""
-        return self.is_long() and self.order.concordance < MIN_CONCORDANCE
+        cdef bint is_late = self.order.aftermath > 0
+        return self.is_long() and not is_late and self.order.concordance < MIN_CONCORDANCE
 
     cdef int keep(self, Example example, double label, double weight, uint64_t learned) except -1:
         cdef list records = self.records

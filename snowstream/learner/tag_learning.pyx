@@ -8,7 +8,11 @@ from snowstream.learner.tag_vote cimport UNTAGGED, is_binary, neutral_score
 from snowstream.learner.view cimport View
 from snowstream.learner.voter cimport MAX_RIVALS
 
-# A node's margin has two sides, where a class's has one. So `regularization` and `rivals` double.
+from snowstream.learner import numeric
+
+cdef type NumericArow = numeric.NumericArow
+
+# A node's margin has two sides, where a class's has one. So `regularization` doubles.
 cdef size_t SIDES = 2
 # As for a class: every number is in every example, so its weights would freeze.
 cdef float VARIANCE_RECOVERY = 0.002
@@ -53,7 +57,7 @@ cdef class TagTrainer:
             if voter.has_threshold:
                 voter.learn(&lesson)
             elif is_binary(voter):
-                demote(<MarginLearner>voter, &lesson)
+                demote(<MarginLearner>voter, tag_count, &lesson)
         return 0
 
     cdef int _promote(self, Voter voter, float score, const Lesson* lesson) except -1:
@@ -90,10 +94,10 @@ cdef int observe_further(Cloud cloud, Example example, Lesson lesson) except -1:
     return 0
 
 
-cdef int demote(MarginLearner learner, const Lesson* lesson) except -1:
-    """Only the strongest few false tags, which bounds the links that an example makes."""
+cdef int demote(MarginLearner learner, size_t tag_count, const Lesson* lesson) except -1:
+    """Only `rivals` false tags for each true one, which bounds the links that an example makes."""
     cdef size_t rivals[MAX_RIVALS]
-    cdef size_t i, wanted = min(SIDES * learner.rivals, <size_t>MAX_RIVALS)
+    cdef size_t i, wanted = min(learner.rivals * tag_count, <size_t>MAX_RIVALS)
     cdef float score
     learner.scores[UNTAGGED] = neutral_score(learner)
     for i in range(learner.strongest_rivals(UNTAGGED, 1, wanted, rivals)):
@@ -118,7 +122,7 @@ cdef void move(
         for i in range(links.count):
             words[links.cells[i] + learner.lane] += loss * links.strengths[i]
         return
-    if learner.rule == "numeric_arow":
+    if type(learner) is NumericArow:
         variances = words + (<Arow>learner).variance_word
         for i in range(links.count):
             variances[links.cells[i]] += VARIANCE_RECOVERY * (1 - variances[links.cells[i]])

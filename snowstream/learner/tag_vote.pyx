@@ -54,21 +54,35 @@ cdef float neutral_score(Voter voter) noexcept:
     return voter.threshold if voter.has_threshold else MARGIN_THRESHOLD
 
 
-cdef inline Quad inputs_of(Voter voter, size_t k) noexcept:
-    """For four labels."""
+# How a voter's numbers become an input: less the origin, times the scale, and within the bounds.
+cdef struct Reading:
+    const float* values
+    float origin, scale, lowest, highest
+
+
+cdef inline Reading reading_of(Voter voter) noexcept:
+    """A forest's score is a share of neighbours. Any other that only ranks gives its gap."""
+    if is_binary(voter):
+        scale = THRESHOLD_SCALE if voter.has_threshold else 1
+        return Reading(voter.scores, neutral_score(voter), scale, -MAX_INPUT, MAX_INPUT)
     if type(voter) is ForestVoter:
-        return quad_max(quad_load(voter.scores + k), quad_of(0)) * quad_of(GAP_SCALE)
-    if not is_binary(voter):
-        return quad_load(voter.gaps + k) * quad_of(GAP_SCALE)
-    cdef Quad lead = quad_load(voter.scores + k) - quad_of(neutral_score(voter))
-    lead = lead * quad_of(THRESHOLD_SCALE if voter.has_threshold else 1)
-    return quad_min(quad_max(lead, quad_of(-MAX_INPUT)), quad_of(MAX_INPUT))
+        return Reading(voter.scores, 0, GAP_SCALE, 0, MAX_INPUT)
+    return Reading(voter.gaps, 0, GAP_SCALE, -MAX_INPUT, 0)
+
+
+cdef inline void add_inputs(Reading reading, float* inputs, size_t size) noexcept:
+    cdef size_t k
+    cdef Quad value
+    for k in range(0, size, 4):
+        value = (quad_load(reading.values + k) - quad_of(reading.origin)) * quad_of(reading.scale)
+        value = quad_min(quad_max(value, quad_of(reading.lowest)), quad_of(reading.highest))
+        quad_store(inputs + k, quad_load(inputs + k) + value)
 
 
 cdef float input_of(Voter voter, size_t label) noexcept:
-    cdef float inputs[4]
-    quad_store(inputs, inputs_of(voter, label & ~(<size_t>3)))
-    return inputs[label & 3]
+    cdef Reading reading = reading_of(voter)
+    cdef float value = (reading.values[label] - reading.origin) * reading.scale
+    return float_min(float_max(value, reading.lowest), reading.highest)
 
 
 cdef class TagVote(Vote):
@@ -134,7 +148,7 @@ cdef class TagVote(Vote):
     cdef void _read(self, list voters) noexcept:
         cdef size_t k, size = self.labels.padded_count
         cdef float* inputs = self.inputs
-        cdef float* own
+        cdef Reading gaps
         cdef Quad share, unit = quad_of(1 / (self.labels.total[0] + 1))
         cdef Voter voter
         cdef bint has_rivalry = False
@@ -144,14 +158,11 @@ cdef class TagVote(Vote):
             quad_store(inputs + CONSTANT * size + k, quad_of(1))
             quad_store(inputs + PRIOR * size + k, quad_log(share) * quad_of(GAP_SCALE))
         for voter in voters:
-            own = inputs + (FIRST_SEAT + voter.seat) * size
-            for k in range(0, size, 4):
-                quad_store(own + k, quad_load(own + k) + inputs_of(voter, k))
+            add_inputs(reading_of(voter), inputs + (FIRST_SEAT + voter.seat) * size, size)
             if not has_rivalry and isinstance(voter, MarginLearner):
                 has_rivalry = True
-                for k in range(0, size, 4):
-                    share = quad_load(voter.gaps + k) * quad_of(GAP_SCALE)
-                    quad_store(inputs + RIVALRY * size + k, share)
+                gaps = Reading(voter.gaps, 0, GAP_SCALE, -MAX_INPUT, 0)
+                add_inputs(gaps, inputs + RIVALRY * size, size)
 
     cdef void _average_nodes(self, list voters) noexcept:
         """SNoW's vote: the mean of the nodes' sigmoids, by their cloud confidences."""
@@ -182,7 +193,9 @@ cdef class TagVote(Vote):
     cdef double weight(self, size_t index, size_t label) noexcept:
         return self.weights[index] + (<float*>(<Floats>self._offsets[index]).data)[label]
 
-    cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept:
+    cdef void learn_tags(
+        self, const float* truths, const Lesson* lesson, uint64_t learned
+    ) noexcept:
         """`truths` has 1 or 0 for each label."""
         cdef size_t k
         cdef double weight = lesson.weight * (PACE_IN_RUN if lesson.is_after_run else 1)

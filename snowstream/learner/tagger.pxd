@@ -40,5 +40,7 @@ cdef class Tagger:
     cpdef int check_tags(self, object tags) except -1
     cdef Py_ssize_t find_label(self, str label) except -2
     cpdef TagPrediction predict(self, Example example)
-    cdef int teach(self, Example example, object tags, double weight, const TagGuess* served) except -1
+    cdef int teach(
+        self, Example example, object tags, double weight, const TagGuess* served
+    ) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1

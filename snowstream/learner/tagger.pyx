@@ -86,7 +86,7 @@ cdef class TagRehearsal(Rehearsal):
         self._example.candidates = None
         cloud.score(self._example, -1)
         self.vote.collect(cloud.voters, scratch)
-        cdef list tags = [k for name in names if cloud.labels.competes(k := cloud.labels.indexes[name])]
+        cdef list tags = [k for k in map(cloud.labels.indexes.get, names) if cloud.labels.competes(k)]
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
         lesson.weight = self._example.weight
@@ -176,11 +176,14 @@ cdef class TagCore(Core):
         return 0
 
     cdef int rehearse(self, Example example, list tags, Lesson lesson, bint is_late) except -1:
-        """The example counts for the tag whose streak it continues, if there is one."""
+        """The example counts for the tag whose streak it continues, or else for its commonest."""
         cdef list candidates = example.candidates
-        for tag in tags:
-            if self.rehearsal.runs.streaks[<size_t>tag]:
-                lesson.truth = tag
+        cdef double* streaks = self.rehearsal.runs.streaks
+        cdef double* examples = self.cloud.labels.positives
+        cdef size_t k
+        for k in tags:
+            if streaks[k] or (not streaks[lesson.truth] and examples[k] > examples[lesson.truth]):
+                lesson.truth = k
         self.rehearsal.judge(&lesson)
         example.candidates = [self.labels[tag] for tag in sorted(tags)]
         try:
@@ -260,7 +263,9 @@ cdef class Tagger:
             raise ValueError("expected what TagPrediction.guess gave")
         self.teach(example, tags, weight, NULL if served is None else <TagGuess*><char*>served)
 
-    cdef int teach(self, Example example, object tags, double weight, const TagGuess* served) except -1:
+    cdef int teach(
+        self, Example example, object tags, double weight, const TagGuess* served
+    ) except -1:
         """`served` is what was predicted when the example came, if its label is late; else NULL."""
         if not 0 < weight <= max_importance:
             raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")

@@ -156,10 +156,11 @@ def test_the_interval_holds_nine_in_ten_and_widens_with_the_noise(delay):
     assert fmean(widths[1]) > 3 * fmean(widths[0])
 
 
-def test_a_sorted_file_does_not_wreck_it():
+@pytest.mark.parametrize(("count", "bound"), [(150, 2.5), (2000, 1.5)])
+def test_a_sorted_file_does_not_wreck_it(count, bound):
     network = regressor()
-    errors(network, sorted(generated(2000), key=lambda row: row[1]))
-    assert fmean(errors(network, generated(300, seed=1), learns=False)) < 1.5 * NOISE
+    errors(network, sorted(generated(count), key=lambda row: row[1]))
+    assert fmean(errors(network, generated(300, seed=1), learns=False)) < bound * NOISE
 
 
 def test_late_labels_sorted_in_batches_do_not_wreck_it():
