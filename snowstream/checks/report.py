@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from snowstream.checks.reading import ExamplesSample, LabelsSample
 from snowstream.errors import SnowstreamError, UsageError
+from snowstream.messages.targets import UNNAMED, about_target
 
 Level = Literal["ok", "note", "warning", "problem"]
 
@@ -59,8 +60,8 @@ class Report:
             "problems": self.count("problem"),
             "warnings": self.count("warning"),
             "findings": [finding._asdict() for finding in self.findings],
-            "examples": self.examples and asdict(self.examples),
-            "labels": self.labels and asdict(self.labels),
+            "examples": self.examples and self.examples.as_json(),
+            "labels": self.labels and self.labels.as_json(),
         }
 
 
@@ -70,6 +71,8 @@ class Check:
 
     report: Report
     name: str
+    target: str = UNNAMED
+    """The one of the model's `targets` that it is about, if any."""
 
     @property
     def is_clean(self) -> bool:
@@ -91,6 +94,7 @@ class Check:
 
     def _add(self, level: Level, text: str) -> None:
         """One cause, such as a missing ACL, can stop several checks. It is told once."""
+        text = about_target(self.target, text)
         if all(finding.text != text for finding in self.report.findings):
             self.report.findings.append(Finding(self.name, level, text))
 
