@@ -29,7 +29,10 @@ def with_targets(messages, seed):
         if kind == "examples" and isinstance(value, str):
             example = json.loads(value)
             tags = [f"of{divisor}" for divisor in (2, 3, 5) if example["amount"] % divisor == 0]
-            for name, label in (("tags", tags), ("hours", example["amount"] / 8)):
+            for name, label in (
+                ("tags", tags),
+                ("hours", example["amount"] / 8 + chance.randrange(20)),
+            ):
                 if chance.random() < 0.7:
                     example[name] = label
                 else:
