@@ -257,7 +257,7 @@ class NetworkSettings(Section):
     @field_validator("learners")
     @classmethod
     def _name_learners(cls, learners: list[Learner]) -> list[Learner]:
-        rules = [learner.rule for learner in learners]
+        rules: list[str] = [learner.rule for learner in learners]
         for rule in ("numeric_arow", "multinomial_bayes", *FOREST_RULES):
             if rules.count(rule) > 1:
                 raise ValueError(f"only one learner may have the rule {rule}")
