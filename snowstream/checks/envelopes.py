@@ -11,6 +11,7 @@ from snowstream.errors import Rejected
 from snowstream.messages.display import some
 from snowstream.messages.reader import MessageReader, open_envelope
 from snowstream.messages.settings import RECORD_KEY, EnvelopeKind, InputSettings
+from snowstream.messages.targets import UNNAMED
 
 # So many messages show their form, in a few milliseconds.
 MAX_MESSAGES = 200
@@ -40,7 +41,10 @@ def envelope_cautions(
         return []
     config = _config_for(settings, kind, columns, keys)
     if settings.envelope not in (kind, "debezium"):
-        label = "" if config.get("label", settings.label) in columns else ", label: COLUMN"
+        has_label = (
+            UNNAMED not in settings.targets or config.get("label", settings.label) in columns
+        )
+        label = "" if has_label else ", label: COLUMN"
         return [
             f"The messages are {_NAMES[kind]}, and input.envelope is {settings.envelope}. So a "
             "row is predicted at each change, and its decimals and times may be misread. Use "
@@ -68,7 +72,8 @@ def _config_for(
 ) -> dict[str, str]:
     config = {"envelope": kind}
     for role, path in settings.reserved.items():
-        if (column := _ENVELOPE_PATH.sub("", path)) != path and column in columns:
+        column = _ENVELOPE_PATH.sub("", path)
+        if column != path and column in columns and role in InputSettings.model_fields:
             config[role] = column
     id_ = config.get("id", settings.id)
     if id_ not in (None, RECORD_KEY) and str(id_).partition(".")[0] not in columns:

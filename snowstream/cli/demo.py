@@ -67,7 +67,9 @@ def demo(
         view = DemoView("snowstream routes generated tickets", note)
         chunks = _generated_chunks(has_targets=bool(targets))
     else:
-        view = DemoView(f"snowstream learns {file}", "How often it is right, over the file.")
+        is_number = {target.task for target in config.all_targets.values()} == {"number"}
+        note = f"How often {'the interval holds' if is_number else 'it is right'}, over the file."
+        view = DemoView(f"snowstream learns {file}", note)
         chunks = read_file(file, config.input, options)
     screen, bad_rows = stderr_console if as_json else console, BadRows(file or "The demo")
     stop, began, row_count = stop_on_signals(), time.monotonic(), 0

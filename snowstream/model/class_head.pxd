@@ -12,8 +12,6 @@ cdef class ClassHead(Head):
     cdef readonly Prediction prediction  # The latest.
     cdef Prediction nothing
     cdef Guess latest, waited
-    # For each label that has a threshold: the scored examples that were given it, and rightly.
-    cdef readonly object answered, answered_right
 
     # The guess that was last counted, and what was given out for it.
     cdef Guess counted

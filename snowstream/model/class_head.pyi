@@ -1,5 +1,3 @@
-from collections import Counter
-
 from snowstream.learner.core import Core
 from snowstream.learner.vote import Prediction
 from snowstream.messages.decision import Decision
@@ -8,7 +6,5 @@ from snowstream.model.head import Head
 class ClassHead(Head):
     core: Core
     prediction: Prediction
-    answered: Counter[str]
-    answered_right: Counter[str]
     def __init__(self, name: str, core: Core) -> None: ...
     def decision(self) -> Decision: ...

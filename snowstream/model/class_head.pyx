@@ -12,8 +12,6 @@ from snowstream.messages.limits cimport MAX_TOP
 from snowstream.model.head cimport write_ranked
 from snowstream.model.scoreboard cimport Scoreboard
 
-from collections import Counter
-
 from snowstream.errors import Rejected
 from snowstream.learner.inspection import explain
 from snowstream.messages.reasons import find_reasons
@@ -31,7 +29,6 @@ cdef class ClassHead(Head):
         self.guess_size = sizeof(Guess) - sizeof(uint16_t) * (MAX_SEATS - seat_count)
         self.prediction = self.nothing = Prediction(seat_count)
         self.nothing._clear(core.cloud.labels)
-        self.answered, self.answered_right = Counter(), Counter()
         self.guessed_labels = [None] * GUESSED_LABELS
 
     cdef uint64_t step(self) except? 0:

@@ -12,6 +12,8 @@ cdef class Head:
     cdef readonly Scoreboard scoreboard
     cdef public bint is_learning
     cdef public DecisionRule rule
+    # For each label that has a threshold: the scored examples that were given it, and rightly.
+    cdef readonly object answered, answered_right
 
     # A guess is what is kept of a prediction until its label comes: a struct of the task's own.
     cdef void* guess  # Of the latest prediction.

@@ -1,3 +1,5 @@
+from collections import Counter
+
 from snowstream.learner.core import Core
 from snowstream.learner.regressor import Regressor
 from snowstream.learner.tagger import Tagger
@@ -14,6 +16,8 @@ class Head:
     scoreboard: Scoreboard
     is_learning: bool
     rule: DecisionRule
+    answered: Counter[str]
+    answered_right: Counter[str]
     labels: list[str]
     def answer(self) -> Truth | None: ...
     def reasons(self, reader: MessageReader, count: int) -> list[Reason]: ...

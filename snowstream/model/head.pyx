@@ -1,5 +1,7 @@
 """Predict, score, learn: the steps that the fold and `snowstream.Network` both take."""
 
+from collections import Counter
+
 
 cdef class Head:
     """One target's network and its scores. Each task has a subclass.
@@ -11,6 +13,7 @@ cdef class Head:
     def __init__(self, str name, str task, network, Scoreboard scoreboard not None):
         self.name, self.task, self.network, self.scoreboard = name, task, network, scoreboard
         self.is_learning, self.rule = True, DecisionRule()
+        self.answered, self.answered_right = Counter(), Counter()
 
     @property
     def labels(self):

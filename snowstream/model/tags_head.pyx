@@ -110,6 +110,9 @@ cdef class TagsHead(Head):
         for place in range(guess.count):
             guessed.append(self.tagger.labels[guess.labels[place]])
             probabilities[place] = guess.probabilities[place]
+            if probabilities[place] >= <double>self.rule.thresholds.get(guessed[place], 2):
+                self.answered[guessed[place]] += 1
+                self.answered_right[guessed[place]] += guessed[place] in tags
         self.scored_tags = guessed[:guess.chosen]
         # So the scoreboard holds no more tags than the network may, unless that is only tested.
         tags = self.fitting(tags) if self.is_learning or self.tagger.settings.labels else tags

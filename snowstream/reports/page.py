@@ -65,7 +65,14 @@ def _summary_parts(summary: Summary) -> list[str]:
     details = list(map(_folded, by_label)) if scores.labels else []
     if task != "class":
         fields = [_section("Fields", "", gates)] if summary.gates else []
-        return [top, *cautions, *_task_charts(models, task), *fields, *details]
+        return [
+            top,
+            *cautions,
+            *_rare_sections(summary),
+            *_task_charts(models, task),
+            *fields,
+            *details,
+        ]
     learners, steps = tables.learner_table(summary), tables.cutoff_table(scores, CUTOFF_PERCENTS)
     return [
         top,

@@ -9,7 +9,6 @@ from snowstream.checks.spelling import lookalike_labels
 from snowstream.learner.core import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.messages.targets import Task, about_target
-from snowstream.model.class_head import ClassHead
 from snowstream.model.head import Head
 from snowstream.model.model import Model
 from snowstream.reports.measures import weakness
@@ -54,7 +53,7 @@ class Summary:
         scores = Scores.of([head.scoreboard for head in heads])
         known = [label for head in heads for label in head.labels]
         lookalikes = lookalike_labels([*known, *scores.tally.label_scored], target.map)
-        thresholds = _thresholds([head for head in heads if isinstance(head, ClassHead)], scores)
+        thresholds = [] if target.task == "number" else _thresholds(heads, scores)
         configured = {*configured_thresholds, *(each.label for each in thresholds)}
         shares, gates = _vote_shares(heads, scores), _gates(heads)
         return Summary(
@@ -83,10 +82,13 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         scores = self.scores
-        of_labels = {"by_label": scores.labels_as_json(), "lookalike_labels": self.lookalikes}
+        of_labels = {
+            "by_label": scores.labels_as_json(),
+            "lookalike_labels": self.lookalikes,
+            "thresholds": [score._asdict() for score in self.thresholds],
+        }
         of_class = {
             "rare_labels": scores.rare_labels,
-            "thresholds": [score._asdict() for score in self.thresholds],
             "confusions": [each._asdict() for each in scores.confusions[:MAX_LISTED_CONFUSIONS]],
             "learner_accuracy": scores.learner_accuracies(),
         }
@@ -98,9 +100,11 @@ class Summary:
         }
 
 
-def _thresholds(heads: list[ClassHead], scores: Scores) -> list[ThresholdScore]:
+def _thresholds(heads: list[Head], scores: Scores) -> list[ThresholdScore]:
     found = []
-    for label, threshold in heads[0].rule.thresholds.items() if heads else ():
+    for label, threshold in heads[0].rule.thresholds.items():
+        if heads[0].name and label not in scores.tally.label_scored:  # It may be another target's.
+            continue
         given = sum(head.answered[label] for head in heads)
         right = sum(head.answered_right[label] for head in heads)
         examples = scores.tally.label_scored[label]

@@ -11,6 +11,7 @@ import pytest
 
 from snowstream.checks.tasks import task_cautions
 from tests.checks.site import LABELS
+from tests.envelopes.events import event
 from tests.service.rig import TARGETS, tickets, without_label
 
 TICKETS = tickets(300, targets=True)
@@ -158,3 +159,20 @@ def test_doctor_is_content_with_three_targets_and_says_which_task_a_label_needs(
     wrong = site.doctor(f"targets={TARGETS | {'hours': {}}}")
     assert "set targets.hours.task to number" in wrong.only("warning")
     assert "to tags" in site.doctor("input.label=tags", status=2).texts("problem")[-1]
+
+
+def test_what_a_tags_threshold_gave_is_what_was_written(cli):
+    cli("train", write("t.jsonl", TICKETS[:100]), "--out", "model", SET_TARGETS)
+    flags = ["--predictions=p.jsonl", "--set=targets.tags.thresholds.urgent=0.02"]
+    targets = cli.json("test", "model", write("u.jsonl", TICKETS[100:]), *flags)["targets"]
+    answers = [json.loads(x)["targets"]["tags"] for x in Path("p.jsonl").read_text().splitlines()]
+    given = ["urgent" in x["actual"] for x in answers if "urgent" in x["prediction"]]
+    [found] = targets["tags"]["thresholds"]
+    assert (found["predicted"], found["precision"]) == (len(given), sum(given) / len(given))
+    assert targets["team"]["thresholds"] == []
+
+
+def test_the_advice_for_change_events_is_a_config_that_targets_take(site):
+    site.send([event("c", ticket) for ticket in TICKETS[:30]])
+    said = site.doctor("targets={team: {label: after.team}}").texts("warning")
+    assert any("`input: {envelope: debezium}`" in text for text in said)
