@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from snowstream.errors import UsageError
 from snowstream.files.outputs import write_output
 from snowstream.messages.settings import OutputSettings
 from snowstream.messages.targets import UNNAMED, Target
@@ -23,6 +24,7 @@ REASON_COLUMNS = ("field", "value", "weight", "words")
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _MSGPACK_SUFFIXES = (".msgpack", ".mpk")
+_UNWRITTEN_SUFFIXES = (".arff", ".avro", ".ods", ".parquet", ".xls", ".xlsx")
 _GZIP_FRAMING = 31
 
 # What a spreadsheet would run. A signed number, such as the label -1, is harmless.
@@ -30,6 +32,11 @@ _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-=+@]|[\t\r])", re.ASCII)
 
 
 def writer_for(path: Path | None, settings: OutputSettings, model: str) -> PredictionWriter:
+    if path and _suffix(path) in _UNWRITTEN_SUFFIXES:
+        raise UsageError(
+            f"Predictions cannot be written as {_suffix(path)}. "
+            "Give a name that ends in .csv, .tsv, .jsonl or .msgpack."
+        )
     encoding = "msgpack" if path and _suffix(path) in _MSGPACK_SUFFIXES else "json"
     return PredictionWriter(settings.model_copy(update={"format": encoding}), model)
 

@@ -10,7 +10,7 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport ABSENT
-from snowstream.learner.example cimport Example, Feature, Field
+from snowstream.learner.example cimport Example, Feature
 from snowstream.learner.forest cimport Forest
 from snowstream.learner.tree cimport Node, Tree, is_leaf
 from snowstream.learner.window cimport (
@@ -18,13 +18,21 @@ from snowstream.learner.window cimport (
 )
 
 from collections import namedtuple
+from functools import reduce
+from itertools import combinations
+from operator import and_
 
 Conjunction = namedtuple("Conjunction", ["tests", "share", "rival_share"])
+# It holds for values above `low` and up to `high`, and for those rows.
+Test = namedtuple("Test", ["column", "low", "high", "rows"])
+
+# A conjunction is shown if this much more of the label's rows meet it than of its rival's.
+cdef double MIN_LEAD = 0.1
 
 cdef enum:
     LABEL_ROWS = 128  # For each of the two labels.
     MAX_ROWS = 2 * LABEL_ROWS
-    MAX_TESTED_COLUMNS = 4
+    MAX_TESTS = 4
     MAX_CONJUNCTIONS = 3
 
 
@@ -78,7 +86,7 @@ cdef class Paths:
         self.count += 1
 
     def effects(self):
-        """By the path of each field that the example has: its tests' effects, over the trees."""
+        """By each field's path, also a missing one's: its tests' effects, over the trees."""
         cdef double[MAX_COLUMNS] totals
         cdef Row[MAX_ROWS] rows
         cdef Window window = self.forest.window
@@ -96,98 +104,99 @@ cdef class Paths:
                 totals[<uint8_t>node.link] += (mean - before) / len(self.forest.trees)
                 node = next_node(window, tree, node)
         effects = {}
-        for i in range(window.cell_count):
-            if window.cells[i].column >= 0 and totals[window.cells[i].column]:
-                path = self.path_of(window.cells + i)
-                effects[path] = effects.get(path, 0) + totals[window.cells[i].column]
+        for i, path in enumerate(window.paths):
+            if totals[i]:
+                effects[path] = effects.get(path, 0) + totals[i]
         return effects
 
     def conjunctions(self):
-        """The starts of paths that best tell the label's rows from its rival's, best first."""
-        cdef Tree tree
-        best = {}  # For each set of columns.
-        for tree in self.forest.trees:
-            for bounds in self.starts(tree):
-                share, rival_share = self.shares(bounds)
-                # Of two that do as well, the shorter is better.
-                merit = share * share / (share + 4 * rival_share + 0.01) - 0.01 * len(bounds)
-                columns = frozenset(bounds)
-                if share > rival_share and merit > best.get(columns, (-1,))[0]:
-                    best[columns] = merit, bounds, share, rival_share
+        """Those of the paths' tests that best tell the label's rows from its rival's."""
+        cdef size_t i
+        own = sum([1 << <object>i for i in range(self.count) if self.rows[i].target > 0])
+        judge = Judge(own, (1 << <object>self.count) - 1 - own)
+        candidates = [judge.best_of(self.tests(tree)) for tree in self.forest.trees]
         chosen, found = [], []
-        for columns in sorted(best, key=lambda columns: -best[columns][0]):
-            if len(found) < MAX_CONJUNCTIONS and not any([x <= columns for x in chosen]):
-                _, bounds, share, rival_share = best[columns]
-                tests = [self.describe(at, low, high) for at, (low, high) in bounds.items()]
-                chosen.append(columns)
-                found.append(Conjunction(tests, share, rival_share))
-        return found
+        for tests in sorted(filter(None, candidates), key=judge.merit, reverse=True):
+            bounds = {}
+            for test in tests:
+                low, high = bounds.get(test.column, (test.low, test.high))
+                bounds[test.column] = max(low, test.low), min(high, test.high)
+            share, rival_share = judge.shares(tests)
+            if share > rival_share + MIN_LEAD and not any([x <= bounds.keys() for x in chosen]):
+                chosen.append(bounds.keys())
+                texts = [self.describe(at, low, high) for at, (low, high) in bounds.items()]
+                found.append(Conjunction(texts, share, rival_share))
+        return found[:MAX_CONJUNCTIONS]
 
-    cdef list starts(self, Tree tree):
-        """For each start of the path, the bounds (low, high] that it puts on columns.
-
-        A category is bound to the example's own value, since no other's name is kept. Tests of a
-        missing value are passed over.
-        """
+    cdef list tests(self, Tree tree):
+        """A category is bound to the example's own value, since no other's name is kept."""
         cdef Window window = self.forest.window
         cdef Node node = tree.nodes[0]
-        cdef float value
-        bounds, starts = {}, []
+        cdef size_t i, column
+        cdef float value, low, high
+        tests = []
         while not is_leaf(node):
             column = <uint8_t>node.link
-            value = window.row[<uint8_t>node.link]
-            if column not in bounds and len(bounds) == MAX_TESTED_COLUMNS:
-                break
-            if value != ABSENT:
-                low, high = bounds.get(column, (ABSENT, INFINITY))
-                if window.columns[column].kind == CATEGORY:
-                    low, high = value - 1, value
-                elif value <= node.content.cut:
-                    high = min(high, node.content.cut)
-                else:
-                    low = max(low, node.content.cut)
-                bounds = bounds | {column: (low, high)}
-                starts.append(bounds)
-            node = next_node(window, tree, node)
-        return starts
-
-    cdef tuple shares(self, dict bounds):
-        cdef size_t i, column, side
-        cdef float low, high
-        cdef uint8_t[MAX_ROWS] meets
-        cdef double[2] met = [0, 0], total = [0, 0]
-        for i in range(self.count):
-            meets[i] = True
-        for column, (low, high) in bounds.items():
+            value = window.row[column]
+            if value == ABSENT:
+                low, high = -INFINITY, ABSENT
+            elif window.columns[column].kind == CATEGORY:
+                low, high = value - 1, value
+            elif value <= node.content.cut:
+                low, high = ABSENT, node.content.cut
+            else:
+                low, high = node.content.cut, INFINITY
+            rows = 0
             for i in range(self.count):
-                meets[i] &= low < self.rows[i].values[column] <= high
-        for i in range(self.count):
-            side = self.rows[i].target < 0
-            met[side] += meets[i]
-            total[side] += 1
-        return met[0] / max(total[0], 1.0), met[1] / max(total[1], 1.0)
+                if low < self.rows[i].values[column] <= high:
+                    rows |= 1 << <object>i
+            tests.append(Test(column, low, high, rows))
+            node = next_node(window, tree, node)
+        return tests
 
     cdef str describe(self, int column, double low, double high):
-        cdef Cell* cell = self.forest.window.cells
-        while cell.column != column:
-            cell += 1
-        name = self.path_of(cell) + " (hour)" * (cell.kind == HOUR)
-        if cell.kind == CATEGORY:
-            return f"{name} = {self.category_of(cell)}"
+        cdef Window window = self.forest.window
+        name = window.paths[column] + " (hour)" * (window.columns[column].kind == HOUR)
+        if high == ABSENT:
+            return f"{name} is missing"
+        if window.columns[column].kind == CATEGORY:
+            return f"{name} = {self.category_in(column)}"
         if high == INFINITY:
             return f"{name} is given" if low == ABSENT else f"{name} > {low:.6g}"
         return f"{name} <= {high:.6g}" if low == ABSENT else f"{low:.6g} < {name} <= {high:.6g}"
 
-    cdef str path_of(self, const Cell* cell):
-        cdef Field* field = self.example.fields + cell.field
-        return self.text(field.path_start, field.path_length)
-
-    cdef str category_of(self, const Cell* cell):
+    cdef str category_in(self, int column):
+        cdef Cell* cell = self.forest.window.cells
+        while cell.column != column:
+            cell += 1
         cdef Feature* feature = self.example.features + cell.feature
-        return self.text(feature.token_start + 1, feature.token_length - 1)
+        token = (self.example.text + feature.token_start)[1:feature.token_length]
+        return token.decode("utf-8", "replace")
 
-    cdef str text(self, size_t start, size_t length):
-        return self.example.text[start : start + length].decode("utf-8", "replace")
+
+class Judge:
+    """It rates conjunctions by the rows that meet them. A set of rows is the bits of an int."""
+
+    def __init__(self, own, rivals):
+        self.own, self.rivals = own, rivals
+
+    def shares(self, tests):
+        rows = reduce(and_, [test.rows for test in tests])
+        sides = self.own, self.rivals
+        return [(rows & side).bit_count() / max(side.bit_count(), 1) for side in sides]
+
+    def merit(self, tests):
+        """Of two that do about as well, the shorter is better."""
+        share, rival_share = self.shares(tests)
+        return share * share / (share + 4 * rival_share + 0.01) - 0.02 * len(tests)
+
+    def best_of(self, tests):
+        """It starts from the best one or two, since neither half of an exclusive or tells alone."""
+        starts = [*combinations(tests, 1), *combinations(tests, 2)]
+        best = max(starts, key=self.merit, default=())
+        for _ in range(MAX_TESTS - len(best) if best else 0):
+            best = max([best, *[(*best, test) for test in tests]], key=self.merit)
+        return best
 
 
 cdef inline Node next_node(Window window, Tree tree, Node node) noexcept:

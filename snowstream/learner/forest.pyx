@@ -38,11 +38,15 @@ cdef class Forest:
         self._slots = Array()
 
     cdef bint look_up(self, Example example, size_t min_columns) except -1:
-        """True if it has neighbours. An example with too few numbers and categories is passed
-        over, also by `learn`. Nothing learned changes."""
+        """True if it has neighbours. Nothing learned changes.
+
+        An example with too few numbers and categories is passed over, also by `learn`, unless
+        the window has enough and the example has one of them: its others are then missing.
+        """
         self.has_leaves, self.neighbour_count = False, 0
         cdef size_t present = self.window.read(example)
-        if self.window.cell_count < min_columns:
+        cdef size_t known = self.window.extent.column_count if present else 0
+        if max(self.window.cell_count, known) < min_columns:
             self.window.cell_count = 0
         elif present and self.trees:
             find_leaves(self)
@@ -132,12 +136,12 @@ cdef class Forest:
         cdef Outcome outcome
         if not pieces:
             return
-        if len(pieces) not in range(5, 6 + 2 * TREES, 2) or len(pieces[0]) != sizeof(Schedule):
+        if len(pieces) not in range(6, 7 + 2 * TREES, 2) or len(pieces[0]) != sizeof(Schedule):
             raise ValueError("the forest is malformed")
         memcpy(&self.schedule, <char*>(stored := bytes(pieces[0])), sizeof(Schedule))
         self.splitter.draws = self.schedule.draws
-        self.window.load(*pieces[1:5])
-        for start in range(5, len(pieces), 2):
+        self.window.load(*pieces[1:6])
+        for start in range(6, len(pieces), 2):
             self.trees.append(Tree(self.splitter))
             self.trees[len(self.trees) - 1].load(*pieces[start : start + 2])
         cdef bint is_sound = self.schedule.turn < TREES and self.window.extent.column_count

@@ -49,6 +49,7 @@ cdef packed struct Extent:
 cdef class Window:
     cdef Extent extent
     cdef Column columns[MAX_COLUMNS]
+    cdef list paths  # Of each column's field.
     # A value passes a column's test if it is at most the cut, and no further below it than this.
     cdef float reaches[256]
     cdef short index[INDEX_SLOTS]
@@ -58,6 +59,7 @@ cdef class Window:
     cdef Floats _values, _outcomes
 
     # The present example.
+    cdef Example example
     cdef Cell* cells
     cdef size_t cell_count
     cdef float row[256]  # Any byte may index it.

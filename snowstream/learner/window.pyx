@@ -8,6 +8,8 @@ from libc.string cimport memcpy, memmove, memset
 from snowstream.learner.arithmetic cimport ABSENT, UNBOUNDED
 from snowstream.learner.example cimport Feature
 
+import json
+
 cdef enum:
     # In a full table, a new field takes over a column that has been empty for this many rows.
     STALE_ROWS = 2048
@@ -25,14 +27,14 @@ cdef class Window:
     def __init__(self):
         self._values = Floats(ABSENT, UNBOUNDED)
         self._outcomes = Floats(ABSENT, UNBOUNDED)
-        self._cells = Array()
+        self._cells, self.paths = Array(), []
         index_columns(self)
 
     cdef int read(self, Example example) except -1:
         """Fills `cells` and `row`. Returns how many columns have a value."""
         cdef size_t f
         self.cells = <Cell*>self._cells.fit(2 * <size_t>example.field_count * sizeof(Cell))
-        self.cell_count = 0
+        self.example, self.cell_count = example, 0
         for f in range(example.field_count):
             read_field(self, example, f)
         return fill_row(self)
@@ -67,17 +69,19 @@ cdef class Window:
     def dump(self):
         yield (<char*>&self.extent)[:sizeof(Extent)]
         yield (<char*>self.columns)[:self.extent.column_count * sizeof(Column)]
+        yield json.dumps(self.paths).encode()
         yield self._values.dump()
         yield self._outcomes.dump()
 
-    def load(self, extent, columns, values, outcomes):
+    def load(self, extent, columns, paths, values, outcomes):
         """Takes the pieces that `dump` gave."""
         cdef size_t i
         if len(extent) != sizeof(Extent):
             raise ValueError("the forest's window is malformed")
         memcpy(&self.extent, <char*>(stored := bytes(extent)), sizeof(Extent))
         count = self.extent.column_count
-        if count > MAX_COLUMNS or len(columns) != count * sizeof(Column):
+        self.paths = [str(path) for path in json.loads(bytes(paths))]
+        if not len(self.paths) == count <= MAX_COLUMNS or len(columns) != count * sizeof(Column):
             raise ValueError("the forest's columns are malformed")
         memcpy(self.columns, <char*>(stored := bytes(columns)), len(columns))
         self.stride = stride_for(count)
@@ -164,10 +168,14 @@ cdef bint add_column(Window window, const Cell* cell) except -1:
     cdef Py_ssize_t column = window.extent.column_count
     if column < MAX_COLUMNS:
         window.extent.column_count += 1
+        window.paths.append(None)
         widen(window, stride_for(column + 1))
     elif (column := take_over(window)) < 0:
         return False
     window.columns[column] = Column(cell.key, window.extent.added + 1, cell.kind, True)
+    cdef Field* field = window.example.fields + cell.field
+    path = (window.example.text + field.path_start)[:field.path_length]
+    window.paths[column] = path.decode("utf-8", "replace")
     index_columns(window)
     return True
 

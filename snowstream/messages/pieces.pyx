@@ -1,6 +1,6 @@
 """A text as a sequence of pieces: words, single signs, and single characters of unspaced scripts."""
 
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from snowstream.messages.utf8 cimport character_length, encode_character, is_ascii, is_digit
 from snowstream.messages.words cimport CHARACTERS, Character, character_at
@@ -10,6 +10,10 @@ from snowstream.messages.characters import CharacterKind
 cdef uint8_t SPACE = CharacterKind.SPACE
 cdef uint8_t SIGN = CharacterKind.SIGN
 cdef uint8_t LETTER = CharacterKind.LETTER
+
+cdef const char* REGIONAL_INDICATOR = b"\xf0\x9f\x87"  # The first three of its four bytes.
+cdef enum:
+    FLAG_BYTES = 8
 
 
 cdef Py_ssize_t split(Span text, Piece* pieces, Py_ssize_t most) except -1:
@@ -28,7 +32,10 @@ cdef Py_ssize_t split(Span text, Piece* pieces, Py_ssize_t most) except -1:
             continue
         piece = pieces + count
         piece.source.start = at
-        at = _read_word(at, end, piece) if character.kind == LETTER else _read_one(at, piece)
+        if character.kind == LETTER:
+            at = _read_word(at, end, piece)
+        else:
+            at = _read_flag(at, piece) if _is_flag(at, end) else _read_one(at, piece)
         piece.source.length = at - piece.source.start
         piece.follows_break = count > 0 and (has_break or piece.kind >= SYMBOL)
         has_break = piece.kind >= SYMBOL
@@ -51,6 +58,19 @@ cdef inline const char* _read_word(const char* at, const char* end, Piece* piece
         at += character_length(at[0])
     piece.kind, piece.length = CODE if has_digit else WORD, length
     return at
+
+
+cdef inline bint _is_flag(const char* at, const char* end) noexcept nogil:
+    """A country's flag is two regional indicators, which say nothing apart."""
+    return end - at >= FLAG_BYTES and not (
+        memcmp(at, REGIONAL_INDICATOR, 3) or memcmp(at + 4, REGIONAL_INDICATOR, 3)
+    )
+
+
+cdef inline const char* _read_flag(const char* at, Piece* piece) noexcept nogil:
+    memcpy(piece.folded, at, FLAG_BYTES)
+    piece.kind, piece.length = SYMBOL, FLAG_BYTES
+    return at + FLAG_BYTES
 
 
 cdef inline const char* _read_one(const char* at, Piece* piece) except NULL:

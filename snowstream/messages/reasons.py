@@ -40,7 +40,9 @@ def find_reasons(
     for part in explained:
         if part.value:
             parts[part.path, part.token if part.path == STRENGTHS_PATH else ""].append(part)
-    values = reader.field_values()  # The bias has none, and so is no reason.
+    # The forest may rest on a field's absence. The bias has no value, and so is no reason.
+    absent = {(x.path, ""): (x.path, None) for x in explained if x.status == "forest"}
+    values = absent | reader.field_values()
     weights = {key: sum(part.value for part in parts[key]) for key in parts if key in values}
     reasons = []
     signs = {key: -1 if by_size and weight < 0 else 1 for key, weight in weights.items()}

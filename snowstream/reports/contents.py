@@ -34,6 +34,11 @@ OTHER_LABELS_NOTE = (
     "or dropped to make room under network.max_labels."
 )
 
+FOREST_NOTE = (
+    "These are the linear learners', but the forest has most of the vote. "
+    "`explain` shows its conjunctions for a message."
+)
+
 # A strong word brings up to a dozen strong parts, which are not shown.
 CANDIDATES_PER_FEATURE_SHOWN = 16
 
@@ -139,6 +144,8 @@ def _print_target(console: Console, contents: dict[str, Any], summary: Summary) 
     labels = list(dict.fromkeys([*scores, *contents["labels"], *contents["strongest_features"]]))
     title = "What makes it" if summary.task == "number" else "Labels and their strongest features"
     console.print(f"\n{title}", style="bold")
+    if sum(summary.vote_shares.get(name, 0) for name in ("forest", "recent")) > 0.5:
+        console.print(f"  {FOREST_NOTE}", soft_wrap=True)
     for label in labels[:MAX_LABELS_SHOWN]:
         console.print(f"  {short(label)}", style="cyan", end="")
         if score := scores.get(label):

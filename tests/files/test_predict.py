@@ -59,3 +59,8 @@ def test_renamed_columns_are_named(cli, rows):
 def test_what_cannot_be_done_is_an_error(cli, rows, arguments, cause):
     assert cause in cli("predict", "model", *arguments, status=2).err
     assert not Path("p.csv").exists()
+
+
+def test_a_name_that_asks_for_another_format_is_refused(cli, rows):
+    assert ".csv" in cli("predict", "model", "new.jsonl", "--out", "p.parquet", status=2).err
+    assert not Path("p.parquet").exists()

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from snowstream import Network
 from snowstream.learner.core import Core
 from snowstream.learner.inspection import explain
 from snowstream.learner.state import read_sections, unwrap, write_sections
@@ -51,7 +52,7 @@ def test_it_learns_what_no_linear_learner_can():
         lambda x, rng: x | {f"key{rng.randrange(10**6)}": 1},
         lambda x, rng: x | {"amount": x["amount"] * 1e12},
         lambda x, rng: x | {"amount": str(x["amount"])},
-        lambda x, rng: x | {"amount": None if x["amount"] > 120 else x["amount"], "size": 1},
+        lambda x, rng: x | {"amount": None if x["amount"] > 120 else x["amount"]},
         lambda x, rng: {"country": x["country"], "at": f"2026-03-02T{x['amount'] // 10:02.0f}:00Z"},
     ],
     ids=["clutter", "ids", "ever new keys", "huge", "as text", "missing", "an hour"],
@@ -120,8 +121,8 @@ def test_it_merges_and_drops_labels():
 
 
 def test_explain_shows_the_conjunction():
-    core = trained(changed(CROSSED, lambda x, rng: x | {"noise": rng.random()}))
-    message = example({"amount": 150, "country": "de", "noise": 0.5})
+    core = trained(changed(CROSSED, lambda x, rng: x | {"noise": rng.random(), "n": rng.random()}))
+    message = example({"amount": 150, "country": "de", "noise": 0.5, "n": 0.5})
     explanation = explain(core, message, has_conjunctions=True)
     best = explanation.conjunctions[0]
     amount, country = sorted(best.tests)
@@ -130,6 +131,16 @@ def test_explain_shows_the_conjunction():
     assert best.share > 0.3 and best.rival_share < 0.1
     parts = {x.path: x.value for x in explanation.parts if x.status == "forest"}
     assert parts["amount"] + parts["country"] > 5 * abs(parts["noise"])
+
+
+def test_a_missing_field_can_be_the_reason():
+    rows = changed(CROSSED, lambda x, rng: x | {"amount": None if x["amount"] > 120 else 1})
+    model = Network()
+    model.learn_many(*zip(*rows, strict=True))
+    (reasons,) = model.explain([{"country": "de"}])
+    assert ("amount", None) in [(x["field"], x["value"]) for x in reasons]
+    explanation = explain(trained(rows), example({"country": "de"}), has_conjunctions=True)
+    assert sorted(explanation.conjunctions[0].tests) == ["amount is missing", "country = de"]
 
 
 def test_a_damaged_forest_is_refused_or_harmless():

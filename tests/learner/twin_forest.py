@@ -90,7 +90,7 @@ class Forest:
     def neighbours(self, fields):
         """Each row with its share of its leaf, and its age."""
         row = Row(cells_of(fields))
-        if len(row) < 2 or not row.keys() & self.is_open.keys():
+        if not row.keys() & self.is_open.keys():
             return []
         leaves = [tree.leaf(row) for tree in self.trees]
         speakers = [leaf.rows if leaf.wait else leaf.rows[-4:] for leaf in leaves]
@@ -98,7 +98,7 @@ class Forest:
 
     def learn(self, fields, label, open_paths, is_after_run):
         row = Row(cells_of(fields))
-        if len(row) < 2:
+        if len(row) < 2 and not row.keys() & self.is_open.keys():
             return
         self.calm_rows = (1 - 2**-15) * self.calm_rows + (not is_after_run)
         self.run_rows = (1 - 2**-15) * self.run_rows + is_after_run
