@@ -114,3 +114,8 @@ def test_a_cell_over_the_hosts_csv_limit_is_read():
     assert list(split_records([(1, line)], ",")) == [(1, [cell, "spam"])]
     with pytest.raises(csv.Error, match="field limit"):
         next(csv.reader([line]))
+
+
+def test_the_list_of_commands_loads_none_of_them():
+    code = "import sys, snowstream.cli; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

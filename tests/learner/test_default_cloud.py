@@ -137,7 +137,7 @@ def test_confidence_means_what_it_says(wrong_labels, largest_error):
 def test_each_learner_makes_its_own_pick_where_it_has_something_to_see():
     core = trained(stream(2000, parts=ALL_PARTS))
     zero, three = core.labels.index("0"), core.labels.index("3")
-    words = {"text": "t0w1 t0w2 t0w3"}
+    words = {"text": "t0w1 t0w2 t0w3 and some words unheard of"}  # Too long for a category.
     assert core.predict(example(words)).learner_picks() == [zero] * 5 + [-1] * 5
     dense = {"size": 108, "vector": [0.5 * (n % 4 == 3) for n in range(20)]}
     picks = core.predict(example(words | dense)).learner_picks()

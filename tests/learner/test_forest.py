@@ -137,7 +137,7 @@ def test_a_missing_field_can_be_the_reason():
     rows = changed(CROSSED, lambda x, rng: x | {"amount": None if x["amount"] > 120 else 1})
     model = Network()
     model.learn_many(*zip(*rows, strict=True))
-    (reasons,) = model.explain([{"country": "de"}])
+    reasons = model.explain({"country": "de"})["reasons"]
     assert ("amount", None) in [(x["field"], x["value"]) for x in reasons]
     explanation = explain(trained(rows), example({"country": "de"}), has_conjunctions=True)
     assert sorted(explanation.conjunctions[0].tests) == ["amount is missing", "country = de"]

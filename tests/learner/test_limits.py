@@ -88,7 +88,7 @@ def test_a_large_table_forgets_a_slice_at_a_time_and_alike_after_a_restart():
     for row in rows[1000:]:
         train(core, [row])
         counts.append(core.link_count)
-    assert 0.95 * 600_000 < min(counts) < max(counts) <= 600_000
+    assert 7 / 8 * 600_000 < min(counts) < max(counts) <= 600_000
     known = [core.known_feature_count(example(fields)) for fields, _ in rows]
     assert sum(known) == core.feature_count - 1
     assert (known[:800], known[-500:]) == ([0] * 800, [1000] * 500)

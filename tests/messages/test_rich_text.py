@@ -8,7 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from snowstream.checks.leaks import find_leaks
+from snowstream.cli.reporting import summaries_of
+from snowstream.config import Config
 from snowstream.learner.hashing import feature_key
+from snowstream.learner.inspection import explain
 from snowstream.messages.limits import MAX_FEATURES
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.reasons import find_reasons
@@ -201,14 +204,15 @@ def test_it_learns_what_words_cannot(kind):
 )
 def test_a_reason_names_the_field_and_quotes_the_text(kind, text, expected):
     fold = folded(generated(kind))
-    fold.reader.read(as_json({"note": text}))
-    [reason] = find_reasons(fold.core, fold.reader, 3)
+    explanation = explain(fold.core, fold.reader.read(as_json({"note": text})))
+    [reason] = find_reasons(explanation.parts, fold.reader, 3)
     assert (reason["field"], reason["value"]) == ("note", text)
     assert reason["words"][0] in expected
 
 
 def strongest(rows):
-    found = contents_of([Model(folded(rows), "main")], 8)["strongest_features"]
+    models = [Model(folded(rows), "main")]
+    found = contents_of(models, summaries_of(models, Config()), 8)["strongest_features"]
     return [each["feature"] for each in found["angry"]]
 
 

@@ -1,12 +1,14 @@
 """Replays, shadows, promotion and deletion."""
 
+import json
 import threading
 from itertools import groupby
 
 import pytest
 
-from snowstream.brokers.interface import BrokerError
+from snowstream.brokers.interface import BrokerError, Record
 from snowstream.errors import SnowstreamError, UsageError
+from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.results import digest_of
 from snowstream.operations import models as operations
@@ -16,6 +18,7 @@ from tests.service.rig import (
     HOUR,
     START,
     digest_of_training,
+    fold_records,
     tickets,
     trained_fold,
     without_label,
@@ -88,17 +91,24 @@ def test_a_replay_goes_on_after_an_interruption(rig, monkeypatch):
 @pytest.mark.parametrize("labels_come_late", [False, True])
 def test_excluding_an_hour_gives_a_model_that_never_saw_its_labels(any_rig, labels_come_late):
     rig = any_rig
+    never_saw = Fold(rig.config.model_settings)
     for hour, messages in enumerate([HOURS[0], FLIPPED, HOURS[2]]):
         at = START + hour * HOUR
+        sent = [(messages, rig.names.examples[0], "examples", at)]
         if labels_come_late:
-            rig.send([without_label(message) for message in messages], at=at)
             labels = [{"id": message["id"], "label": message["label"]} for message in messages]
-            rig.send(labels, rig.names.labels[0], at=at + 1000)
-        else:
-            rig.send(messages, at=at)
+            sent = [
+                ([without_label(x) for x in messages], rig.names.examples[0], "examples", at),
+                (labels, rig.names.labels[0], "labels", at + 1000),
+            ]
+        for batch, topic, kind, time in sent:
+            rig.send(batch, topic, at=time)
+            if messages is not FLIPPED:
+                records = [Record(0, time, None, json.dumps(x).encode()) for x in batch]
+                fold_records(never_saw, kind, records, time)
     spoiled = rig.serve()["digest"]
     undone = rig.replay("undone", learning={"exclude": [SECOND_HOUR]})["digest"]
-    assert undone == digest_of_training(HOURS[0] + HOURS[2]) != spoiled
+    assert undone == digest_of([Model(never_saw)]) != spoiled
 
 
 @pytest.mark.parametrize("shards", [1, 2])

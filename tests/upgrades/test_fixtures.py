@@ -128,11 +128,12 @@ def test_a_saved_model_learns_more_and_is_saved_again(cli, model):
 
 def test_a_saved_model_has_no_average_precision_until_it_scores_more(cli, model):
     assert all(x["average_precision"] is None for x in cli.json("inspect", "model")["by_label"])
-    network, label = Network.load("model"), model["inspect"]["labels"][0]
-    network.learn_one({"text": "unheard of"}, label)
+    network, labels = Network.load("model"), model["inspect"]["labels"][:2]
+    for label in labels:
+        network.learn_one({"text": "unheard of"}, label)
     network.save("again")
     by_label = cli.json("inspect", "again")["by_label"]
-    assert [x["label"] for x in by_label if x["average_precision"]] == [label]
+    assert {x["label"] for x in by_label if x["average_precision"]} == set(labels)
 
 
 def test_a_saved_model_starts_a_pipeline(cli, model):
