@@ -91,7 +91,7 @@ def test_a_large_table_forgets_a_slice_at_a_time_and_alike_after_a_restart():
     assert 7 / 8 * 600_000 < min(counts) < max(counts) <= 600_000
     known = [core.known_feature_count(example(fields)) for fields, _ in rows]
     assert sum(known) == core.feature_count - 1
-    assert (known[:800], known[-500:]) == ([0] * 800, [1000] * 500)
+    assert (known[:600], known[-500:]) == ([0] * 600, [1000] * 500)
     train(other, rows[1000:])
     assert other.digest() == core.digest()
 

@@ -91,7 +91,7 @@ def test_a_replay_goes_on_after_an_interruption(rig, monkeypatch):
 @pytest.mark.parametrize("labels_come_late", [False, True])
 def test_excluding_an_hour_gives_a_model_that_never_saw_its_labels(any_rig, labels_come_late):
     rig = any_rig
-    never_saw = Fold(rig.config.model_settings)
+    never_saw = Fold(rig.config().model_settings)
     for hour, messages in enumerate([HOURS[0], FLIPPED, HOURS[2]]):
         at = START + hour * HOUR
         sent = [(messages, rig.names.examples[0], "examples", at)]
