@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby, pairwise
-from statistics import fmean, pvariance
+from statistics import fmean, median, pvariance
 from typing import NamedTuple
 
 from snowstream.checks.measures import BLOCKS, paired_scores
@@ -105,7 +105,8 @@ def judge_by_score(
     found = paired_scores(task, [pair[0] for pair in pairs], [pair[1] for pair in pairs])
     margin, figures = MARGIN, f"micro-F1 {found.new:.1%} against {found.old:.1%}"
     if task == "number":
-        margin = MARGIN * found.old
+        # One wild label would make a share of the mean so wide that any model passes.
+        margin = MARGIN * median(abs(x.actual - x.predicted[0]) for _, x in pairs)
         figures = f"mean absolute error {found.new:.4g} against {found.old:.4g}"
     is_worse = -found.gain > STANDARD_ERRORS * found.standard_error + margin
     return Verdict(is_worse, True, _sentence(new, old, len(pairs), is_worse, figures))

@@ -29,19 +29,21 @@ def task_cautions(labels: Mapping[str, int]) -> list[str]:
     if numbers := _quantities(labels):
         return [
             f"The labels look like quantities: {len(numbers):,} different numbers, such as "
-            f"{', '.join(map(short, numbers[:MAX_SHOWN_LABELS]))}. Each counts as a class of its "
+            f"{' and '.join(map(short, numbers[:MAX_SHOWN_LABELS]))}. Each counts as a class of its "
             "own. To predict how much, set input.task to number."
         ]
     if lists := _lists(labels):
+        shown = some([f"'{label}'" for label in lists], MAX_SHOWN_LABELS)
         return [
-            f"The labels look like lists: {some(lists, MAX_SHOWN_LABELS)}. Each combination counts "
+            f"The labels look like lists: {shown}. Each combination counts "
             "as a class of its own. To predict any number of tags, set input.task to tags."
         ]
     return []
 
 
 def _quantities(labels: Mapping[str, int]) -> list[str]:
-    numbers = {label: number for label in labels if (number := number_in(label)) is not None}
+    read = {label: number_in(label.replace(",", ".")) for label in labels}  # A decimal comma.
+    numbers = {label: number for label, number in read.items() if number is not None}
     if not numbers or len(numbers) < MIN_NUMERIC_SHARE * len(labels):
         return []
     values = numbers.values()

@@ -62,6 +62,10 @@ def choose_converters(
 ) -> dict[str, Converter]:
     columns = {name: [text for text in texts if text] for name, texts in columns.items()}
     fixed = {name: _set_converter(name, texts, settings) for name, texts in columns.items()}
+    labels = {x.label for x in settings.targets.values()}
+    if len(labels & set(columns)) > 1 and not set(columns) - labels - {settings.id}:
+        # Late labels come each at its own time, so an empty cell must not take tags away.
+        fixed = {name: _listed_tags if x is _separated_tags else x for name, x in fixed.items()}
     marks = {name: _decimal_marks(columns[name]) for name in columns if fixed[name] is None}
     clear_marks = {found[0] for found in marks.values() if len(found) == 1}
     quantities = [x.label for x in settings.targets.values() if x.task == "number"]

@@ -75,6 +75,9 @@ cdef class Regressor:
         prediction._guess = self._fresh
         if self.replay.is_counter():
             move_to(&prediction._guess, self.replay.order.last)
+        elif self._fresh.value < 0 <= self.fence.state.low and isinstance(self.model, NumberCloud):
+            move_to(&prediction._guess, 0)
+            prediction._guess.low = 0
         prediction.value = prediction._guess.value
         prediction.low, prediction.high = prediction._guess.low, prediction._guess.high
         return prediction

@@ -100,6 +100,8 @@ def _judge_target(shards: list[Model], name: str, serving: str, theirs: list[Out
         and (other := by_identity.get(ours.identity))
         and rename(other.actual) == ours.actual
     ]
+    if theirs and not any(shard.fold.head(name).network.learned for shard in shards):
+        return Verdict(True, True, f"{model} has learned nothing, unlike {serving}.")
     if target.task != "class":
         return judge_by_score(target.task, model, serving, both)
     pairs = [Pair(a.actual, a.predicted, b.predicted, a.confidence, b.confidence) for a, b in both]

@@ -10,6 +10,9 @@ from snowstream.reports.numbers import percent, quantity
 from snowstream.reports.rare import MIN_AVOIDED_SHARE, baseline_caution, unpredicted_sentence
 from snowstream.reports.scores import Scores
 
+# No learner that works has this many times the error of the mean.
+DIVERGED_FACTOR = 1000
+
 # A model of a number has had its chance after so many labels.
 MIN_NUMBERS_TO_JUDGE = 100
 
@@ -85,6 +88,8 @@ def weakness(task: Task, scores: Scores, thresholds: Collection[str] = ()) -> st
         return baseline_caution(scores, thresholds=thresholds)
     if task == "tags" and sums["true_tags"] and not sums["right_tags"]:
         return "No tag was predicted rightly yet. If tags are rare, give them output.thresholds."
+    if sums["absolute_error"] > DIVERGED_FACTOR * sums["baseline_error"] > 0:
+        return "The model has diverged. If it is gradient_descent, lower its learning_rate."
     is_hardly_better = sums["absolute_error"] > (1 - MIN_AVOIDED_SHARE) * sums["baseline_error"]
     if sums["measured"] >= MIN_NUMBERS_TO_JUDGE and is_hardly_better:
         return "The model does hardly better than always answering the mean, or worse."

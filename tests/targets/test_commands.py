@@ -176,3 +176,16 @@ def test_the_advice_for_change_events_is_a_config_that_targets_take(site):
     site.send([event("c", ticket) for ticket in TICKETS[:30]])
     said = site.doctor("targets={team: {label: after.team}}").texts("warning")
     assert any("`input: {envelope: debezium}`" in text for text in said)
+
+
+def test_an_empty_cell_among_late_labels_takes_no_tags_away(cli):
+    Path("config.yaml").write_text(json.dumps({"targets": TARGETS}))
+    Path("late.csv").write_text("id;tags;hours\nt-1;;3,5\nt-2;urgent;\nt-3;;12,1\n")
+    cli("send", "late.csv", "--topic", LABELS)
+    sent = map(json.loads, cli("tail", "--topic", LABELS, "--until-idle").out.splitlines())
+    assert [each["tags"] for each in sent] == [None, "urgent", None]
+
+
+def test_quantities_with_a_decimal_comma_are_noticed():
+    [caution] = task_cautions({f"{n},5": 3 for n in range(20)})
+    assert "input.task to number" in caution

@@ -103,3 +103,18 @@ def test_each_target_has_the_series_of_its_task(rig):
     right, given = (found[f"tags_{part}_total", "tags"] for part in ("right", "given"))
     assert right / given == pytest.approx(result["tags"]["precision"])
     assert [target for name, target in found if name == "known_labels"] == ["team"]
+
+
+def test_one_wild_number_does_not_let_a_worse_model_pass(rig, served):
+    rig.send([TICKETS[0] | {"id": "wild", "hours": 1e9}], at=START)
+    rig.serve()
+    rig.replay("v2", **BLIND)
+    with pytest.raises(UsageError) as refusal:
+        rig.promote("v2")
+    assert str(refusal.value).count("v2 is clearly worse") == 3
+
+
+def test_a_model_that_has_learned_nothing_is_not_promoted(rig, served):
+    rig.replay("v2", input={"label_when": {"status": ["never"]}})
+    with pytest.raises(UsageError, match="v2 has learned nothing"):
+        rig.promote("v2")

@@ -162,3 +162,11 @@ def test_a_wrapper_refuses_another_task(settings):
     for make in (NetworkClassifier, NetworkRegressor, lambda x: Classifier(x).fit(X[:2], [0, 1])):
         with pytest.raises(ValueError, match="one target"):
             make(settings)
+
+
+def test_no_prediction_is_negative_while_no_label_is():
+    model, chance = Network(input={"task": "number"}), random.Random(0)
+    for _ in range(1000):
+        x = {"a": chance.gauss(0, 1), "b": chance.gauss(0, 1)}
+        assert min(model.predict_interval_one(x) or [0]) >= 0 <= (model.predict_one(x) or 0)
+        model.learn_one(x, max(0, 10 * x["a"] + 5 * x["b"]))
