@@ -29,7 +29,7 @@ def task_cautions(labels: Mapping[str, int]) -> list[str]:
     if numbers := _quantities(labels):
         return [
             f"The labels look like quantities: {len(numbers):,} different numbers, such as "
-            f"{' and '.join(map(short, numbers[:MAX_SHOWN_LABELS]))}. Each counts as a class of its "
+            f"{' and '.join(map(short, numbers[:2]))}. Each counts as a class of its "
             "own. To predict how much, set input.task to number."
         ]
     if lists := _lists(labels):

@@ -182,7 +182,7 @@ def test_an_empty_cell_among_late_labels_takes_no_tags_away(cli):
     Path("config.yaml").write_text(json.dumps({"targets": TARGETS}))
     Path("late.csv").write_text("id;tags;hours\nt-1;;3,5\nt-2;urgent;\nt-3;;12,1\n")
     cli("send", "late.csv", "--topic", LABELS)
-    sent = map(json.loads, cli("tail", "--topic", LABELS, "--until-idle").out.splitlines())
+    sent = map(json.loads, cli("tail", LABELS, "--until-idle").out.splitlines())
     assert [each["tags"] for each in sent] == [None, "urgent", None]
 
 
