@@ -1,5 +1,6 @@
 from snowstream.brokers.interface import Record
 from snowstream.journal.entry import Slice
+from snowstream.model.answers import Lesson
 from snowstream.model.feed import Feed
 from snowstream.registry.framing import Decoder
 
@@ -14,8 +15,10 @@ class EntryFeed(Feed):
         skip: int = 0,
         until: int | None = None,
         decoder: Decoder | None = None,
+        lessons: list[Lesson] | None = None,
     ) -> None: ...
 
+def reaches(slices: list[Slice], written_at: int, time: int) -> bool: ...
 def cut(
     lists: list[list[Record]],
     lagging: list[bool],

@@ -89,11 +89,13 @@ cdef class EntryFeed(Feed):
     """An entry's records, but for the first `skip` and those from the time `until` on.
 
     At their end it notes each partition's time in `partition_times`, for the next entry.
+    Where shards share their `lessons`, those of the others come first, and it collects this one's.
     A `decoder` gets one record at a time, since a decoded batch could be many times as large.
     """
 
     cdef Merge merge
     cdef list names, sources
+    cdef object lessons
     cdef dict partition_times
     cdef object decode
     cdef int64_t until
@@ -101,8 +103,18 @@ cdef class EntryFeed(Feed):
     cdef readonly object stopped_at
 
     def __init__(
-        self, list slices, written_at, dict partition_times, skip=0, until=None, decoder=None
+        self,
+        list slices,
+        written_at,
+        dict partition_times,
+        skip=0,
+        until=None,
+        decoder=None,
+        lessons=None,
     ):
+        if lessons is not None:
+            self.lessons, self.taught = iter(lessons), []
+            self.source = Source("another shard's lessons, at ")
         self.decode = None if decoder is None else decoder.decode
         self.names = [str(each.partition) for each in slices]
         self.sources = [
@@ -117,6 +129,11 @@ cdef class EntryFeed(Feed):
 
     cdef bint advance(self) except -1:
         cdef Merge merge = self.merge
+        if self.lessons is not None:
+            self.lesson = next(self.lessons, None)
+            if self.lesson is not None:
+                return True
+            self.lessons = None
         while merge.advance():
             if self.passed >= self.skip and merge.time >= self.until:
                 self.stopped_at = self.passed
@@ -136,6 +153,15 @@ cdef class EntryFeed(Feed):
         for index, name in enumerate(self.names):
             self.partition_times[name] = merge.cursors[index].time
         return False
+
+
+def reaches(list slices, int64_t written_at, int64_t time):
+    """Whether any record is dated at or after this time."""
+    cdef Merge merge = Merge([each.records for each in slices], [0] * len(slices), written_at)
+    while merge.advance():
+        if merge.time >= time:
+            return True
+    return False
 
 
 def cut(list lists, list lagging, int64_t written_at, int64_t max_records, int64_t max_bytes):

@@ -3,10 +3,13 @@
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from snowstream.errors import SnowstreamError
 from snowstream.messages.writer import PredictionWriter
+
+# What one shard teaches the others; lessons.pyx has its parts.
+Lesson = tuple[Any, ...]
 
 
 class Rejection(NamedTuple):

@@ -142,6 +142,15 @@ cdef class ClassHead(Head):
                 raise ValueError("a waiting example's prediction is out of range")
         return 0
 
+    cdef set labels_in(self, const void* kept):
+        cdef const Guess* guess = <const Guess*>kept
+        cdef size_t i
+        cdef set indexes = {guess.labels[i] for i in range(GUESSED_LABELS)}
+        for i in range(len(self.core.learner_names)):
+            indexes.add(guess.picks[i])
+        indexes.discard(NO_LABEL)
+        return indexes
+
     cdef int renumber_guess(self, void* kept, list new_indexes) except -1:
         cdef Guess* guess = <Guess*>kept
         cdef size_t i

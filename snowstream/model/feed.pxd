@@ -10,6 +10,8 @@ cdef class Source:
 
 cdef class Feed:
     cdef int64_t now  # When the records were read, at the latest.
+    cdef readonly list taught  # Unless it is None, the fold adds a lesson for each label it learns.
+    cdef tuple lesson  # Another shard's, if that is in hand in place of a record.
     # The record in hand.
     cdef Source source
     cdef tuple headers  # None in a file.

@@ -1,6 +1,9 @@
 from collections.abc import Iterable
 
-class Feed: ...
+from snowstream.model.answers import Lesson
+
+class Feed:
+    taught: list[Lesson] | None
 
 class RowFeed(Feed):
     def __init__(

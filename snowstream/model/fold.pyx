@@ -16,6 +16,7 @@ from snowstream.messages.writer cimport PredictionWriter
 from snowstream.model.feed cimport Feed
 from snowstream.model.head cimport Head
 from snowstream.model.joining cimport Joiner
+from snowstream.model.lessons cimport TARGET
 from snowstream.model.matching cimport NOTHING
 from snowstream.model.scoreboard cimport Scoreboard
 
@@ -136,6 +137,9 @@ cdef class Fold:
             self.keys, self.headers = answers.keys, answers.headers
         try:
             while feed.advance():
+                if feed.lesson is not None:
+                    self.take_lesson(feed.lesson)
+                    continue
                 for joiner in self.joiners:
                     (<Joiner>joiner).meet(feed)
                 self.take(feed.key, feed.value)
@@ -205,6 +209,12 @@ cdef class Fold:
             self.scoreboard.rejected[error.kind] += 1
             if self.answers is not None:
                 self.answers.rejections.append(self.rejection(error))
+        return 0
+
+    cdef int take_lesson(self, tuple lesson) except -1:
+        for joiner in self.joiners:
+            if (<Joiner>joiner).head.name == lesson[<int>TARGET]:
+                (<Joiner>joiner).take_lesson(lesson)
         return 0
 
     cdef object rejection(self, error):
@@ -277,7 +287,8 @@ cdef class Fold:
         if message.is_excluded:
             self.scoreboard.events["matched"] += 1
         for joiner in self.joiners:
-            if content is None and joiner.is_held and not message.is_excluded:
+            is_kept = joiner.is_held or (joiner.taught is not None and joiner.label is not None)
+            if content is None and is_kept and not message.is_excluded:
                 content = self.reader.kept()  # All targets hold the one copy.
             joiner.close_example(message, self.feed.key, content)
         return 0

@@ -33,6 +33,7 @@ cdef class Head:
     cdef int teach(self, Example example, truth, double weight, const void* served) except -1
 
     cdef int check_guess(self, const void* guess) except -1
+    cdef set labels_in(self, const void* guess)
     cdef int renumber_guess(self, void* guess, list new_indexes) except -1
 
 

@@ -76,6 +76,10 @@ cdef class Head:
         """Raises ValueError if a stored guess cannot be this network's."""
         raise NotImplementedError
 
+    cdef set labels_in(self, const void* guess):
+        """The indexes that `renumber_guess` looks up."""
+        return set()
+
     cdef int renumber_guess(self, void* guess, list new_indexes) except -1:
         """For `relabel`'s result."""
         return 0

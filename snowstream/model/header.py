@@ -29,6 +29,20 @@ class Lineage(BaseModel):
     """How many holes in its input were allowed."""
     skipped: list[str] = []
     """The ranges of offsets that `replay --skip` left out."""
+    lessons_key: str | None = None
+    """With shards: the record key of a replayed model's lessons. Any other's is its name."""
+
+
+class LessonPosition(BaseModel):
+    """A shard's place in the lessons of its model. The lists go by shard, or are still empty."""
+
+    taken: list[int] = []
+    """The number of the next batch of lessons to take or, for the shard itself, to teach."""
+    topic_id: str = ""
+    offsets: list[int] = []
+    """In the lessons topic, at or before that batch."""
+    times: tuple[int, int] | None = None
+    """The span of stream time that the lessons taken may be from."""
 
 
 class JournalPosition(BaseModel):
@@ -45,6 +59,7 @@ class JournalPosition(BaseModel):
     """As the journal spells it."""
     journal_offset: int = 0
     """At or before the last entry."""
+    lessons: LessonPosition = LessonPosition()
 
 
 class Header(BaseModel):

@@ -28,6 +28,7 @@ cdef class Joiner:
     cdef uint32_t topic
     cdef int64_t identity
     cdef bint is_file
+    cdef list taught  # The feed's.
     cdef Match match
     # If that is an example: its label, if it has one yet, and whether it is to be held.
     cdef object label
@@ -53,7 +54,10 @@ cdef class Joiner:
     cdef Item new_item(self, Kind kind, uint64_t id, double weight) noexcept
     cdef object take_default(self)
     cdef int teach_waiting(self, Slot slot, Message example, label, double weight) except -1
-    cdef int teach(self, Message example, label, double weight, const void* served) except -1
+    cdef int teach(
+        self, Message example, bytes content, label, double weight, const void* served
+    ) except -1
+    cdef int take_lesson(self, tuple lesson) except -1
     cdef int end_wait(self, Slot slot) except -1
     cdef int keep_bounds(self) except -1
     cdef Message example_to_trace(self, Slot slot)

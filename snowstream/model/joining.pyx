@@ -4,6 +4,7 @@ cimport cython
 from libc.string cimport memcpy
 
 from snowstream.messages.ids cimport hash_id
+from snowstream.model.lessons cimport CONTENT, TRUTH, WEIGHT, guess_of, lesson_of
 from snowstream.model.matching cimport EXCLUDED, GONE, HELD, LEARNED, NOTHING, Finding
 from snowstream.model.pending cimport EARLY, JOINED, LABELLED, WAITING
 
@@ -33,7 +34,7 @@ cdef class Joiner:
     cdef int meet(self, Feed feed) except -1:
         """Moves on to the feed's record, and ends the waits that are over by then."""
         self.topic, self.is_file = feed.source.topic, feed.source.is_file
-        self.identity = feed.source.salt + feed.offset
+        self.identity, self.taught = feed.source.salt + feed.offset, feed.taught
         self.times.advance(feed.time, feed.now)
         cdef Slot slot = self.pending.newest()
         if slot:
@@ -124,7 +125,7 @@ cdef class Joiner:
             return "orphan"
         weight = item.weight if weight < 0 else weight
         if item.kind != WAITING:
-            self.teach(example, label, weight, NULL)
+            self.teach(example, self.pending.contents[slot], label, weight, NULL)
             self.pending.labels[slot] = label
             return "corrected"
         self.teach_waiting(slot, example, label, weight)
@@ -173,7 +174,7 @@ cdef class Joiner:
         """Once it is predicted: it is scored and learned if it has a label, and held."""
         if self.label is not None:
             self.score(self.identity, self.head.guess, self.label)
-            self.teach(message, self.label, self.weight, NULL)
+            self.teach(message, content, self.label, self.weight, NULL)
         if self.is_held and message.is_excluded:
             return self.matcher.remember(message.id_hash, None, EXCLUDED)
         return self.hold_example(message, key, content) if self.is_held else 0
@@ -239,11 +240,29 @@ cdef class Joiner:
         self.score(self.pending.items[slot].identity, guess, label)
         # With nothing learned in between, the label teaches as if its example had carried it.
         cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.step()
-        return self.teach(example, label, weight, guess if is_late else NULL)
+        cdef bytes content = self.pending.contents[slot]
+        return self.teach(example, content, label, weight, guess if is_late else NULL)
 
-    cdef int teach(self, Message example, label, double weight, const void* served) except -1:
-        """Every label that the fold learns passes here."""
+    cdef int teach(
+        self, Message example, bytes content, label, double weight, const void* served
+    ) except -1:
+        """Every label of this shard's own input that the fold learns passes here."""
+        if self.taught is not None and weight > 0:
+            self.taught.append(lesson_of(self.head, content, label, weight, served))
         return self.head.learn(example, label, weight, served)
+
+    cdef int take_lesson(self, tuple lesson) except -1:
+        """The shard that taught it has scored and counted it. It moves no time here."""
+        label = lesson[<int>TRUTH]
+        cdef Message example
+        try:
+            example = self.matcher.reader.read_kept(lesson[<int>CONTENT])
+        except Rejected:  # By a later release's rules.
+            return 0
+        if self.refusal_of(label) is None:
+            self.head.teach(example, label, lesson[<int>WEIGHT], guess_of(self.head, lesson))
+            self.scoreboard.events["lessons"] += 1
+        return 0
 
     cdef int end_wait(self, Slot slot) except -1:
         cdef Item item = self.pending.items[slot]

@@ -132,6 +132,10 @@ cdef class TagsHead(Head):
                 raise ValueError("a waiting example's prediction is out of range")
         return 0
 
+    cdef set labels_in(self, const void* kept):
+        cdef const TagGuess* guess = <const TagGuess*>kept
+        return {guess.labels[i] for i in range(guess.count)}
+
     cdef int renumber_guess(self, void* kept, list new_indexes) except -1:
         """Dropped tags go. Of those that are now one, the likeliest stays."""
         cdef TagGuess* guess = <TagGuess*>kept
