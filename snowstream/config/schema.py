@@ -14,7 +14,7 @@ from snowstream.registry.settings import RegistrySettings
 from snowstream.settings import Section
 from snowstream.snapshots.settings import SnapshotSettings
 
-# Every replica follows every shard, with readers of its own for each.
+# Each shard reads the lessons of every other, and a replay holds them all.
 MAX_SHARDS = 64
 
 
@@ -67,6 +67,9 @@ class TopicNames(NamedTuple):
     journal: str
     control: str
     models: str
+    lessons: str
+    has_lessons: bool
+    """One shard needs no such topic."""
 
     @property
     def inputs(self) -> list[str]:
@@ -75,7 +78,7 @@ class TopicNames(NamedTuple):
     @property
     def all(self) -> list[str]:
         written = [self.predictions, self.rejects, self.journal, self.control, self.models]
-        return [*self.inputs, *written]
+        return [*self.inputs, *written, *[self.lessons] * self.has_lessons]
 
 
 class MetricsSettings(Section):
@@ -106,7 +109,9 @@ class Config(ModelSettings):
     start: Literal["earliest", "latest"] = "earliest"
     """Where a new pipeline begins to read."""
     shards: int = Field(default=1, ge=1, le=MAX_SHARDS)
-    """How many separate networks share the input's partitions. Fixed once the pipeline exists."""
+    """How many networks share out the input's partitions. Fixed once the pipeline exists."""
+    standbys: int = Field(default=1, ge=0, le=MAX_SHARDS)
+    """Warm copies of each shard beyond its owner. A replica left with none follows one anyway."""
     broker: BrokerSettings = BrokerSettings()
     registry: RegistrySettings = RegistrySettings()
     topics: TopicSettings = TopicSettings()
@@ -130,6 +135,8 @@ class Config(ModelSettings):
             journal=f"{name}-journal",
             control=f"{name}-control",
             models=f"{name}-models",
+            lessons=f"{name}-lessons",
+            has_lessons=self.shards > 1,
         )
 
     @model_validator(mode="after")

@@ -57,6 +57,15 @@ class _Request(_Notice):
     beyond: int
 
 
+class Claim(_Notice):
+    """Says which of a model's replicas the owners group has given a shard to."""
+
+    shard: int
+    replica: str
+    is_loading: bool
+    written_at: float
+
+
 NoticeType = TypeVar("NoticeType", bound=_Notice)
 
 
@@ -70,6 +79,7 @@ class Control:
         # By model and shard, and then by key. A text is the place of a notice that is unreadable.
         self._manifests: dict[tuple[str, int], dict[str, Manifest | str]] = {}
         self._requests: dict[str, int] = {}
+        self._claims: dict[str, Claim | None] = {}
 
     def may_serve(self, model: str, served_last: str | None) -> bool:
         """The promoted model may, and the one that served last, until the promoted one has."""
@@ -106,6 +116,18 @@ class Control:
     def wanted_beyond(self, model: str, shard: int) -> int:
         return self._requests.get(_request_key(model, shard), -1)
 
+    def claim(self, model: str, shard: int) -> Claim | None:
+        return self._claims.get(_claim_key(model, shard))
+
+    def announce_claims(self, claims: list[Claim]) -> None:
+        keyed = {_claim_key(claim.model, claim.shard): claim for claim in claims}
+        records = [
+            Outgoing(key.encode(), claim.model_dump_json().encode(), partition=0)
+            for key, claim in keyed.items()
+        ]
+        self._pipeline.broker.send(self._partition.topic, records)
+        self._claims |= keyed
+
     def refresh(self, end: int | None = None) -> None:
         """Read what is new. A caller that knows the topic's end saves asking for it."""
         if end is None or end > self._position:
@@ -139,6 +161,8 @@ class Control:
         elif key.startswith("wanted/"):
             request = self._parse(_Request, record)
             self._requests[key] = request.beyond if request else -1
+        elif key.startswith("claim/"):
+            self._claims[key] = self._parse(Claim, record)
         elif match := _MANIFEST_KEY.fullmatch(key):
             found = self._manifests.setdefault((match[1], int(match[2])), {})
             found[key] = self._parse(Manifest, record) or f"{self._partition}/{record.offset}"
@@ -171,6 +195,10 @@ def version_prefix(fold_version: int) -> str:
     No model's name begins with @.
     """
     return f"@{fold_version}/" if fold_version > 1 else ""
+
+
+def _claim_key(model: str, shard: int) -> str:
+    return f"claim/{model}/{shard}"
 
 
 def _request_key(model: str, shard: int) -> str:

@@ -111,6 +111,10 @@ SERIES = (
     _gauge("broker_silence_seconds", "Time since the loop last had an answer from the broker.",
            lambda view: time.monotonic() - view.watermarks_at),
     _gauge("shards", "How many shards the pipeline has.", lambda view: view.shards),
+    _gauge("standbys", "The warm copies that the config asks for, beyond each shard's owner.",
+           lambda view: view.standbys),
+    _gauge("lessons_waiting", "Other shards' lessons that an owner has fetched and not learned.",
+           lambda view: view.lessons_waiting),
     _gauge("journal_entries", "Journal entries behind the model.", lambda view: view.entries),
     _gauge("stream_time_seconds", "The latest time of any record folded.",
            lambda view: view.stream_time),
@@ -121,6 +125,7 @@ SERIES = (
     *_of_targets(
         ALL_TASKS,
         _total("learned", "Labels learned."),
+        _total("lessons", "Labels of the other shards that this one has learned too."),
         _total("scored", "Predictions that were checked against a label."),
         _total("mistakes", "Of those: a wrong class or none, any wrong tag, a missed interval."),
         _total("labels_excluded", "Labels that learning.exclude left out.", "excluded"),

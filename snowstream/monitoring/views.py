@@ -47,6 +47,8 @@ class ShardView:
     stream_time: float = 0
     snapshot_time: float | None = None
     publication_time: float | None = None
+    standbys: int = 0
+    lessons_waiting: int = 0
     broker_errors: int = 0
     save_failures: int = 0
     publish_failures: int = 0

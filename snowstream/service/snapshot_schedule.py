@@ -71,6 +71,11 @@ class SnapshotSchedule:
         """A published point of upgrade that could not be loaded, and that ours is to replace."""
         self.save_failures = self.publish_failures = 0
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a child is at work."""
+        return self._task is not None
+
     def adopt(self, model: Model) -> None:
         """The model was just loaded, from this folder or from the broker."""
         self._cancel()
@@ -232,6 +237,6 @@ def _is_state_of(snapshot: Snapshot, model: Model) -> bool:
 
 
 def _input_mark(model: Model) -> int:
-    """Changes when the model takes input."""
+    """Changes when the model takes input or lessons."""
     entry = entry_before(model.position)
-    return sum(span.end for span in entry.spans) if entry else 0
+    return sum(span.end for span in entry.spans) + sum(entry.lessons) if entry else 0
