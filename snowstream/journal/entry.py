@@ -19,6 +19,8 @@ ENTRY_VERSION = 2
 # An idle owner's entries keep its transactional id, its offsets and the journal's end alive.
 IDLE_ENTRY_SECONDS = 300
 
+_OPTIONAL_KEYS = ("lost", "skipped", "schemas", "lessons", "lessons_lost")
+
 
 class Span(NamedTuple):
     """The offsets from `start` up to `end` of one partition."""
@@ -87,6 +89,13 @@ class Entry(_Versioned):
 
     A record that names any other is not decoded, as in every entry of version 1.
     """
+    lessons: list[int] = []
+    """With shards: how many batches of each one's lessons this shard has taken or taught by now.
+
+    Those that this entry takes are learned before its input, shard by shard.
+    """
+    lessons_lost: dict[int, int] = {}
+    """By shard, the batch from which it takes them, since those before were gone."""
     served_by: Server | None = None
     """None in the entries that a replay writes before any model has served."""
 
@@ -112,7 +121,8 @@ class Entry(_Versioned):
         return self.served_by.model if self.served_by else None
 
     def encode(self) -> bytes:
-        return self.model_dump_json(by_alias=True).encode()
+        empty = {key for key in _OPTIONAL_KEYS if not getattr(self, key)}
+        return self.model_dump_json(by_alias=True, exclude=empty).encode()
 
     @staticmethod
     def decode(value: bytes | None, place: str) -> "Entry":

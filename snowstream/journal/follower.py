@@ -2,20 +2,20 @@
 
 import logging
 from collections import deque
-from collections.abc import Generator
-from contextlib import closing
 
-from snowstream.brokers.interface import BrokerError, Record
+from snowstream.brokers.interface import Record
 from snowstream.errors import SnowstreamError
 from snowstream.formats import check_version
 from snowstream.journal.entry import Entry, Slice
+from snowstream.journal.exchange import Exchange
 from snowstream.journal.gaps import JournalledGap, replace_by_replay
 from snowstream.journal.lookup import Located, locate
-from snowstream.journal.merge import EntryFeed
+from snowstream.journal.merge import EntryFeed, reaches
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.progress import as_server, entry_before, pass_entry
 from snowstream.journal.rereading import Rereader
 from snowstream.journal.schemas import RecordedSchemas, decoder_for
+from snowstream.journal.sharing import Awaited, Sharing
 from snowstream.model import versions
 from snowstream.model.answers import FoldFailed
 from snowstream.model.model import Model
@@ -25,9 +25,6 @@ log = logging.getLogger(__name__)
 
 # One step returns after about this long, so that other shards and signals get their turn.
 STEP_SECONDS = 0.1
-
-# A command, unlike the service, does not wait for ever for one entry.
-GIVE_UP_SECONDS = 60
 
 
 class Diverged(SnowstreamError):
@@ -47,6 +44,7 @@ class Follower:
     def __init__(
         self,
         pipeline: Pipeline,
+        exchange: Exchange,
         model: Model,
         *,
         allow_gaps: bool = False,
@@ -62,6 +60,7 @@ class Follower:
         self._reader.seek({journal: self._fetched_to})
         self._input = Rereader(pipeline, model.lineage, self._meet_gap)
         self._schemas = RecordedSchemas(pipeline.config, pipeline.broker)
+        self._sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
         self.last_seen: Entry | None = None
         self.has_reached_until = False
 
@@ -70,15 +69,25 @@ class Follower:
         """Every entry below this offset of the journal has been folded."""
         return self._records[0].offset if self._records else self._fetched_to
 
+    @property
+    def awaited(self) -> Awaited | None:
+        """The lessons without which the next entry cannot be folded."""
+        return self._sharing.awaited if self._sharing else None
+
     def step(self, wait: float) -> bool:
         """Returns whether there was anything to do."""
         if not self._records and (fetched := self._reader.poll(wait).get(self._journal)):
             self._records.extend(fetched.records)
             self._fetched_to = fetched.position
-        had_work, deadline = bool(self._records), self._now() + STEP_SECONDS
+        if self._sharing and self._records and self.last_seen and self.last_seen.lessons:
+            self._sharing.poll(wait)
+        before, deadline = (self.position, self.awaited), self._now() + STEP_SECONDS
+        had_work = bool(self._records)
         while self._records and self._now() < deadline and not self.has_reached_until:
             if self._follow(locate(self._journal, self._records[0])):
                 self._records.popleft()
+            elif self.awaited:
+                return (self.position, self.awaited) != before
         return had_work
 
     def check_namesake(self) -> None:
@@ -91,6 +100,8 @@ class Follower:
     def close(self) -> None:
         self._reader.close()
         self._input.close()
+        if self._sharing:
+            self._sharing.close()
 
     def _follow(self, located: Located) -> bool:
         """Returns whether the entry is now behind the model."""
@@ -107,15 +118,22 @@ class Follower:
             numbers = f"{position.next_entry} to {entry.number - 1}"
             self._meet_gap(JournalledGap(f"entries {numbers} of {self._journal}"))
             position.next_entry, position.records_taken = entry.number, 0
+        sharing = self._sharing if entry.lessons else None  # Release 0.1.0 shared none.
+        if sharing and not sharing.can_take(entry):
+            return False
         slices = self._input.read(entry, STEP_SECONDS / 2)
-        return slices is not None and self._fold(located, slices)
+        return slices is not None and self._fold(located, slices, sharing)
 
-    def _fold(self, located: Located, slices: list[Slice]) -> bool:
+    def _fold(self, located: Located, slices: list[Slice], sharing: Sharing | None) -> bool:
         model, entry, fold = self._model, located.entry, self._model.fold
+        if sharing and self._until is not None and reaches(slices, entry.written_at, self._until):
+            self.has_reached_until = True  # Its lessons are one batch, so it is not split.
+            return False
+        lessons = sharing.lessons_for(entry, self._meet_gap) if sharing else None
         taken = model.position.records_taken
         decoder = decoder_for(self._schemas.readers_for(entry, self._meet_gap), fold.settings)
         times = fold.partition_times
-        feed = EntryFeed(slices, entry.written_at, times, taken, self._until, decoder)
+        feed = EntryFeed(slices, entry.written_at, times, taken, self._until, decoder, lessons)
         model.is_ahead = True
         try:
             fold.apply(feed)
@@ -130,6 +148,12 @@ class Follower:
             self.has_reached_until = True
             return False
         self._compare_counts(entry)
+        if sharing:
+            server = entry.served_by
+            is_stored = server is not None and (
+                (server.model, server.fingerprint) == (model.name, model.fingerprint)
+            )
+            sharing.pass_entry(entry, sharing.batch_of(entry, feed.taught), is_stored=is_stored)
         pass_entry(model, entry.number, entry.encode(), located.offset)
         return True
 
@@ -149,25 +173,3 @@ class Follower:
         log.warning("%s Going on with what is left.", gap, extra=repeating("gap"))
         self._model.lineage.gaps += 1
         self._model.renew_fingerprint()
-
-
-def follow_to(
-    pipeline: Pipeline,
-    model: Model,
-    last: Located,
-    *,
-    allow_gaps: bool = False,
-    until: int | None = None,
-) -> Generator[float, None, None]:
-    """Fold at least up to this entry, or up to `until`. Yields the share that is done."""
-    began, reached, moved_at = model.position.next_entry, -1, pipeline.clock.monotonic()
-    with closing(Follower(pipeline, model, allow_gaps=allow_gaps, until=until)) as follower:
-        while follower.position <= last.offset and not follower.has_reached_until:
-            follower.step(STEP_SECONDS)
-            if follower.position > reached:
-                reached, moved_at = follower.position, pipeline.clock.monotonic()
-            elif pipeline.clock.monotonic() - moved_at > GIVE_UP_SECONDS:
-                raise BrokerError(f"Entry {model.position.next_entry} cannot be read for now.")
-            yield min(
-                1, (model.position.next_entry - began) / max(1, last.entry.number + 1 - began)
-            )

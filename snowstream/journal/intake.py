@@ -128,6 +128,11 @@ class Intake:
         """Retention could take them, and it would look like a gap until an entry says otherwise."""
         return any(not b.records and b.position > b.start for b in self._buffers.values())
 
+    @property
+    def is_drained(self) -> bool:
+        """Whether all the input that is known of has been cut into batches."""
+        return not self._buffered() and not any(map(self._lags, self._partitions))
+
     def gather(self, wait: float, max_records: int) -> bool:
         """Fetch, and say whether a batch with records can be cut."""
         if self._cut_at is not None:  # A partition is not to blame for a slow commit.

@@ -10,9 +10,10 @@ from snowstream.errors import UsageError
 from snowstream.journal import published
 from snowstream.journal.control import read_control
 from snowstream.journal.entry import IDLE_ENTRY_SECONDS, Entry
-from snowstream.journal.follower import follow_to
+from snowstream.journal.exchange import Exchange
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.intake import unread_losses
+from snowstream.journal.lockstep import follow_to
 from snowstream.journal.lookup import last_entry
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.restoring import no_such_model, restore
@@ -108,13 +109,13 @@ def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None
         model = restore(pipeline, control, name, shard)
         if model is None:
             raise no_such_model(pipeline, control, name)
-        last = last_entry(pipeline.broker, pipeline.journal(shard))
-        try:
-            for share in follow_to(pipeline, model, last) if last else []:
-                show((shard + share) / pipeline.shards)
-        except JournalledGap as gap:
-            log.warning("%s So %s is taken as it was before that.", gap, name)
         models.append(model)
+    lasts = [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
+    try:
+        for share in follow_to(pipeline, Exchange(pipeline, stores=False), models, lasts):
+            show(share)
+    except JournalledGap as gap:
+        log.warning("%s So %s is taken as it was before that.", gap, name)
     return models
 
 

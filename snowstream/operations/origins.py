@@ -4,32 +4,42 @@ import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from snowstream.brokers.interface import Partition
 from snowstream.checks.sampling import check_model_fits
 from snowstream.config import Config
 from snowstream.errors import Rejected, UsageError
 from snowstream.journal.entry import Entry, Span
+from snowstream.journal.lessons import key_of
 from snowstream.journal.lookup import Located, first_entry_where
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.rereading import floor_key
 from snowstream.journal.restoring import start_of
 from snowstream.messages.targets import mapped
 from snowstream.model.fold import Fold, section_name
-from snowstream.model.header import Lineage
+from snowstream.model.header import LessonPosition, Lineage
 from snowstream.model.heads import NETWORKS
 from snowstream.model.model import Model
 from snowstream.model.pending import Kind, Pending
 from snowstream.model.saved import load_shard
+from snowstream.model.settings import ModelSettings
 from snowstream.model.stored_item import StoredItem
 from snowstream.times import format_millis, to_millis
 
 log = logging.getLogger(__name__)
 
 
+class Origin(NamedTuple):
+    """The model of this pipeline from whose place a replay goes on."""
+
+    settings: ModelSettings
+    lessons_key: bytes
+
+
 def load_origin(
     pipeline: Pipeline, source: Path, shard: int, *, has_since: bool, excludes_from_now: bool
-) -> Model:
+) -> tuple[Model, Origin | None]:
     """The saved network under the present settings. One of this pipeline keeps its place."""
     saved = load_shard(source, shard)
     if not excludes_from_now:
@@ -39,9 +49,12 @@ def load_origin(
     if saved.position.pipeline != pipeline.id:
         _apply_label_map(fold)
         check_model_fits(pipeline, fold, source)
-        return Model(fold, lineage=lineage)
+        return Model(fold, lineage=lineage), None
     if saved.position.shard != shard:
-        raise UsageError(f"{source} has no snapshot of shard {shard}. Name a whole model's folder.")
+        raise UsageError(
+            f"{source} has no snapshot of shard {shard}. Name a whole model's folder. A replica "
+            "saves only the shards that it holds, so copy the others' snapshots in beside them."
+        )
     if has_since:
         raise UsageError(
             f"{source} is of this pipeline, so it goes on from its own entry. Leave out --since. "
@@ -53,7 +66,9 @@ def load_origin(
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.skipped = saved.lineage.skipped
     lineage.first_entry = saved.position.next_entry
-    return Model(fold, lineage=lineage, position=saved.position)
+    return Model(fold, lineage=lineage, position=saved.position), Origin(
+        saved.settings, key_of(saved)
+    )
 
 
 def _carry_over(old: Fold, new: Fold) -> None:
@@ -99,12 +114,15 @@ def _check_has_same_matches(saved: Model, config: Config, source: Path) -> None:
 
 
 def _check_is_before_exclusions(saved: Model, config: Config, source: Path) -> None:
+    first, latest = saved.fold.first_time, saved.fold.stream_time
+    if taught := saved.position.lessons.times:
+        first, latest = min(first or taught[0], taught[0]), max(latest, taught[1])
     for period in config.learning.periods:
         since, until = to_millis(period.since), to_millis(period.until)
-        has_seen = saved.fold.first_time < until and saved.fold.stream_time >= since
+        has_seen = first < until and latest >= since
         if has_seen and period not in saved.settings.learning.exclude:
             raise UsageError(
-                f"{source} has already learned up to {format_millis(saved.fold.stream_time)}, so "
+                f"{source} has already learned up to {format_millis(latest)}, so "
                 f"it is too late to exclude the labels from {format_millis(since)} on. Name a "
                 "snapshot file from before then, or replay without --from."
             )
@@ -172,6 +190,9 @@ def place_at_start(
         log.info("The oldest input of shard %d is gone. Starting at what is still there.", shard)
     model.position = start_of(pipeline, shard)
     model.position.next_entry, model.position.journal_offset = start.entry.number, start.offset
+    if taken := start.entry.lessons.copy():
+        taken[shard] -= start.entry.records > 0
+        model.position.lessons = LessonPosition(taken=taken)
 
 
 def _floors(last: Entry, offsets: dict[Partition, int]) -> dict[str, int]:

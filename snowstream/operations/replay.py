@@ -4,8 +4,8 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,8 +16,10 @@ from snowstream.checks.logged import LoggedChecks
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import published
 from snowstream.journal.control import read_control
-from snowstream.journal.follower import follow_to
+from snowstream.journal.exchange import Exchange
 from snowstream.journal.gaps import JournalledGap
+from snowstream.journal.lessons import prepare_lessons_topic
+from snowstream.journal.lockstep import follow_to
 from snowstream.journal.lookup import Located, last_entry
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.progress import entry_before
@@ -29,8 +31,9 @@ from snowstream.model.results import tally_of
 from snowstream.model.saved import load_shard
 from snowstream.model.settings import ModelSettings
 from snowstream.operations.journalling import journal_the_input
-from snowstream.operations.origins import load_origin, place_at_start
+from snowstream.operations.origins import Origin, load_origin, place_at_start
 from snowstream.operations.request import ReplayRequest
+from snowstream.operations.shared_start import link_shards
 from snowstream.snapshots.atomic import write_atomically
 from snowstream.snapshots.folder import SnapshotFolder
 from snowstream.snapshots.settings import KeepSettings
@@ -62,15 +65,26 @@ class Replay:
         # First, so that a wrong setting is seen before a long wait.
         checks = LoggedChecks(self.pipeline)
         checks.check_fields(self.pipeline.broker, settings)
-        models = []
-        for shard in range(self.pipeline.shards):
-            model = self._starting_model(shard, settings)
-            for task, share in self._advance(model, shard):
-                show(f"{task} shard {shard}" if self.pipeline.shards > 1 else task, share)
+        resumed = self._resumed_models()
+        starts = [
+            (resumed[shard], None) if shard in resumed else self._starting_model(shard, settings)
+            for shard in range(self.pipeline.shards)
+        ]
+        models = [model for model, _ in starts]
+        prepare_lessons_topic(self.pipeline)
+        journalling = journal_the_input(
+            self.pipeline, self.since, allow_gaps=self.allow_gaps, skip=self.skip
+        )
+        with closing(journalling):
+            for share in journalling:
+                show("Writing the journal", share)
                 if stop.is_set():
-                    self._save_progress(model)
-                    raise SnowstreamError("The replay was stopped. Run it again to go on.")
-            models.append(model)
+                    raise _stopped()
+        lasts = list(map(self._place, models, range(len(models))))
+        if len(models) > 1 and len(resumed) < len(models):
+            origin = next(filter(None, (origin for _, origin in starts)), None)
+            link_shards(self.pipeline, models, origin, allow_gaps=self.allow_gaps)
+        self._follow(models, lasts, stop, show)
         for model in models:
             self._deliver(model)
         shutil.rmtree(self._progress.path)
@@ -127,11 +141,17 @@ class Replay:
                 len(forgotten),
             )
 
-    def _starting_model(self, shard: int, settings: ModelSettings) -> Model:
-        if self._progress.snapshots(shard):
-            return load_shard(self._progress.path, shard)
+    def _resumed_models(self) -> dict[int, Model]:
+        """Shards that were linked go on only if all of them were saved."""
+        shards = [n for n in range(self.pipeline.shards) if self._progress.snapshots(n)]
+        models = {shard: load_shard(self._progress.path, shard) for shard in shards}
+        keys = {model.lineage.lessons_key for model in models.values()}
+        is_whole = len(keys) == 1 and len(models) == self.pipeline.shards
+        return models if is_whole or keys == {None} else {}
+
+    def _starting_model(self, shard: int, settings: ModelSettings) -> tuple[Model, Origin | None]:
         if self.source:
-            model = load_origin(
+            model, origin = load_origin(
                 self.pipeline,
                 self.source,
                 shard,
@@ -139,7 +159,7 @@ class Replay:
                 excludes_from_now=self.excludes_from_now,
             )
         else:
-            model = Model(Fold(settings))
+            model, origin = Model(Fold(settings)), None
         for offsets in self.skip:
             if offsets.lies_before(entry_before(model.position)):
                 raise UsageError(
@@ -149,43 +169,51 @@ class Replay:
         model.name = self.into
         model.lineage.skipped = [*model.lineage.skipped, *map(str, self.skip)]
         model.renew_fingerprint()
-        return model
+        return model, origin
 
-    def _advance(self, model: Model, shard: int) -> Iterator[tuple[str, float]]:
-        pipeline = self.pipeline
-        for share in journal_the_input(
-            pipeline, shard, self.since, allow_gaps=self.allow_gaps, skip=self.skip
-        ):
-            yield "Writing the journal", share
-        last = last_entry(pipeline.broker, pipeline.journal(shard))
+    def _place(self, model: Model, shard: int) -> Located:
+        """Gives the model its start if it has none, and returns the shard's last entry."""
+        last = last_entry(self.pipeline.broker, self.pipeline.journal(shard))
         if last is None:
             raise BrokerError("The journal's entries cannot be read yet. Run the replay again.")
         if not model.position.pipeline:
-            place_at_start(pipeline, model, shard, last, self.since)
+            place_at_start(self.pipeline, model, shard, last, self.since)
             model.renew_fingerprint()
+        return last
+
+    def _follow(
+        self,
+        models: list[Model],
+        lasts: list[Located],
+        stop: threading.Event,
+        show: Callable[[str, float], None],
+    ) -> None:
+        pipeline, exchange, saved_at = self.pipeline, Exchange(self.pipeline), time.monotonic()
+        steps = follow_to(
+            pipeline, exchange, models, lasts, allow_gaps=self.allow_gaps, until=self.until
+        )
         try:
-            for share in self._follow(model, last):
-                yield "Replaying", share
+            with closing(steps):
+                for share in steps:
+                    show("Replaying", share)
+                    if stop.is_set():
+                        self._save_progress(exchange, models)
+                        raise _stopped()
+                    if time.monotonic() - saved_at >= pipeline.config.snapshots.every:
+                        self._save_progress(exchange, models)
+                        saved_at = time.monotonic()
         except JournalledGap as gap:
-            self._save_progress(model)
+            self._save_progress(exchange, models)
             raise gap.for_replay() from None
         except BrokerError as error:
-            self._save_progress(model)
+            with suppress(BrokerError):
+                self._save_progress(exchange, models)
             raise BrokerError(f"{error} Run the replay again to go on.") from None
-        self._save_progress(model)
+        self._save_progress(exchange, models)
 
-    def _follow(self, model: Model, last: Located) -> Iterator[float]:
-        saved_at = time.monotonic()
-        steps = follow_to(self.pipeline, model, last, allow_gaps=self.allow_gaps, until=self.until)
-        with closing(steps):
-            for share in steps:
-                if time.monotonic() - saved_at >= self.pipeline.config.snapshots.every:
-                    self._save_progress(model)
-                    saved_at = time.monotonic()
-                yield share
-
-    def _save_progress(self, model: Model) -> None:
-        if model.position.pipeline:
+    def _save_progress(self, exchange: Exchange, models: list[Model]) -> None:
+        exchange.flush()
+        for model in models:
             _save(model, self._progress, _ONLY_THE_NEWEST)
 
     def _deliver(self, model: Model) -> None:
@@ -205,6 +233,10 @@ class Replay:
             f"The model {self.into} exists, and a replay never overwrites one. Choose another "
             f"name, or first run `snowstream delete {self.into}`."
         )
+
+
+def _stopped() -> SnowstreamError:
+    return SnowstreamError("The replay was stopped. Run it again to go on.")
 
 
 def _report_matches(models: list[Model]) -> None:

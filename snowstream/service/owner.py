@@ -9,12 +9,14 @@ from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import outgoing, stored_size
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
 from snowstream.journal.entry import IDLE_ENTRY_SECONDS
+from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence
 from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import as_server, pass_entry
 from snowstream.journal.schemas import RETRY_SECONDS, SchemaSource, decoder_for, warn_of_waiting
+from snowstream.journal.sharing import Sharing, shared_batch_limit
 from snowstream.journal.skipping import Blocked
 from snowstream.messages.writer import PredictionWriter
 from snowstream.model.answers import Answers, FoldFailed, Rejection
@@ -33,6 +35,9 @@ assert MIN_BATCH_LIMIT <= MAX_BATCH_RECORDS
 
 MARKER_ENTRY_SECONDS = 0.5
 
+# With no backlog, what comes this soon after a commit waits out the rest, and shares one entry.
+LINGER_SECONDS = 0.025
+
 # The entry, and its transaction's marker.
 OFFSETS_PER_ENTRY = 2
 
@@ -46,7 +51,9 @@ MAX_SCHEMA_HEADER_BYTES = 256
 class Owner:
     """The one writer of a shard: it turns batches of input into predictions and entries."""
 
-    def __init__(self, pipeline: Pipeline, model: Model, fence: Fence, intake: Intake) -> None:
+    def __init__(
+        self, pipeline: Pipeline, exchange: Exchange, model: Model, fence: Fence, intake: Intake
+    ) -> None:
         self._names = names = pipeline.config.topic_names
         self._model, self._writer, self._intake = model, fence.writer, intake
         self._now = pipeline.clock.monotonic
@@ -62,11 +69,13 @@ class Owner:
         topic_limit = pipeline.broker.policy(names.rejects).max_message_bytes
         self._reject_limit = min(topic_limit, MAX_RECORD_BYTES)
         self._batch_limit = MIN_BATCH_LIMIT
-        self._committed_at = self._retry_at = self._now()
+        self._committed_at = self._retry_at = self._resting_until = self._now()
         self._pipeline = pipeline
         self._as_avro: Callable[[list[Outgoing]], list[Outgoing]] | None = None
         self.waiting_for: RegistryUnavailable | None = None
         """Why the next batch cannot be answered yet."""
+        self._records_so_far = model.fold.scoreboard.examples
+        self.sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
 
     def can_go_on(self, watermarks: Watermarks) -> bool:
         """If not, take over anew."""
@@ -76,12 +85,22 @@ class Owner:
 
     def step(self, wait: float) -> bool:
         """Answer one batch, if there is one."""
+        if (rest := self._resting_until - self._now()) > 0:
+            self._pipeline.clock.sleep(min(wait, rest))
+            return False
+        if self.sharing:
+            self.sharing.poll()
         if self._now() < self._retry_at:
             self._pipeline.clock.sleep(wait)
-        elif self._intake.gather(wait, self._batch_limit) and (batch := self._next_batch()):
+        elif self._intake.gather(wait, self._limit) and (batch := self._next_batch()):
             began = self._now()
             self.commit(batch)
             self._adapt(batch.entry.records, self._now() - began)
+            self._rest_if_drained()
+            return True
+        if self.sharing and self.sharing.is_due():
+            self.commit(self._intake.cut(0))
+            self._rest_if_drained()
             return True
         pause = MARKER_ENTRY_SECONDS if self._intake.has_passed_markers else IDLE_ENTRY_SECONDS
         # If another has written to the journal, only a commit shows that this owner is fenced.
@@ -92,10 +111,15 @@ class Owner:
     def commit(self, batch: Batch) -> None:
         model, entry = self._model, batch.entry
         answers = Answers(self._predictions, rejections=list(batch.skipped))
-        model.is_ahead = bool(batch.slices)  # On any failure from here on, the model is dropped.
+        lessons = None
+        if self.sharing:
+            self.sharing.choose(entry)
+            lessons = self.sharing.lessons_for(entry)
+        # On any failure from here on, the model is dropped.
+        model.is_ahead = bool(batch.slices or lessons)
         decoder = decoder_for(batch.readers, model.fold.settings)
         times = model.fold.partition_times
-        feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder)
+        feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder, lessons=lessons)
         try:
             model.fold.apply(feed, answers)
         except FoldFailed as failure:
@@ -108,22 +132,40 @@ class Owner:
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
             self._names.journal: [Outgoing(None, encoded, partition=self._journal.number)],
         }
+        taught = self.sharing.batch_of(entry, feed.taught) if self.sharing else None
+        if self.sharing and taught:
+            records[self._names.lessons] = taught.records(self.sharing.key)
         self._writer.commit(records, batch.offsets)
+        if self.sharing:
+            self.sharing.pass_entry(entry, taught, is_stored=True)
         pass_entry(model, entry.number, encoded, self._journal_offset)
         self._own_end = max(self._own_end, self._journal_offset) + OFFSETS_PER_ENTRY
         self._committed_at = self._now()
+        self._records_so_far += entry.records
         self._log_rejections(answers.rejections)
 
     def close(self) -> None:
         self._writer.close()
         self._intake.close()
+        if self.sharing:
+            self.sharing.close()
+
+    @property
+    def _limit(self) -> int:
+        if self.sharing:
+            return min(self._batch_limit, shared_batch_limit(self._records_so_far))
+        return self._batch_limit
+
+    def _rest_if_drained(self) -> None:
+        if self._intake.is_drained:
+            self._resting_until = self._committed_at + LINGER_SECONDS
 
     def _next_batch(self) -> Batch | None:
         """None while the registry is needed and gives no answer."""
         try:
             if self._pipeline.config.output.format == "avro" and self._as_avro is None:
                 self._as_avro = self._register_predictions()
-            batch = self._intake.cut(self._batch_limit)
+            batch = self._intake.cut(self._limit)
         except RegistryUnavailable as error:
             warn_of_waiting(error)
             self.waiting_for, self._retry_at = error, self._now() + RETRY_SECONDS
@@ -139,7 +181,9 @@ class Owner:
 
         schema = prediction_schema(self._model.settings.is_one_class)
         schema_id = schemas.register(f"{self._names.predictions}-value", schema)
-        return partial(as_avro, schema=schema, schema_id=schema_id, max_bytes=self._prediction_limit)
+        return partial(
+            as_avro, schema=schema, schema_id=schema_id, max_bytes=self._prediction_limit
+        )
 
     def _adapt(self, records: int, seconds: float) -> None:
         if records >= MIN_BATCH_LIMIT:

@@ -4,15 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from snowstream import brokers
-from snowstream.brokers.interface import Broker, BrokerError, Fenced, Membership
+from snowstream.brokers.interface import Broker, BrokerError, Fenced
 from snowstream.clock import SYSTEM_CLOCK, Clock
 from snowstream.config import Config
 from snowstream.errors import SnowstreamError
-from snowstream.journal.control import Control
+from snowstream.journal.control import read_control
+from snowstream.journal.exchange import Exchange
+from snowstream.journal.lessons import prepare_lessons_topic
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.progress import entry_before
 from snowstream.journal.skipping import OffsetRange, check_skips
@@ -21,10 +22,13 @@ from snowstream.monitoring.logs import repeating
 from snowstream.monitoring.views import Role, ServiceView
 from snowstream.registry.client import Registry
 from snowstream.service.advisor import Advisor
+from snowstream.service.loading import Loader
+from snowstream.service.placement import Placement
 from snowstream.service.shard import Shard
 from snowstream.service.snapshot_schedule import SnapshotSchedule
 from snowstream.service.states import ShardContext, Turn
 from snowstream.service.viewer import Viewer
+from snowstream.service.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +46,8 @@ MAX_BACKOFF_SECONDS = 1.0
 # only after this long without one.
 BACKOFF_RESET_SECONDS = 10.0
 
-# Beyond the session timeout, how long the group may take to hand over a dead owner's shard.
-REBALANCE_SECONDS = 5.0
+# A shard that is no longer wanted is held this long, since a rebalance may bring it back.
+HOLD_SECONDS = 5.0
 
 # At a stop, for the last snapshots to be written, and then to reach the broker. Together they stay
 # within the minute that the manifests allow.
@@ -52,7 +56,7 @@ LAST_PUBLICATION_SECONDS = 4.0
 
 
 class Service:
-    """One replica: its shards, and its membership of the group that assigns them."""
+    """One replica: the shards that it holds, and its place among the others."""
 
     def __init__(
         self,
@@ -66,28 +70,27 @@ class Service:
         if config.registry.url:
             Registry(config.registry)  # A standby must not learn of a missing file at its takeover.
         connect = connect or partial(brokers.connect, config.broker)
-        self._config, self._clock, self._broker = config, clock, connect()
+        self._connect, self._clock, self._broker, self._skip = connect, clock, connect(), skip
+        self.shards: list[Shard] = []
+        """Those that it holds. The list is replaced, and never changed."""
+        self._viewers: dict[int, Viewer] = {}
+        self._wanted_at: dict[int, float] = {}
         try:
             self._pipeline = pipeline = Pipeline.prepare(config, self._broker, clock)
+            prepare_lessons_topic(pipeline)
             self._watermarks = pipeline.watermarks()
             check_skips(skip, pipeline)
+            # The operator has agreed to the gap that is there now, not to later ones.
+            self._accepted_ends = self._watermarks.ends if accept_gap else {}
+            self._control = read_control(pipeline)
+            self._exchange, self._loader = Exchange(pipeline), Loader(pipeline, connect)
+            self._placement = Placement(pipeline, self._control)
+            self._hold(self._placement.wanted(frozenset(), []))
         except SnowstreamError:
             self._broker.close()
             raise
-        self._control = control = Control(pipeline)
-        self.shards = []
-        for number in range(config.shards):
-            # The operator has agreed to the gap that is there now, not to later ones.
-            accepted = self._watermarks.ends[pipeline.journal(number)] if accept_gap else 0
-            schedule = SnapshotSchedule(pipeline, connect)
-            self.shards.append(
-                Shard(ShardContext(number, pipeline, control, schedule, accepted, skip))
-            )
-        self._viewers = [Viewer(pipeline, control, shard) for shard in self.shards]
-        self._advisor = Advisor(pipeline, connect)
-        self._membership: Membership | None = None
-        self._joined_at = self._viewed_at = float("-inf")
-        self._entries_at_join: list[int] = []
+        self._advisor, self._watchdog = Advisor(pipeline, connect), Watchdog(self._placement.leave)
+        self._viewed_at = float("-inf")
         self._trouble: BrokerError | None = None
         self._broker_errors = 0
         self._stop = threading.Event()
@@ -100,12 +103,16 @@ class Service:
 
     @property
     def models(self) -> list[Model]:
-        """Every shard's committed state, or nothing if a failed commit has cost one of them."""
+        """The committed state of each shard that is held, or nothing if one of them lacks it."""
         models = [shard.model for shard in self.shards if shard.model and not shard.model.is_ahead]
         return models if len(models) == len(self.shards) else []
 
     def run(self, stop: threading.Event, *, until_idle: bool = False, advise: bool = False) -> None:
         """With `advise`, the log says what is amiss in the messages."""
+        with self._watchdog.watching():
+            self._loop(stop, until_idle, advise)
+
+    def _loop(self, stop: threading.Event, until_idle: bool, advise: bool) -> None:
         self._stop, backoff, failed_at = stop, 0.0, float("-inf")
         while not stop.is_set():
             began = self._clock.monotonic()
@@ -126,6 +133,7 @@ class Service:
 
     def turn(self, wait: float | None = None) -> bool:
         """Returns whether there was work. After a BrokerError, the next turn recovers."""
+        self._watchdog.feed()
         try:
             if (
                 self._trouble
@@ -133,13 +141,13 @@ class Service:
             ):
                 self._read_watermarks()
             had_work = self._turn_shards(wait)
-            self._keep_membership()
+            self._placement.keep_membership(self.shards)
             self._trouble = None
         except BrokerError as error:
             self._trouble, self._broker_errors = error, self._broker_errors + 1
             self._refresh_view()
             raise
-        role_changed = any([viewer.notice_role() for viewer in self._viewers])  # noqa: C419
+        role_changed = any([viewer.notice_role() for viewer in self._viewers.values()])  # noqa: C419
         if role_changed or self._clock.monotonic() - self._viewed_at >= VIEW_SECONDS:
             self._refresh_view()
         return had_work
@@ -149,15 +157,20 @@ class Service:
         if not all(map(self._is_idle, self.shards)):
             return False
         self._read_watermarks()
-        return all(map(self._is_idle, self.shards))
+        sharings = filter(None, (shard.state.sharing for shard in self.shards))
+        return (
+            all(map(self._is_idle, self.shards))
+            and all(sharing.has_taken_all() for sharing in sharings)
+            and self._placement.is_settled(self.shards)
+        )
 
     def close(self, *, publish: bool = True) -> None:
         """Leave the group first, so that a standby serves while the last snapshot is written."""
         roles = [shard.role for shard in self.shards]
-        self._leave()
+        self._placement.leave()
         deadline = self._clock.monotonic() + LAST_SAVE_SECONDS
         for shard, role in zip(self.shards, roles, strict=True):
-            if (model := shard.model) and not model.is_ahead:
+            if (model := shard.model) and not model.is_ahead and not self._exchange.unsent_bytes:
                 publishes = publish and role != "standby" and not self._trouble
                 shard.schedule.save_last(model, then_publish=publishes and self._is_newer(model))
             shard.schedule.finish_save(deadline - self._clock.monotonic())
@@ -177,7 +190,10 @@ class Service:
         self._control.refresh(self._watermarks.ends[self._pipeline.control])
 
     def _turn_shards(self, wait: float | None) -> bool:
-        assigned = self._assigned()
+        placement = self._placement
+        assigned = placement.assigned()
+        self._hold(placement.wanted(assigned, self.shards))
+        placement.claim(assigned, self.shards)
         waiters = [shard for shard in self.shards if shard.number in assigned] or self.shards
         if wait is None:
             wait = IDLE_WAIT_SECONDS if len(self.shards) == 1 else SHARED_WAIT_SECONDS
@@ -185,39 +201,50 @@ class Service:
         for shard in self.shards:
             if self._stop.is_set():
                 break
-            # Asked anew for each: the group may have moved it during another shard's batch.
-            is_assigned = shard.number in self._assigned()
+            self._watchdog.feed()
+            if had_work:  # The group may have moved this shard during another's batch.
+                assigned = placement.assigned()
+            should_serve = partial(placement.should_serve, shard.number, assigned)
+            is_assigned = shard.number in assigned
+            stands_in = not is_assigned and should_serve()
             share = wait / len(waiters) if shard in waiters and not had_work else 0
             try:
-                shard.turn(turn := Turn(self._watermarks, is_assigned, share))
+                shard.turn(turn := Turn(self._watermarks, should_serve, share))
                 had_work |= turn.had_work
             except BrokerError:
                 shard.release()
-                # To leave over a shard that the group has just moved would move the others too,
-                # and their owners would be fenced in turn.
-                held = self._assigned()
-                if not (is_assigned and held and shard.number not in held):
-                    self._leave()
+                placement.note_failure(shard.number, is_assigned, stands_in)
                 raise
         return had_work
 
-    def _assigned(self) -> frozenset[int]:
-        return self._membership.assigned() if self._membership else frozenset()
+    def _hold(self, wanted: set[int]) -> None:
+        """Takes up the wanted shards, and lets go of those that have not been for a while."""
+        now, held = self._clock.monotonic(), {shard.number: shard for shard in self.shards}
+        self._wanted_at |= dict.fromkeys(wanted, now)
+        for number in sorted(wanted - held.keys()):
+            held[number] = Shard(self._context_of(number))
+            self._viewers[number] = Viewer(self._pipeline, self._control, held[number])
+        for number, shard in list(held.items()):
+            is_saving = shard.model is not None and shard.schedule.is_busy
+            if now - self._wanted_at[number] > HOLD_SECONDS and not is_saving:
+                log.info("Shard %d is left to other replicas.", number)
+                shard.release()
+                shard.schedule.finish_save()
+                del held[number], self._viewers[number]
+        self.shards = [held[number] for number in sorted(held)]
 
-    def _keep_membership(self) -> None:
-        if not any(shard.state.may_serve for shard in self.shards):
-            self._leave()
-        elif self._membership is None and all(shard.is_ready for shard in self.shards):
-            group = f"{self._config.name}-{self._config.model}-owners"
-            self._membership = self._broker.join(group, self._config.topic_names.journal)
-            self._joined_at = self._clock.monotonic()
-            self._entries_at_join = [model.position.next_entry for model in self.models]
-
-    def _leave(self) -> None:
-        membership, self._membership = self._membership, None
-        if membership:
-            with suppress(BrokerError):
-                membership.leave()
+    def _context_of(self, number: int) -> ShardContext:
+        pipeline = self._pipeline
+        return ShardContext(
+            number,
+            pipeline,
+            self._control,
+            self._exchange,
+            self._loader,
+            SnapshotSchedule(pipeline, self._connect),
+            self._accepted_ends.get(pipeline.journal(number), 0),
+            self._skip,
+        )
 
     def _is_idle(self, shard: Shard) -> bool:
         if (
@@ -226,21 +253,18 @@ class Service:
             or not shard.state.has_followed(self._watermarks)
         ):
             return False
-        position = shard.model.position
+        position, sharing = shard.model.position, shard.state.sharing
+        if sharing and sharing.has_batches:
+            return False
         if shard.role == "shadow":
             return True
-        if shard.role == "standby" and not self._has_other_owner(shard, position.next_entry):
+        if shard.role == "standby" and not self._placement.has_other_owner(
+            shard.number, position.next_entry
+        ):
             return False
         return not any(
             self._pipeline.lags(self._watermarks, shard.number, entry_before(position)).values()
         )
-
-    def _has_other_owner(self, shard: Shard, next_entry: int) -> bool:
-        if self._membership is None or shard.number in self._assigned():
-            return False
-        timeout = self._config.broker.session_timeout + REBALANCE_SECONDS
-        has_written = next_entry > self._entries_at_join[shard.number]
-        return has_written or self._clock.monotonic() - self._joined_at > timeout
 
     def _refresh_view(self) -> None:
         unready = None
@@ -252,6 +276,7 @@ class Service:
             unready = "catching up with the journal"
         elif any(shard.is_upgrading for shard in self.shards):
             unready = "publishing the upgraded model"
-        shards = [viewer.view(self._watermarks, self._broker_errors) for viewer in self._viewers]
+        viewers = [self._viewers[shard.number] for shard in self.shards]
+        shards = [viewer.view(self._watermarks, self._broker_errors) for viewer in viewers]
         self.view = ServiceView(time.monotonic(), unready, shards)
         self._viewed_at = self._clock.monotonic()

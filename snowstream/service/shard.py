@@ -8,6 +8,7 @@ from snowstream.model.model import Model
 from snowstream.monitoring.views import Role
 from snowstream.service.states import (
     AtGap,
+    Passive,
     Restoring,
     Serving,
     ShardContext,
@@ -48,6 +49,10 @@ class Shard:
     def is_ready(self) -> bool:
         """Whether it could take over at once."""
         return self.state.is_caught_up and not self.is_upgrading
+
+    @property
+    def awaits_lessons(self) -> bool:
+        return isinstance(self.state, Passive) and self.state.catch_up.awaits_lessons
 
     def turn(self, turn: Turn) -> None:
         try:

@@ -13,25 +13,30 @@ the journal, to Restoring. One that needs input which is gone waits in AtGap for
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent import futures
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from snowstream.brokers.interface import Fenced, Partition
 from snowstream.journal.control import Control
+from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence, fence
 from snowstream.journal.follower import Diverged
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.intake import Intake
+from snowstream.journal.lessons import prepare_lessons_topic
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import entry_before
 from snowstream.journal.restoring import restore_or_begin
+from snowstream.journal.sharing import Sharing
 from snowstream.journal.skipping import OffsetRange
 from snowstream.model import versions
 from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.registry.client import RegistryUnavailable
 from snowstream.service.catch_up import CatchUp
+from snowstream.service.loading import Loader
 from snowstream.service.owner import Owner
 from snowstream.service.snapshot_schedule import SnapshotSchedule
 
@@ -64,6 +69,8 @@ class ShardContext:
     number: int
     pipeline: Pipeline
     control: Control
+    exchange: Exchange
+    loader: Loader
     schedule: SnapshotSchedule
     accept_gap_before: int
     """Lost input is skipped only while the last entry lies before this offset of the journal."""
@@ -86,7 +93,8 @@ class Turn:
     """What the service tells a shard for one turn, and what it hears back."""
 
     watermarks: Watermarks
-    is_assigned: bool
+    should_serve: Callable[[], bool]
+    """By the group, and by the control topic as last read."""
     wait: float
     """How long the shard may wait for something to do."""
     had_work: bool = False
@@ -113,6 +121,11 @@ class State(ABC):
     def waiting_for(self) -> RegistryUnavailable | None:
         return None
 
+    @property
+    def sharing(self) -> Sharing | None:
+        """An owner's, if there are other shards."""
+        return None
+
     def has_followed(self, watermarks: Watermarks) -> bool:
         """Whether all the entries below these watermarks are folded."""
         return False
@@ -133,17 +146,19 @@ class Restoring(State):
     def __init__(self, shard: ShardContext, beyond: int = -1) -> None:
         super().__init__(shard, None)
         self._beyond = beyond
+        self._loading: futures.Future[Model] | None = None
 
     def turn(self, turn: Turn) -> State:
         shard = self.shard
-        model = restore_or_begin(shard.pipeline, shard.control, shard.number, self._beyond)
+        if (model := self._load(turn.wait)) is None:
+            return self
         model.fold.set_rules(shard.pipeline.config.output, shard.pipeline.config.targets)
         shard.schedule.adopt(model)
         manifest = shard.control.manifest(shard.name, shard.number)
         published = manifest.upgrades if manifest else ()
         if model.upgrades == published:
             shard.schedule.replacing = None
-            return Following(shard, CatchUp(shard.pipeline, model))
+            return Following(shard, CatchUp(shard.pipeline, shard.exchange, model))
         # It has made a point of upgrade. If another is published, that one could not be used.
         shard.schedule.replacing = published if manifest else None
         log.info(
@@ -151,7 +166,24 @@ class Restoring(State):
             "it has caught up and published the result.",
             *(shard.number, shard.name, versions.FOLD_VERSION, model.position.next_entry),
         )
-        return Upgrading(shard, CatchUp(shard.pipeline, model))
+        return Upgrading(shard, CatchUp(shard.pipeline, shard.exchange, model))
+
+    def release(self) -> State:
+        if self._loading and self._loading.cancel():
+            self._loading = None
+        return self
+
+    def _load(self, wait: float) -> Model | None:
+        """None while it is being loaded beside other shards."""
+        shard = self.shard
+        if shard.pipeline.shards == 1:
+            return restore_or_begin(shard.pipeline, shard.control, shard.number, self._beyond)
+        loading = self._loading = self._loading or shard.loader.start(shard.number, self._beyond)
+        if not futures.wait([loading], wait).done:
+            return None
+        shard.control.refresh()  # The loader may have published it.
+        self._loading = None
+        return loading.result()
 
 
 class Passive(State):
@@ -195,7 +227,7 @@ class Passive(State):
         return self.catch_up.has_reached(watermarks.ends[self.shard.journal])
 
     def should_take_over(self, turn: Turn) -> bool:
-        return turn.is_assigned and self.may_serve
+        return turn.should_serve() and self.may_serve
 
 
 class Upgrading(Passive):
@@ -245,8 +277,9 @@ class Levelling(Passive):
             return self
         shard.control.refresh()
         is_outgoing = shard.control.promoted not in (None, shard.name)
-        if is_outgoing and waited < YIELD_TO_PROMOTED_SECONDS:
+        if not turn.should_serve() or (is_outgoing and waited < YIELD_TO_PROMOTED_SECONDS):
             return self
+        prepare_lessons_topic(shard.pipeline)
         taken = fence(shard.pipeline, shard.number)  # The last owner's output stops here.
         return Fencing(shard, self.catch_up, taken)
 
@@ -321,10 +354,10 @@ class Fencing(Passive):
         )
         with ExitStack() as on_failure:
             on_failure.callback(intake.close)
-            owner, batch = (
-                Owner(pipeline, self.model, self._fence, intake),
-                intake.cut(max_records=0),
-            )
+            owner = Owner(pipeline, shard.exchange, self.model, self._fence, intake)
+            if owner.sharing:
+                on_failure.callback(owner.sharing.close)
+            batch = intake.cut(max_records=0)
             owner.commit(batch)
             if batch.entry.lost:  # What older snapshots need may be gone as well.
                 shard.control.request_snapshot(shard.name, shard.number, batch.entry.number)
@@ -355,7 +388,7 @@ class Serving(State):
         self._owner = owner
 
     def turn(self, turn: Turn) -> State:
-        if not (turn.is_assigned and self._owner.can_go_on(turn.watermarks)):
+        if not (turn.should_serve() and self._owner.can_go_on(turn.watermarks)):
             return self.release()
         turn.had_work |= self._owner.step(turn.wait)
         return self
@@ -365,7 +398,9 @@ class Serving(State):
         self._owner.close()
         if self.model.is_ahead:
             return Restoring(shard)
-        return Following(shard, CatchUp(shard.pipeline, self.model, level_at=shard.now()))
+        return Following(
+            shard, CatchUp(shard.pipeline, shard.exchange, self.model, level_at=shard.now())
+        )
 
     @property
     def is_caught_up(self) -> bool:
@@ -374,6 +409,10 @@ class Serving(State):
     @property
     def waiting_for(self) -> RegistryUnavailable | None:
         return self._owner.waiting_for
+
+    @property
+    def sharing(self) -> Sharing | None:
+        return self._owner.sharing
 
     def has_followed(self, watermarks: Watermarks) -> bool:
         return True

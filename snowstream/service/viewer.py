@@ -66,6 +66,8 @@ class Viewer:
             watermarks.read_at,
             snapshot_time=schedule.newest.saved_at.timestamp() if schedule.newest else None,
             publication_time=manifest.published_at if manifest else None,
+            standbys=self._pipeline.config.standbys,
+            lessons_waiting=shard.state.sharing.waiting if shard.state.sharing else 0,
             broker_errors=broker_errors,
             save_failures=schedule.save_failures,
             publish_failures=schedule.publish_failures,

@@ -155,6 +155,11 @@ class Rig:
         replay = Replay(self.pipeline(**changes), into, since, until, source, allow_gaps, skip)
         return result_of(replay.run(threading.Event(), lambda *_: None))
 
+    def replayed_digests(self, into, **changes):
+        """By shard."""
+        models = Replay(self.pipeline(**changes), into).run(threading.Event(), lambda *_: None)
+        return [model.fold.digest() for model in models]
+
     def promote(self, model, force=False):
         return promote(self.pipeline(), model, force=force)
 

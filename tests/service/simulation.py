@@ -2,8 +2,9 @@
 
 Each call to the broker can fail before or after it takes effect, kill its process, or freeze it
 while the others go on. The group is the worst that could be: it assigns shards at random, to
-several replicas at once. So only the transactions and the fencing keep the promise. Under some
-seeds, the replicas are also replaced by those of a later release.
+several replicas at once, which then take up, stand in for and let go of shards as it changes its
+mind. A second model makes other lessons than the first. So only the transactions and the fencing
+keep the promise. Under some seeds, the replicas are also replaced by those of a later release.
 """
 
 import random
@@ -15,7 +16,6 @@ from snowstream.brokers.interface import BrokerError, Outgoing
 from snowstream.clock import Clock
 from snowstream.formats import TooNew
 from snowstream.journal.progress import as_server
-from snowstream.model.results import digest_of
 from snowstream.operations import models as operations
 from snowstream.service.service import Service
 from tests.service.releases import NEXT, THIS, as_release
@@ -24,6 +24,7 @@ from tests.service.rig import START, read_topic, record_of, tickets, without_lab
 STEPS = 40
 FAULTS = ("error", "kill", "freeze")
 TICKETS = tickets(STEPS * 4)
+SECOND_MODEL = {"network": {"bias": False}, "labels": {"default": "billing"}}
 
 
 class Killed(BaseException):
@@ -143,10 +144,11 @@ class Simulation:
         self.rig, self.chance, self.faults, self._spoil = rig, random.Random(seed), faults, spoil
         self.is_calm, self.is_upgraded, self.trace = False, False, []
         rig.clock = SimulatedClock()
-        self.shard_count = self.chance.choice((1, 1, 2))
+        self.shard_count = self.chance.choice((1, 2, 2, 3))
         rig.configure(
             name=f"seed{seed}",
             shards=self.shard_count,
+            standbys=self.chance.choice((0, 1)),
             topics={"partitions": self.chance.choice((2, 3))},
             labels={"wait": "2s", "max_pending": 12},
             network={"max_links": self.chance.choice((150, 100_000))},
@@ -168,7 +170,7 @@ class Simulation:
         for step in range(STEPS):
             self.act()
             if has_second_model and step == STEPS // 3 and self._has_served():
-                self.rig.replay("v2", disk="disk2", network={"bias": False})
+                self.rig.replay("v2", disk="disk2", **SECOND_MODEL)
                 self.replicas.append(Replica(self, "disk2", "v2"))
             if self.is_upgraded and step > STEPS // 3 and self.happens(0.15):
                 self.chance.choice(self.replicas).upgrade()
@@ -246,14 +248,15 @@ class Simulation:
             is_settled = all(shard["serving"] == wanted for shard in status["shards"])
             is_settled &= not status["lag"] and all(self._is_at(r, ends) for r in self.replicas)
             settled_for = settled_for + 1 if is_settled else 0
-            if settled_for == 2:  # Each has read the control topic since.
+            if settled_for == 3:  # Each has read the control topic since, and taken its lessons.
                 return
         raise AssertionError("the replicas never caught up")
 
     def _is_at(self, replica, ends):
-        models = replica.service.models if replica.service else []
-        is_ready = replica.service and all(shard.is_ready for shard in replica.service.shards)
-        return is_ready and [model.position.next_entry for model in models] == ends
+        shards = replica.service.shards if replica.service else []
+        if not shards or not replica.shards <= {shard.number for shard in shards}:
+            return False
+        return all(x.is_ready and x.model.position.next_entry == ends[x.number] for x in shards)
 
     def _check(self):
         rig, names = self.rig, self.rig.names
@@ -262,10 +265,17 @@ class Simulation:
         answered += Counter(reject["source"].decode() for reject in rig.rejects())
         due = Counter(source for source, record in inputs.items() if record.value)
         assert answered == due, f"lost {list(due - answered)}, doubled {list(answered - due)}"
-        replayed = {"main": rig.replay("check")["digest"]}
+        replayed = {"main": rig.replayed_digests("check")}
         if len(self.replicas) == 3:
-            replayed["v2"] = rig.replay("check2", network={"bias": False})["digest"]
+            replayed["v2"] = rig.replayed_digests("check2", **SECOND_MODEL)
         for replica in self.replicas:
-            assert digest_of(replica.service.models) == replayed[replica.model], "diverged"
+            for shard in replica.service.shards:
+                assert shard.model.fold.digest() == replayed[replica.model][shard.number], (
+                    "diverged"
+                )
         first, second = (replica.service.models for replica in self.replicas[:2])
-        assert list(map(as_server, first)) == list(map(as_server, second)), "diverged"
+        for model in second:
+            assert as_server(model) == as_server(first[model.position.shard]), "diverged"
+        for models in (each.service.models for each in self.replicas if each.shards):
+            labels = sum(model.fold.scoreboard.learned for model in models)
+            assert {model.fold.core.learned for model in models} == {labels}, "not shared once"

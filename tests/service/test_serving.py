@@ -96,14 +96,15 @@ def test_a_topic_taken_out_and_put_back_is_not_read_twice(rig):
     assert rig.serve(topics={"examples": both})["examples"] == 5
 
 
-def test_shards_are_networks_of_their_own(any_rig):
+def test_each_shard_answers_its_partitions_and_learns_every_label(any_rig):
     rig = any_rig
     rig.configure(shards=2, topics={"partitions": 4})
     rig.send([record_of(each, START + n, n % 4) for n, each in enumerate(TICKETS)])
     service = rig.start()
     result = rig.settle(service)
-    digests = [model.fold.core.digest() for model in service.models]
-    assert digests == [digest_of_training(TICKETS[shard::2]) for shard in (0, 1)]
+    for model in service.models:
+        assert model.fold.scoreboard.examples == len(TICKETS[model.position.shard :: 2])
+        assert model.fold.core.learned == result["learned"] == len(TICKETS)
     assert result["examples"] == len(rig.predictions()) == len(TICKETS)
     assert rig.replay("copy")["digest"] == result["digest"]
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ import pytest
 
 from snowstream.brokers import BrokerSettings
 from snowstream.errors import SnowstreamError
-from snowstream.service import snapshot_schedule
+from snowstream.service import loading, snapshot_schedule
 from tests.service.rig import Rig
 from tests.service.simulation import FAULTS, Simulation
 
@@ -62,6 +62,7 @@ def in_one_thread(caplog, monkeypatch):
     caplog.set_level(logging.ERROR)
     monkeypatch.setattr(snapshot_schedule, "Child", AtOnce)
     monkeypatch.setattr(snapshot_schedule, "threading", SimpleNamespace(Thread=AtOnce))
+    monkeypatch.setattr(loading, "threading", SimpleNamespace(Thread=AtOnce, Lock=nullcontext))
     monkeypatch.setattr("snowstream.service.service.VIEW_SECONDS", 60)
 
 
