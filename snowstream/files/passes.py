@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import compress
 from random import Random
@@ -22,6 +22,7 @@ from snowstream.files.losses import check_losses
 from snowstream.files.options import NO_OPTIONS, FileOptions
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
+from snowstream.messages.targets import labels_in
 from snowstream.messages.writer import PredictionWriter
 from snowstream.model.answers import Answers
 from snowstream.model.feed import RowFeed
@@ -71,7 +72,7 @@ class FilePass:
         self.sample = Sample()
         self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
         self._options, self._row_count = options, 0
-        self._gates = fold.core.field_gates()
+        self._gates = [gate for network in fold.networks for gate in network.field_gates()]
         self._name = "stdin" if file == STDIN else file
 
     def train(self, rounds: int) -> None:
@@ -105,31 +106,37 @@ class FilePass:
         check_losses(self._name, bad, self._row_count, self._options, outcome)
 
     def check_labelled(self, preface: str = "") -> None:
-        if not self._fold.scoreboard.scored:
+        if not self._fold.counts()["scored"]:
             raise UsageError(preface + nothing_scored(self._name, self.sample.values, self._fold))
 
-    def cautions(self, history: History) -> list[str]:
-        return [*self.field_cautions(), *self._label_cautions(history)]
-
-    def field_cautions(self) -> list[str]:
+    def field_cautions(self, included: Sequence[str]) -> list[str]:
+        """`included` is `output.include`, if predictions were written."""
         fold, sample = self._fold, self.sample.values
+        unread = {} if fold.heads[0].is_learning else {"weight": None}
         return [
             *envelope_cautions(fold.settings.input, sample),
             *decimal_cautions(fold.settings.input, sample),
-            *absent_path_cautions(fold.settings.input, sample),
+            *absent_path_cautions(fold.settings.input.model_copy(update=unread), included, sample),
             *mismatch_cautions(fold, self._gates, sample),
             *strength_cautions(fold.reader, sample),
         ]
 
-    def _label_cautions(self, history: History) -> list[str]:
-        labels = []
+    def label_cautions(self, history: History) -> list[str]:
+        head, target = self._fold.head(history.name), history.target
+        if not head.scoreboard.scored:
+            return [f"No row has a label at {target.label!r}. If one should, set input.label."]
+        if not head.is_learning:
+            labels = all_labels(history, history.tally.label_scored)
+            return spelling_cautions(labels, history.settings, history.name)
+        index, written = self._fold.heads.index(head), []
         for value in self.sample.values:
             with suppress(Rejected):
-                if (label := self._fold.reader.read(value).label) is not None:
-                    labels.append(label)
-        if self._fold.head.is_learning:
-            return [*order_cautions(labels), *label_cautions(history, Counter(labels))]
-        return spelling_cautions(all_labels(history, history.tally.label_scored), history.settings)
+                written.append(self._fold.reader.read(value).labels[index])
+        meant = [x for each in written for x in labels_in(each or target.default_truth)]
+        return [
+            *order_cautions(meant if target.task == "class" else []),
+            *label_cautions(history, Counter(x for each in written for x in labels_in(each))),
+        ]
 
     def _read(self, doing: str) -> Iterator[Rows]:
         settings = self._fold.settings.input.for_files()
@@ -157,13 +164,15 @@ class FilePass:
 
     def _learn_again(self, spool: "_Spool", doing: str) -> None:
         """A fold of its own keeps this round off the scoreboard, and joins late labels anew."""
-        again = Fold(self._fold.settings, self._fold.core)
-        again.core.is_first_round = False
+        again = Fold(self._fold.settings, *self._fold.networks)
+        for network in again.networks:
+            network.is_first_round = False
         for number, values in enumerate(spool.chunks(), 1):
             again.apply(RowFeed(values, range(len(values)), ""))
             self._show(doing, number / spool.chunk_count)
         again.end_file()
-        again.core.is_first_round = True
+        for network in again.networks:
+            network.is_first_round = True
 
 
 class _Spool:
