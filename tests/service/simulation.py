@@ -129,7 +129,7 @@ class Replica:
 
     def _start(self):
         rig = self.simulation.rig
-        config = rig.config(self.disk, model=self.model)
+        config = rig.config(self.disk, model=self.model, **SECOND_MODEL if self.model == "v2" else {})
         return Service(config, connect=self._connect, clock=rig.clock)
 
     def _connect(self):

@@ -1,0 +1,1 @@
+"""What shards do to accuracy and to CPU."""
