@@ -10,6 +10,7 @@ from snowstream.checks.delays import Delays, Labelled, find_delays
 from snowstream.checks.envelopes import decimal_cautions, envelope_cautions
 from snowstream.checks.history import History
 from snowstream.checks.joins import join_cautions, may_lose_labels
+from snowstream.checks.keys import partitioner_cautions
 from snowstream.checks.leaks import find_leaks
 from snowstream.checks.paths import absent_path_cautions, all_paths, suggest_path
 from snowstream.checks.reading import (
@@ -69,6 +70,8 @@ def check_messages(
         values = [record.value or b"" for record in records]
         _check_label_paths(check, histories, found, late, values)
         _check_fields(check, settings.input, found, records, included)
+    for caution in partitioner_cautions(sampler, [*example_topics, *label_topics]):
+        check.warning(caution)
     for history in histories:
         name, of_target = history.name, replace(check, target=history.name)
         _check_labels(of_target, history, found.of(name), late.of(name))

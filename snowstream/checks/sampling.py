@@ -45,7 +45,7 @@ class Sampler:
 
     def __init__(self, config: Config, broker: Broker, *, asks_registry: bool = True) -> None:
         self.broker, self.has_registry = broker, config.registry.url is not None
-        self._asks_registry = asks_registry
+        self._asks_registry, self.shards = asks_registry, config.shards
         self._schemas = SchemaSource(config, broker, asks_registry=asks_registry)
 
     def sample(

@@ -29,16 +29,17 @@ POLL_SECONDS = 0.1
 
 # A batch's input is at most this share of what its shard has had so far. So the shards of a young
 # model go through a backlog side by side, and none answers long before it has heard from the rest.
-BATCH_SHARE = 0.04
-MIN_SHARED_BATCH = 32
+BATCH_SHARE = 0.08
+MIN_BATCH_LABELS = 32
 
 
-def shared_batch_limit(records_so_far: int) -> int:
+def shared_batch_limit(records_so_far: int, labels_so_far: int) -> int:
     """
-    >>> shared_batch_limit(0), shared_batch_limit(10_000)
-    (32, 400)
+    >>> shared_batch_limit(0, 0), shared_batch_limit(999, 99), shared_batch_limit(9_000, 9_000)
+    (32, 320, 720)
     """
-    return max(MIN_SHARED_BATCH, int(records_so_far * BATCH_SHARE))
+    records_per_label = max(1, (records_so_far + 1) / (labels_so_far + 1))
+    return int(max(MIN_BATCH_LABELS * records_per_label, BATCH_SHARE * records_so_far))
 
 
 class Awaited(NamedTuple):

@@ -104,7 +104,8 @@ class _Journaller:
             raise BrokerError("A commit had to be sent twice. Run the replay again to go on.")
         limit = MAX_BATCH_RECORDS
         if len(taught) > 1:
-            limit = min(limit, shared_batch_limit(self._records_so_far))
+            # No model reads them here, so any of them may have a label.
+            limit = min(limit, shared_batch_limit(self._records_so_far, self._records_so_far))
         batch = (
             _next_batch(self._pipeline, self._intake, limit) if self.left else self._intake.cut(0)
         )

@@ -153,7 +153,8 @@ class Owner:
     @property
     def _limit(self) -> int:
         if self.sharing:
-            return min(self._batch_limit, shared_batch_limit(self._records_so_far))
+            labels = max(head.scoreboard.learned for head in self._model.fold.heads)
+            return min(self._batch_limit, shared_batch_limit(self._records_so_far, labels))
         return self._batch_limit
 
     def _rest_if_drained(self) -> None:

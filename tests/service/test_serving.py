@@ -109,6 +109,21 @@ def test_each_shard_answers_its_partitions_and_learns_every_label(any_rig):
     assert rig.replay("copy")["digest"] == result["digest"]
 
 
+def test_messages_that_follow_each_other_closely_share_an_entry(rig, monkeypatch):
+    service = rig.start()
+    rig.settle(service)
+    monkeypatch.setattr("snowstream.service.owner.LINGER_SECONDS", 1000)
+    rig.send(TICKETS[:1])
+    rig.turn_until(rig.predictions, service)
+    entries = len(rig.records(rig.names.journal))
+    for ticket in TICKETS[1:4]:
+        rig.send([ticket])
+        service.turn(0)
+    rig.clock.skipped += 1000
+    rig.turn_until(lambda: len(rig.predictions()) == 4, service)
+    assert len(rig.records(rig.names.journal)) == entries + 1
+
+
 def test_changing_shards_is_refused_with_a_way_forward_that_works(rig):
     rig.configure(topics={"partitions": 2})
     rig.send(TICKETS)
