@@ -70,8 +70,9 @@ def check_messages(
         values = [record.value or b"" for record in records]
         _check_label_paths(check, histories, found, late, values)
         _check_fields(check, settings.input, found, records, included)
-    for caution in partitioner_cautions(sampler, [*example_topics, *label_topics]):
-        check.warning(caution)
+    if not is_current or any(map(may_lose_labels, histories)):
+        for caution in partitioner_cautions(sampler, [*example_topics, *label_topics]):
+            check.warning(caution)
     for history in histories:
         name, of_target = history.name, replace(check, target=history.name)
         _check_labels(of_target, history, found.of(name), late.of(name))
