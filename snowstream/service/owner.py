@@ -22,6 +22,7 @@ from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.registry.client import RegistryUnavailable
 from snowstream.registry.framing import KEY_HEADER, VALUE_HEADER
+from snowstream.service.fitting import cut_to_fit
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +101,7 @@ class Owner:
             model.fold.apply(feed, answers)
         except FoldFailed as failure:
             raise Blocked(failure, failure.place) from None
+        cut_to_fit(answers, self._prediction_limit, self._pipeline.config)
         predictions = outgoing(answers.keys, answers.predictions, answers.headers)
         entry.served_by = as_server(model)
         encoded = entry.encode()
