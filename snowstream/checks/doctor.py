@@ -8,6 +8,7 @@ from snowstream.checks.history import History
 from snowstream.checks.report import Report
 from snowstream.checks.sampling import Sampler
 from snowstream.config import Config
+from snowstream.journal.identity import Ledger
 from snowstream.journal.pipeline import Pipeline
 
 
@@ -57,6 +58,11 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
     readable = set(present)
     if not config.broker.is_embedded:
         readable = permissions.check_permissions(report, config, broker, present)
+    if {names.journal, names.control} & present.keys() <= readable and not hidden:
+        with report.check("topics"):
+            ledger = Ledger(config, broker)
+            ledger.check_journal()
+            ledger.check_topics()
     history = History(config.model_settings)
     with report.check("model") as check:
         if {*names.inputs, names.journal, names.control, names.models} <= readable:

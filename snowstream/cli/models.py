@@ -34,6 +34,7 @@ from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.operations import models as operations
 from snowstream.operations import promotion
+from snowstream.operations.new_journal import begin_new_journal
 from snowstream.operations.replay import Replay
 from snowstream.settings import format_duration
 from snowstream.times import TIME_EXAMPLE, format_millis, parse_time, to_millis
@@ -105,6 +106,10 @@ def replay(
     allow_gaps: Annotated[
         bool, typer.Option("--allow-gaps", help="Where input is gone, learn from what is left.")
     ] = False,
+    new_journal: Annotated[
+        bool,
+        typer.Option("--new-journal", help="The journal was deleted: go on from the last answer."),
+    ] = False,
     skip: Skips = None,
     exclude_from_now: Annotated[
         bool,
@@ -123,6 +128,8 @@ def replay(
         raise UsageError("--until must be later than --since.")
     check_report(report, config, config_file, source)
     with closing(connect(config.broker)) as broker, progress_bar() as show:
+        if new_journal:
+            begin_new_journal(config, broker, into, since)
         pipeline = Pipeline.prepare(config, broker)
         request = Replay(
             pipeline, into, since, until, source, allow_gaps, offset_ranges(skip), exclude_from_now

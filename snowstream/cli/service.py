@@ -4,10 +4,12 @@ import gc
 import logging
 import signal
 import time
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
+from snowstream.brokers import connect
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -18,6 +20,7 @@ from snowstream.cli.common import (
     print_result,
     stop_on_signals,
 )
+from snowstream.journal.pipeline import Pipeline
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
 from snowstream.monitoring.server import serve_metrics
@@ -43,6 +46,9 @@ def run(
     accept_gap: Annotated[
         bool, typer.Option("--accept-gap", help="Go on past input that was deleted unread.")
     ] = False,
+    accept_topics: Annotated[
+        bool, typer.Option("--accept-topics", help="Move the pipeline to this config's topics.")
+    ] = False,
     skip: Skips = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -50,6 +56,9 @@ def run(
 ) -> None:
     """Predict each message, learn from labels, take snapshots and serve metrics."""
     config = configure(config_file, assignments)
+    if accept_topics:
+        with closing(connect(config.broker)) as broker:
+            Pipeline.prepare(config, broker, accept_topics=True)
     signal.signal(signal.SIGALRM, _interrupt)
     stop = stop_on_signals(then=lambda: signal.alarm(STOP_GRACE_SECONDS))
     # Each batch makes thousands of tuples that form no cycles, and that need no collector.

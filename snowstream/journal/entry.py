@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
+from uuid import UUID
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from snowstream.brokers.interface import Partition, Record
+from snowstream.brokers.topics import spell_id
 from snowstream.errors import SnowstreamError
 from snowstream.formats import check_version
 from snowstream.model.versions import Upgrades
@@ -18,6 +20,9 @@ ENTRY_VERSION = 2
 
 # An idle owner's entries keep its transactional id, its offsets and the journal's end alive.
 IDLE_ENTRY_SECONDS = 300
+
+# What a broker that has no topic ids gives for every topic, as Kafka did before 2.8.
+NO_TOPIC_ID = spell_id(UUID(int=0))
 
 
 class Span(NamedTuple):

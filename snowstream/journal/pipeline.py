@@ -1,6 +1,7 @@
 """A pipeline's topics on a broker: making them, checking them, and seeing where they stand."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from snowstream.clock import SYSTEM_CLOCK, Clock
 from snowstream.config import Config
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal.entry import Entry
+from snowstream.journal.identity import Identity, Ledger, journal_is_lost
 from snowstream.snapshots.folder import SnapshotFolder
 
 log = logging.getLogger(__name__)
@@ -36,27 +38,37 @@ class Pipeline:
 
     config: Config
     broker: Broker
-    id: str
-    """The journal topic's id, which no other pipeline has had, under any name."""
+    identity: Identity
     shards: int
     clock: Clock
 
     @staticmethod
     def find(config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK) -> "Pipeline":
-        name = config.topic_names.journal
-        journal = broker.topics([name]).get(name)
+        return Pipeline._of(Ledger(config, broker), config, broker, clock)
+
+    @staticmethod
+    def _of(ledger: Ledger, config: Config, broker: Broker, clock: Clock) -> "Pipeline":
+        journal = ledger.journal
         if journal is None:
+            ledger.check_journal()
             raise UsageError(
                 f"There is no pipeline {config.name} on {config.broker.location}. "
                 "`snowstream run` starts one; for another, check `name` and `broker.servers`."
             )
-        return Pipeline(config, broker, journal.id, journal.partition_count, clock)
+        identity = ledger.identity or Identity(pipeline=journal.id)
+        return Pipeline(config, broker, identity, journal.partition_count, clock)
 
     @staticmethod
-    def prepare(config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK) -> "Pipeline":
+    def prepare(
+        config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK, *, accept_topics: bool = False
+    ) -> "Pipeline":
         """Create the topics that are missing, and refuse those that would break the promise."""
-        _create_topics(config, broker)
-        pipeline = Pipeline.find(config, broker, clock)
+        ledger = Ledger(config, broker)
+        ledger.check_journal()
+        if not accept_topics:
+            ledger.check_topics()
+        ledger.journal = create_topics(config, broker)
+        pipeline = Pipeline._of(ledger, config, broker, clock)
         if pipeline.shards != config.shards:
             raise UsageError(
                 f"The pipeline {config.name} has {pipeline.shards} shard(s), but the config says "
@@ -67,7 +79,20 @@ class Pipeline:
                 "its own; docs/operations.md has the steps."
             )
         check_policies(config, broker)
+        pipeline.topics(
+            [*config.topic_names.inputs, config.topic_names.journal]
+        )  # Notes their ids.
+        ledger.record(pipeline.identity)
         return pipeline
+
+    @property
+    def id(self) -> str:
+        """The journal topic's id, which no other pipeline has had, under any name."""
+        return self.identity.pipeline
+
+    def topics(self, names: Collection[str]) -> dict[str, Topic]:
+        """With the ids by which the journal knows them."""
+        return self.identity.as_first_seen(self.broker.topics(names))
 
     @property
     def control(self) -> Partition:
@@ -108,19 +133,23 @@ class Pipeline:
             lags[key] = max(0, watermarks.ends[key] - position)
         return lags
 
-    def watermarks(self) -> Watermarks:
+    def watermarks(self, *, needs_outputs: bool = False) -> Watermarks:
+        """With `needs_outputs`, the topics of predictions and rejects must exist as well."""
         names, read_at = self.config.topic_names, self.clock.monotonic()
         wanted = [*names.inputs, names.journal, names.control]
-        topics = self.broker.topics(wanted)
+        outputs = [names.predictions, names.rejects] if needs_outputs else []
+        topics = self.topics([*wanted, *outputs])
+        if names.journal not in topics or topics[names.journal].id != self.id:
+            raise SnowstreamError(journal_is_lost(self.config))
         if missing := [name for name in wanted if name not in topics]:
             raise BrokerError(
                 f"The topic {missing[0]} is gone. Create it again; if it held input, then go on "
                 "with `snowstream run --accept-gap`."
             )
-        if topics[names.journal].id != self.id:
-            raise SnowstreamError(
-                f"The topic {names.journal} was deleted and made again, so this pipeline is no "
-                "more. Bring its model into the new one with `replay --into NEW --from FOLDER`."
+        if missing := [name for name in outputs if not topics.pop(name, None)]:
+            raise BrokerError(
+                f"The topic {missing[0]} is gone, so nothing can be answered. Create it again, or "
+                "restart a replica, which does. Answers then go on where they stopped."
             )
         partitions = [
             Partition(name, number)
@@ -148,7 +177,8 @@ def missing_named_inputs(config: Config, present: dict[str, Topic]) -> list[str]
     return [name for name in config.topic_names.inputs if name not in present and name not in own]
 
 
-def _create_topics(config: Config, broker: Broker) -> None:
+def create_topics(config: Config, broker: Broker) -> Topic:
+    """Those that are missing. Returns the journal."""
     names = config.topic_names
     present = broker.topics(names.all)
     if missing := missing_named_inputs(config, present):
@@ -171,6 +201,10 @@ def _create_topics(config: Config, broker: Broker) -> None:
             "retention.bytes": "-1",
         }
         broker.create_topic(names.journal, config.shards, journal_settings)
+        present = broker.topics([names.journal])
+    if names.journal not in present:
+        raise BrokerError(f"The topic {names.journal} was created, but is not there yet.")
+    return present[names.journal]
 
 
 def longest_retention(broker: Broker, topics: list[str]) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from snowstream.brokers.interface import OffsetGone, Record
 from snowstream.journal.buffers import Buffers
 from snowstream.journal.checksum import checksum_of
-from snowstream.journal.entry import Entry, Slice, Span
+from snowstream.journal.entry import NO_TOPIC_ID, Entry, Slice, Span
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.skipping import OffsetRange, split_skipped
@@ -16,7 +16,8 @@ RECHECK_AFTER_SECONDS = 5.0
 
 
 def floor_key(span: Span) -> str:
-    return f"{span.topic_id}/{span.partition.number}"
+    topic = span.partition.topic if span.topic_id == NO_TOPIC_ID else span.topic_id
+    return f"{topic}/{span.partition.number}"
 
 
 class Rereader:
@@ -27,6 +28,7 @@ class Rereader:
     ) -> None:
         """If `on_gap` returns, reading goes on with what is left."""
         self._broker, self._now, self._on_gap = pipeline.broker, pipeline.clock.monotonic, on_gap
+        self._topics = pipeline.topics
         self._floors, self._skip = lineage.floors, list(map(OffsetRange.parse, lineage.skipped))
         self._buffers, self._has_headers = Buffers(self._broker), False
         self._moved_at = self._now()
@@ -80,7 +82,7 @@ class Rereader:
         buffer = self._buffers.get(partition)
         if buffer and buffer.topic_id == span.topic_id and start <= buffer.position:
             return True
-        topic = self._broker.topics([partition.topic]).get(partition.topic)
+        topic = self._topics([partition.topic]).get(partition.topic)
         if topic is None or topic.id != span.topic_id:
             return False
         if self._broker.end_offsets([partition], committed=False)[partition] < span.end:

@@ -29,6 +29,8 @@ def journal_the_input(
 ) -> Iterator[float]:
     """Yields the share that is done. Does nothing once a model has served this shard."""
     broker, journal = pipeline.broker, pipeline.journal(shard)
+    if pipeline.identity.predecessor:  # Its predecessor has served.
+        return
     if (last := last_entry(broker, journal)) and last.entry.served_by:
         return
     writer, journal_end = fence(pipeline, shard)

@@ -35,13 +35,14 @@ def load_origin(
         _check_has_same_matches(saved, pipeline.config, source)
     fold = _refitted(saved, pipeline.config, source)
     lineage = Lineage(origin=saved.fold.core.digest())
-    if saved.position.pipeline != pipeline.id:
+    is_own = saved.position.pipeline == pipeline.id
+    if not is_own and saved.position.pipeline != pipeline.identity.predecessor:
         _apply_label_map(fold)
         check_model_fits(pipeline, fold, source)
         return Model(fold, lineage=lineage)
     if saved.position.shard != shard:
         raise UsageError(f"{source} has no snapshot of shard {shard}. Name a whole model's folder.")
-    if has_since:
+    if has_since and is_own:
         raise UsageError(
             f"{source} is of this pipeline, so it goes on from its own entry. Leave out --since. "
             "To skip the labels of some hours, list them in `learning.exclude`."
@@ -51,6 +52,8 @@ def load_origin(
     fold.pending.restore(_items_reread(saved.fold, fold), len(fold.core.labels))
     fold.expired.restore(b"".join(saved.fold.expired.dump()))
     _apply_label_map(fold)
+    if not is_own:
+        return Model(fold, lineage=lineage)
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.skipped = saved.lineage.skipped
     lineage.first_entry = saved.position.next_entry
@@ -116,7 +119,7 @@ def place_at_start(
 ) -> None:
     """Start at the oldest input that is still there, or at `since` if that is later."""
     broker, journal = pipeline.broker, pipeline.journal(shard)
-    topics = broker.topics([topic.name for topic in last.entry.topics])
+    topics = pipeline.topics([topic.name for topic in last.entry.topics])
     present = [
         span.partition
         for span in last.entry.spans
