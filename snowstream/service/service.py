@@ -173,7 +173,7 @@ class Service:
         return manifest is None or manifest.next_entry < model.position.next_entry
 
     def _read_watermarks(self) -> None:
-        self._watermarks = self._pipeline.watermarks()
+        self._watermarks = self._pipeline.watermarks(needs_outputs=True)
         self._control.refresh(self._watermarks.ends[self._pipeline.control])
 
     def _turn_shards(self, wait: float | None) -> bool:

@@ -3,7 +3,10 @@
 import json
 from contextlib import closing
 
-from snowstream.brokers.interface import Outgoing
+import msgpack
+import pytest
+
+from snowstream.brokers.interface import BrokerError, Outgoing
 from tests.service.rig import digest_of_training, record_of, tickets
 from tests.support.admin import admin_for
 
@@ -43,3 +46,37 @@ def test_a_prediction_fits_its_topic_whatever_is_copied(rig):
     *written, _ = rig.predictions()
     assert (written[0]["input"], written[-1]["omitted"]) == ({"a": "x" * 1000}, ["input.a"])
     assert headers_out(rig) == [(TRACE,)] * (len(sizes) + 1)
+
+
+@pytest.mark.parametrize("encoding", ["json", "msgpack"])
+def test_a_prediction_over_its_topics_limit_is_cut_to_fit(rig, embedded_admin, caplog, encoding):
+    messages = [{"id": n, "text": f"w{n}", "label": f"{n:0100}"} for n in range(40)]
+    rig.send([*messages, Outgoing(b"k" * 3000, b'{"text": "w1"}')])
+    embedded_admin.alter_topic(rig.names.predictions, {"max.message.bytes": "2000"})
+    rig.serve(output={"top": 40, "format": encoding})
+    records = rig.records(rig.names.predictions)
+    decode = json.loads if encoding == "json" else msgpack.unpackb
+    *_, cut, keyless = written = [decode(record.value) for record in records]
+    assert (len(written), len(written[5]["top"]), "omitted" in written[5]) == (41, 5, False)
+    assert (cut["omitted"], cut["top"][0]["label"]) == (["top"], cut["prediction"])
+    assert 1700 < len(records[-2].value) < 2000
+    assert (keyless["omitted"], records[-1].key) == (["top", "key"], None)
+    assert f"{rig.names.predictions} takes" in caplog.text
+    assert "output.top" in caplog.text
+
+
+def test_without_its_predictions_topic_a_replica_stays_unready_and_then_goes_on(any_rig, admin):
+    rig, messages = any_rig, tickets(4)
+    rig.send(messages[:2])
+    service = rig.start()
+    rig.settle(service)
+    admin.delete_topic(rig.names.predictions)
+    rig.send(messages[2:])
+    rig.clock.skipped += 1
+    for _ in range(5):
+        with pytest.raises(BrokerError):
+            service.turn(0)
+        assert f"{rig.names.predictions} is gone" in service.view.unready_because
+    rig.broker.create_topic(rig.names.predictions, 1)
+    rig.settle(service)
+    assert [each["id"] for each in rig.predictions()] == [each["id"] for each in messages[2:]]
