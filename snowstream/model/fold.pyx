@@ -91,6 +91,17 @@ cdef class Fold:
             return False
         return self.match(message).finding == NOTHING
 
+    def prediction_for(self, PredictionWriter writer not None, bytes prefix, offset):
+        """For what `reader` has just read. It changes and counts nothing in the model."""
+        cdef Guess guess
+        cdef Message message = self.reader.message
+        cdef Prediction prediction = self.head.predict(message, &guess)
+        cdef Core core = self.core
+        cdef bytes value = writer.write(message, prediction, core.labels, core.learned, prefix, offset)
+        if writer.details is None:
+            return value
+        return writer.add_details(value, prediction, self.reader, core, writer.max_bytes - len(value))
+
     cdef Match match(self, Message message) except *:
         if message.change == NO_ROW:
             return self.joiner.match_version(message)
