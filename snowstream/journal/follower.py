@@ -9,6 +9,7 @@ from snowstream.brokers.interface import BrokerError, Record
 from snowstream.errors import SnowstreamError
 from snowstream.formats import check_version
 from snowstream.journal.entry import Entry, Slice
+from snowstream.journal.folding import fold_entry
 from snowstream.journal.gaps import JournalledGap, replace_by_replay
 from snowstream.journal.lookup import Located, locate
 from snowstream.journal.merge import EntryFeed
@@ -118,7 +119,7 @@ class Follower:
         feed = EntryFeed(slices, entry.written_at, times, taken, self._until, decoder)
         model.is_ahead = True
         try:
-            fold.apply(feed)
+            fold_entry(model, feed)
         except FoldFailed as failure:
             start = f" --from {self._folder}" if self._folder.is_dir() else ""
             raise SnowstreamError(

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from snowstream.brokers.interface import Record
 from snowstream.journal.entry import Slice
 from snowstream.model.feed import Feed
@@ -6,6 +8,7 @@ from snowstream.registry.framing import Decoder
 class EntryFeed(Feed):
     # If `until` stopped it, how many of the entry's records lie before that.
     stopped_at: int | None
+    between_records: Callable[[], None] | None
     def __init__(
         self,
         slices: list[Slice],

@@ -21,6 +21,10 @@ cdef int64_t USUAL_CLOCK_SKEW_MS = 60_000
 
 cdef int64_t EXHAUSTED = INT64_MAX
 
+cdef enum:
+    # A request over HTTP waits for so many records at most.
+    RECORDS_PER_PAUSE = 8
+
 
 cdef struct Cursor:
     Py_ssize_t taken
@@ -99,6 +103,7 @@ cdef class EntryFeed(Feed):
     cdef int64_t until
     cdef Py_ssize_t skip, passed
     cdef readonly object stopped_at
+    cdef public object between_records  # If set, it is called now and then. See folding.py.
 
     def __init__(
         self, list slices, written_at, dict partition_times, skip=0, until=None, decoder=None
@@ -117,6 +122,8 @@ cdef class EntryFeed(Feed):
 
     cdef bint advance(self) except -1:
         cdef Merge merge = self.merge
+        if self.passed % RECORDS_PER_PAUSE == 0 and self.between_records is not None:
+            self.between_records()
         while merge.advance():
             if self.passed >= self.skip and merge.time >= self.until:
                 self.stopped_at = self.passed

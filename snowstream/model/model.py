@@ -15,6 +15,7 @@ from snowstream.learner.core import Core
 from snowstream.model import versions
 from snowstream.model.fold import Fold
 from snowstream.model.header import Header, JournalPosition, Lineage, decode_header, open_snapshot
+from snowstream.model.lock import ModelLock
 from snowstream.model.migrations import FoldState, migrate_state
 from snowstream.model.settings import ModelSettings
 from snowstream.model.versions import Upgrades
@@ -36,6 +37,9 @@ class Model:
     upgrades: Upgrades = ()
     is_ahead: bool = False
     """Memory holds more than the journal has committed: never save it; after a failure, drop it."""
+    has_caught_up: bool = False
+    """It has been level with the journal in this process, and so may answer over HTTP."""
+    lock: ModelLock = field(default_factory=ModelLock, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not self.fingerprint:

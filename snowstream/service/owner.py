@@ -10,6 +10,7 @@ from snowstream.brokers.records import outgoing, stored_size
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
 from snowstream.journal.entry import IDLE_ENTRY_SECONDS
 from snowstream.journal.fencing import Fence
+from snowstream.journal.folding import fold_entry
 from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
@@ -98,7 +99,7 @@ class Owner:
         times = model.fold.partition_times
         feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder)
         try:
-            model.fold.apply(feed, answers)
+            fold_entry(model, feed, answers)
         except FoldFailed as failure:
             raise Blocked(failure, failure.place) from None
         cut_to_fit(answers, self._prediction_limit, self._pipeline.config)
