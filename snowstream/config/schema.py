@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from functools import cached_property
+from ipaddress import ip_address
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from snowstream.brokers.settings import BrokerSettings
+from snowstream.messages.limits import MAX_MESSAGE_BYTES
 from snowstream.messages.settings import OutputSettings
 from snowstream.model.settings import ModelSettings
 from snowstream.registry.settings import RegistrySettings
@@ -87,6 +90,45 @@ class MetricsSettings(Section):
     """Its port; 0 for any free one, null for no server."""
 
 
+class ApiSettings(Section):
+    """The server of `POST /predict`."""
+
+    host: str = "127.0.0.1"
+    """The address that it listens on. Any but loopback needs `token_file`."""
+    port: int | None = Field(default=None, ge=0, le=65535)
+    """Its port; 0 for any free one, null for no server."""
+    token_file: Path | None = None
+    """A file of bearer tokens, one to a line. With it, each request must bear one."""
+    only: bool = False
+    """This replica only follows the journal and answers HTTP. It never owns a shard."""
+    max_bytes: int = Field(default=int(MAX_MESSAGE_BYTES), ge=1)
+    """The largest body."""
+    max_messages: int = Field(default=10_000, ge=1)
+    """The longest array of messages."""
+    max_concurrent: int = Field(default=128, ge=1)
+    """How many requests may be in hand at once. More get 429."""
+    max_connections: int = Field(default=512, ge=1)
+    """How many connections may be open. More get 503. Keep it well under `ulimit -n`."""
+
+    @model_validator(mode="after")
+    def _check_is_guarded(self) -> Self:
+        if self.port is not None and self.token_file is None and not _is_loopback(self.host):
+            raise ValueError(
+                f"host {self.host!r} is not loopback, so anyone who reaches it could query the "
+                "model. Set api.token_file, or api.host: 127.0.0.1"
+            )
+        if self.only and self.port is None:
+            raise ValueError("with `only`, a replica does nothing but answer HTTP. Set api.port")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 class LogSettings(Section):
     """The log, on stderr. It never holds a message's contents."""
 
@@ -112,6 +154,7 @@ class Config(ModelSettings):
     topics: TopicSettings = TopicSettings()
     output: OutputSettings = OutputSettings()
     snapshots: SnapshotSettings = SnapshotSettings()
+    api: ApiSettings = ApiSettings()
     metrics: MetricsSettings = MetricsSettings()
     logs: LogSettings = LogSettings()
 
