@@ -7,7 +7,7 @@ from typing import Literal
 from snowstream.brokers.interface import Partition
 from snowstream.model.tally import Tally
 
-Role = Literal["serving", "standby", "shadow"]
+Role = Literal["serving", "standby", "follower", "shadow"]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import get_args
 
 from snowstream import brokers
 from snowstream.brokers.interface import Broker, BrokerError, Fenced, Membership
@@ -96,7 +97,7 @@ class Service:
     @property
     def role(self) -> Role:
         roles = {shard.role for shard in self.shards}
-        return "serving" if "serving" in roles else "standby" if "standby" in roles else "shadow"
+        return min(roles, key=get_args(Role).index)
 
     @property
     def models(self) -> list[Model]:
@@ -158,7 +159,7 @@ class Service:
         deadline = self._clock.monotonic() + LAST_SAVE_SECONDS
         for shard, role in zip(self.shards, roles, strict=True):
             if (model := shard.model) and not model.is_ahead:
-                publishes = publish and role != "standby" and not self._trouble
+                publishes = publish and role in ("serving", "shadow") and not self._trouble
                 shard.schedule.save_last(model, then_publish=publishes and self._is_newer(model))
             shard.schedule.finish_save(deadline - self._clock.monotonic())
         deadline = self._clock.monotonic() + LAST_PUBLICATION_SECONDS
@@ -205,7 +206,7 @@ class Service:
         return self._membership.assigned() if self._membership else frozenset()
 
     def _keep_membership(self) -> None:
-        if not any(shard.state.may_serve for shard in self.shards):
+        if self._config.api.only or not any(shard.state.may_serve for shard in self.shards):
             self._leave()
         elif self._membership is None and all(shard.is_ready for shard in self.shards):
             group = f"{self._config.name}-{self._config.model}-owners"
@@ -227,7 +228,7 @@ class Service:
         ):
             return False
         position = shard.model.position
-        if shard.role == "shadow":
+        if shard.role in ("shadow", "follower"):
             return True
         if shard.role == "standby" and not self._has_other_owner(shard, position.next_entry):
             return False

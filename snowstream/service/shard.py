@@ -38,7 +38,9 @@ class Shard:
     def role(self) -> Role:
         if isinstance(self.state, Serving):
             return "serving"
-        return "standby" if self.state.may_serve else "shadow"
+        if not self.state.may_serve:
+            return "shadow"
+        return "follower" if self._context.pipeline.config.api.only else "standby"
 
     @property
     def is_upgrading(self) -> bool:
@@ -60,6 +62,7 @@ class Shard:
             self.drop_model()  # Or it would be saved and published at the stop.
             raise
         if self.model and not isinstance(self.state, AtGap) and self._is_as_published(self.model):
+            self.model.has_caught_up |= self.is_ready
             self._take_snapshots(self.model, turn)
 
     def release(self) -> None:

@@ -13,6 +13,12 @@ from snowstream.service.shard import Shard
 
 log = logging.getLogger(__name__)
 
+_STATES = {
+    "serving": "serving",
+    "standby": "caught up, and standing by",
+    "follower": "caught up, and answers only over HTTP",
+}
+
 
 class Viewer:
     """Watches one shard from outside, and changes nothing in it."""
@@ -44,7 +50,7 @@ class Viewer:
                 ),
             )
         else:
-            state = "serving" if shard.role == "serving" else "caught up, and standing by"
+            state = _STATES[shard.role]
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
         for caution in shard.model.fold.head.rule.cautions(shard.model.fold.core.labels):
             log.warning("Shard %d: %s", shard.number, caution)
