@@ -23,10 +23,12 @@ from snowstream.cli.common import (
 from snowstream.journal.pipeline import Pipeline
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
+from snowstream.monitoring.requests import RequestMetrics
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
 from snowstream.reports.rare import baseline_caution
 from snowstream.reports.scores import Scores
+from snowstream.service.http import serve_api
 from snowstream.service.service import Service
 
 log = logging.getLogger(__name__)
@@ -66,12 +68,19 @@ def run(
     service: Service | None = None
     is_overdue = False
     starting = ServiceView(time.monotonic(), "starting")
-    with serve_metrics(config.metrics, lambda: service.view if service else starting):
+    requests = RequestMetrics(config)
+
+    def models() -> list[Model | None]:
+        return [shard.model for shard in service.shards] if service else []
+
+    with serve_metrics(config.metrics, lambda: service.view if service else starting, requests):
         try:
-            service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
-            by = "" if config.broker.is_embedded else f", by {config.broker.client}"
-            log.info("Running the pipeline %s on %s%s.", config.name, config.broker.location, by)
-            service.run(stop, until_idle=until_idle, advise=True)
+            with serve_api(config, models, requests):
+                service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
+                by = "" if config.broker.is_embedded else f", by {config.broker.client}"
+                where = config.broker.location
+                log.info("Running the pipeline %s on %s%s.", config.name, where, by)
+                service.run(stop, until_idle=until_idle, advise=True)
         except _Overdue:
             is_overdue = True
         finally:

@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from prometheus_client import CollectorRegistry, MetricsHandler, ProcessCollector
+from prometheus_client.registry import Collector
 
 from snowstream.config.schema import MetricsSettings
 from snowstream.errors import UsageError
@@ -28,11 +29,13 @@ UNREADY_AFTER_SECONDS = 5
 
 
 @contextmanager
-def serve_metrics(settings: MetricsSettings, view: Callable[[], ServiceView]) -> Iterator[None]:
+def serve_metrics(
+    settings: MetricsSettings, view: Callable[[], ServiceView], *more: Collector
+) -> Iterator[None]:
     if settings.port is None:
         yield
         return
-    with _listen(settings.host, settings.port, _handler_for(view)) as server:
+    with _listen(settings.host, settings.port, _handler_for(view, more)) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         log.info("Metrics are at http://%s:%d/metrics", settings.host, server.server_port)
         try:
@@ -58,9 +61,12 @@ def _listen(host: str, port: int, handler: type[MetricsHandler]) -> ThreadingHTT
         ) from None
 
 
-def _handler_for(view: Callable[[], ServiceView]) -> type[MetricsHandler]:
+def _handler_for(
+    view: Callable[[], ServiceView], more: Iterable[Collector]
+) -> type[MetricsHandler]:
     collectors = CollectorRegistry()
-    collectors.register(ViewCollector(view))
+    for collector in (ViewCollector(view), *more):
+        collectors.register(collector)
     ProcessCollector(registry=collectors)
 
     class Handler(MetricsHandler):

@@ -1,0 +1,27 @@
+"""`POST /predict`: predictions on request, which teach the model nothing."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from snowstream.config import Config
+from snowstream.monitoring.requests import RequestMetrics
+from snowstream.service.http.predictor import Models
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serve_api(config: Config, models: Models, metrics: RequestMetrics) -> Iterator[int | None]:
+    """Gives the port, or None if `api.port` names none."""
+    if config.api.port is None:
+        yield None
+        return
+    # Not at the top: no other command should wait for aiohttp to load.
+    from snowstream.service.http.routes import Routes
+    from snowstream.service.http.server import serve
+
+    with serve(config.api, Routes(config, models, metrics).handle) as port:
+        host = f"[{config.api.host}]" if ":" in config.api.host else config.api.host
+        log.info("Predictions are at http://%s:%d/predict", host, port)
+        yield port
