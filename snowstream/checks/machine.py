@@ -69,7 +69,10 @@ def check_disk(check: Check, config: Config) -> None:
     free, largest = shutil.disk_usage(place).free, max(sizes, default=0)
     # The new snapshot is written before an old one goes.
     most = (keep.recent + keep.hourly + keep.daily + 1) * config.shards
-    advised = max(most * largest - sum(sizes), MIN_FREE_BYTES)
+    needed = min(
+        most * largest, max(keep.max_bytes, config.shards * largest) + config.shards * largest
+    )
+    advised = max(needed - sum(sizes), MIN_FREE_BYTES)
     room = f"{folder.path} has {decimal(free)} free, and {len(sizes)} snapshot(s)"
     room += f" of up to {decimal(largest)}." if sizes else "."
     remedy = "Make room, or lower snapshots.keep."

@@ -43,12 +43,23 @@ class Manifest(_Notice):
     offset: int
     """In the models topic, at or before the first chunk."""
     chunks: int
+    publication: str = ""
+    """Is in the keys of its chunks, unless fold version 1 wrote them."""
     published_at: float
     first_published_at: float = 0
     """Of this shard's first snapshot under this fold version."""
     excluded: list[Period]
     excluded_matches: list[str] = []
     """The digest of each, since its values may name a person."""
+
+
+class Upload(_Notice):
+    """Stands from before a publication's first chunk until its last is deleted, so none leaks."""
+
+    shard: int
+    fold_version: int
+    publication: str
+    chunks: int
 
 
 class _Request(_Notice):
@@ -69,6 +80,7 @@ class Control:
         self.promoted: str | None = None
         # By model and shard, and then by key. A text is the place of a notice that is unreadable.
         self._manifests: dict[tuple[str, int], dict[str, Manifest | str]] = {}
+        self._uploads: dict[str, Upload] = {}
         self._requests: dict[str, int] = {}
 
     def may_serve(self, model: str, served_last: str | None) -> bool:
@@ -103,6 +115,15 @@ class Control:
         found = [each for keyed in self._manifests.values() for each in keyed.values()]
         return [each for each in found if isinstance(each, Manifest) and each.model == model]
 
+    def uploads(self, model: str, shard: int, fold_version: int) -> list[Upload]:
+        """The oldest first."""
+        wanted = (model, shard, fold_version)
+        return [x for x in self._uploads.values() if (x.model, x.shard, x.fold_version) == wanted]
+
+    def has_upload_of(self, manifest: Manifest) -> bool:
+        """If not, a rival publisher has deleted its chunks, just before it was announced."""
+        return _upload_key(manifest) in self._uploads
+
     def wanted_beyond(self, model: str, shard: int) -> int:
         return self._requests.get(_request_key(model, shard), -1)
 
@@ -120,11 +141,11 @@ class Control:
     def request_snapshot(self, model: str, shard: int, beyond: int) -> None:
         self._write(_request_key(model, shard), _Request(model=model, beyond=beyond))
 
-    def announce(self, manifest: Manifest) -> None:
-        self._write(_manifest_key(manifest), manifest)
+    def announce(self, notice: Manifest | Upload) -> None:
+        self._write(_key_of(notice), notice)
 
-    def withdraw(self, manifest: Manifest) -> None:
-        self._write(_manifest_key(manifest), None)
+    def withdraw(self, notice: Manifest | Upload) -> None:
+        self._write(_key_of(notice), None)
 
     def _write(self, key: str, notice: _Notice | None) -> None:
         value = notice.model_dump_json().encode() if notice else None
@@ -136,6 +157,10 @@ class Control:
         if key == _PROMOTED:
             notice = self._parse(_Notice, record)
             self.promoted = notice.model if notice else None
+        elif key.startswith("upload/"):
+            self._uploads.pop(key, None)
+            if upload := self._parse(Upload, record):
+                self._uploads[key] = upload
         elif key.startswith("wanted/"):
             request = self._parse(_Request, record)
             self._requests[key] = request.beyond if request else -1
@@ -177,5 +202,11 @@ def _request_key(model: str, shard: int) -> str:
     return f"wanted/{model}/{shard}"
 
 
-def _manifest_key(manifest: Manifest) -> str:
-    return f"{version_prefix(manifest.fold_version)}model/{manifest.model}/{manifest.shard}"
+def _upload_key(notice: Manifest | Upload) -> str:
+    return f"upload/{notice.publication}"
+
+
+def _key_of(notice: Manifest | Upload) -> str:
+    if isinstance(notice, Upload):
+        return _upload_key(notice)
+    return f"{version_prefix(notice.fold_version)}model/{notice.model}/{notice.shard}"

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from snowstream.brokers import Broker
@@ -17,13 +18,13 @@ from snowstream.journal.control import Control
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import entry_before
 from snowstream.model import versions
-from snowstream.model.header import load_header
+from snowstream.model.header import decode_header, load_header, open_snapshot
 from snowstream.model.model import Model
 from snowstream.model.versions import Upgrades
 from snowstream.monitoring.logs import repeating
 from snowstream.snapshots.child import Child, ChildFailed
 from snowstream.snapshots.folder import Snapshot
-from snowstream.snapshots.format import Damaged
+from snowstream.snapshots.format import Damaged, read_blocks
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,13 @@ CHILD_SECONDS = 600.0
 # Publishing takes at most a tenth of the time, however often it seems due.
 PUBLICATION_BACKOFF_FACTOR = 10
 MIN_PUBLICATION_BACKOFF_SECONDS = 3
+
+# Each failure in a row doubles that least pause, up to this.
+MAX_FAILURE_BACKOFF_SECONDS = 300
+
+# A trial load takes about three times a snapshot's unpacked size, beside the model itself. So a
+# larger one is only read through and checked against its checksum.
+MAX_TRIAL_LOAD_BYTES = 16 << 20
 
 # A replica that does not serve leaves publishing to the owner, until this much overdue.
 FOLLOWER_OVERDUE_FACTOR = 1.1
@@ -52,7 +60,7 @@ class _Task(NamedTuple):
 class SnapshotSchedule:
     """Takes a snapshot through three steps, one snapshot at a time.
 
-    A forked child writes it. If it is to be published, a second child loads it, and then a thread
+    A forked child writes it. If it is to be published, a second child checks it, and then a thread
     sends it. A step that fails is logged and counted, and serving goes on.
     """
 
@@ -63,6 +71,7 @@ class SnapshotSchedule:
         self._task: _Task | None = None
         self._publisher: threading.Thread | None = None
         self._saved_at = self._may_publish_at = self._clock.monotonic()
+        self._least_backoff = MIN_PUBLICATION_BACKOFF_SECONDS
         self._bug: Exception | None = None
         """The publisher met it, and the service's own thread raises it."""
         self._saved_mark: int | None = None
@@ -100,6 +109,8 @@ class SnapshotSchedule:
         position = model.position
         manifest = control.manifest(model.name, position.shard)
         if manifest is None or manifest.upgrades != model.upgrades:
+            return True
+        if not control.has_upload_of(manifest):
             return True
         if manifest.next_entry >= position.next_entry:
             return False
@@ -160,7 +171,7 @@ class SnapshotSchedule:
 
     def _check_and_publish(self, snapshot: Snapshot) -> None:
         self._start(
-            partial(Model.load, snapshot.path),
+            partial(check_snapshot, snapshot.path),
             "The newest snapshot does not load, and is not published",
             partial(self._start_publisher, snapshot),
         )
@@ -211,14 +222,25 @@ class SnapshotSchedule:
         try:
             with snapshot.path.open("rb") as stream, closing(self._connect()) as broker:
                 published.publish(replace(self._pipeline, broker=broker), stream, self.replacing)
+            self._least_backoff = MIN_PUBLICATION_BACKOFF_SECONDS
         except (SnowstreamError, OSError) as error:
             self.publish_failures += 1
+            self._least_backoff = min(2 * self._least_backoff, MAX_FAILURE_BACKOFF_SECONDS)
             log.warning("Cannot publish %s: %s", snapshot.path, error, extra=repeating("publish"))
         except Exception as error:
             self._bug = error
         now = self._clock.monotonic()
-        backoff = max(PUBLICATION_BACKOFF_FACTOR * (now - began), MIN_PUBLICATION_BACKOFF_SECONDS)
+        backoff = max(PUBLICATION_BACKOFF_FACTOR * (now - began), self._least_backoff)
         self._may_publish_at = now + backoff
+
+
+def check_snapshot(path: Path) -> None:
+    """Raises Damaged if it is not fit to publish."""
+    with open_snapshot(path) as stream:
+        decode_header(stream, path)
+        size = sum(len(block) for _, block in read_blocks(stream, path))
+    if size <= MAX_TRIAL_LOAD_BYTES:
+        Model.load(path)
 
 
 def _is_state_of(snapshot: Snapshot, model: Model) -> bool:

@@ -45,7 +45,8 @@ class SnapshotFolder:
         self._remove_abandoned()
         write_atomically(snapshot.path, blocks)
         present = self.snapshots(snapshot.shard)
-        for surplus in set(present) - _to_keep(present, keep) - {snapshot}:
+        room = keep.max_bytes / len({snapshot.shard, *(each.shard for each in self.snapshots())})
+        for surplus in set(present) - _fitting([snapshot, *_to_keep(present, keep)], room):
             surplus.path.unlink(missing_ok=True)
 
     def delete(self) -> int:
@@ -77,9 +78,22 @@ def parse_name(path: Path) -> Snapshot | None:
         return None
 
 
-def _to_keep(newest_first: list[Snapshot], keep: KeepSettings) -> set[Snapshot]:
-    kept = set(newest_first[: keep.recent])
-    for period_format, count in (("%Y%m%d%H", keep.hourly), ("%Y%m%d", keep.daily)):
+def _to_keep(newest_first: list[Snapshot], keep: KeepSettings) -> list[Snapshot]:
+    """The most needed first. An undo can start from any earlier one, so reach counts most."""
+    kept = newest_first[: keep.recent]
+    for period_format, count in (("%Y%m%d", keep.daily), ("%Y%m%d%H", keep.hourly)):
         first_of_period = {each.saved_at.strftime(period_format): each for each in newest_first}
-        kept.update(list(first_of_period.values())[:count])
+        kept += list(first_of_period.values())[:count]
+    return kept
+
+
+def _fitting(wanted: list[Snapshot], room: float) -> set[Snapshot]:
+    """The first, and as many of the next as fit with it."""
+    kept: set[Snapshot] = set()
+    for snapshot in dict.fromkeys(wanted):
+        with suppress(FileNotFoundError):  # Another replica may share the folder.
+            room -= snapshot.path.stat().st_size
+        if kept and room < 0:
+            break
+        kept.add(snapshot)
     return kept

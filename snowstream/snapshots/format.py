@@ -78,21 +78,27 @@ def read_header(stream: BinaryIO, name: object) -> tuple[int, bytes]:
 
 
 def read_sections(stream: BinaryIO, names: Sequence[str], name: object) -> dict[str, bytearray]:
-    """Call it after `read_header`. Nothing is decompressed before the checksum holds."""
+    """Call it after `read_header`."""
+    sections: defaultdict[int, bytearray] = defaultdict(bytearray)
+    for number, block in read_blocks(stream, name):
+        sections[number] += block
+    return {section: sections[number] for number, section in enumerate(names)}
+
+
+def read_blocks(stream: BinaryIO, name: object) -> Iterator[tuple[int, bytes]]:
+    """Each with its section's number. Nothing is decompressed before the checksum holds."""
     body_start = stream.tell()
     _verify(stream, name)
     stream.seek(body_start)
-    sections: defaultdict[int, bytearray] = defaultdict(bytearray)
     body = zstandard.ZstdDecompressor().stream_reader(stream, closefd=False)
     try:
         while (piece := _PIECE.unpack(body.read(_PIECE.size))) != _END:
             number, length = piece
             while length and (block := body.read(min(length, _BLOCK_BYTES))):
-                sections[number] += block
+                yield number, block
                 length -= len(block)
     except (zstandard.ZstdError, struct.error):
         raise Damaged(name, "its body cannot be unpacked") from None
-    return {section: sections[number] for number, section in enumerate(names)}
 
 
 def _verify(stream: BinaryIO, name: object) -> None:

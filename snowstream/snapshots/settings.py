@@ -16,6 +16,8 @@ class KeepSettings(Section):
     """The first of each of this many hours."""
     daily: int = Field(default=7, ge=0)
     """The first of each of this many days."""
+    max_bytes: int = Field(default=10 * 1024**3, ge=0)
+    """For a model's folder. Hourly ones give way first, then daily; the newest always stays."""
 
 
 class SnapshotSettings(Section):

@@ -195,3 +195,22 @@ def test_a_snapshot_of_many_chunks_is_restored_from_the_broker(any_rig, monkeypa
     assert len({record.key for record in any_rig.records(any_rig.names.models)}) > 10
     service = any_rig.start(disk="empty")
     assert any_rig.settle(service)["digest"] == digest
+
+
+@pytest.mark.parametrize(
+    ("max_bytes", "expected"),
+    [
+        (0, ["02 03:40"]),
+        (800, ["02 03:40", "02 03:20", "02 00:00", "01 21:00"]),
+        (1000, ["02 03:40", "02 03:20", "02 03:00", "02 00:00", "01 21:00"]),
+    ],
+)
+def test_the_shards_kept_snapshots_share_a_budget_in_bytes(tmp_path, max_bytes, expected):
+    folder, began = SnapshotFolder(tmp_path), datetime(2026, 3, 1, 21, tzinfo=UTC)
+    keep = KeepSettings(recent=2, max_bytes=max_bytes)
+    for entries in range(21):
+        for shard in (0, 1):
+            saved_at = began + entries * timedelta(minutes=20)
+            folder.save(folder.place(shard, entries, saved_at), [bytes(100)], keep)
+    for shard in (0, 1):
+        assert [f"{each.saved_at:%d %H:%M}" for each in folder.snapshots(shard)] == expected
