@@ -21,6 +21,9 @@ MAX_PENDING_BYTES = 32 << 20
 # A blocking call is repeated with this timeout, to notice that the producer has been closed.
 CALL_TIMEOUT = 0.1
 
+# A call holds the GIL, at about a microsecond a record, while a request over HTTP may be waiting.
+RECORDS_PER_CALL = 1000
+
 
 class _CoordinatorLog(ClientLog):
     """A logger that notices a lost transaction coordinator, after which requests are re-sent.
@@ -104,7 +107,10 @@ class ConfluentProducer:
             for index, chunk in enumerate(chunks):
                 if index:
                     self._flush()
-                produce_all(self._producer.produce, topic, chunk)
+                for start in range(0, len(chunk), RECORDS_PER_CALL):
+                    produce_all(
+                        self._producer.produce, topic, chunk[start : start + RECORDS_PER_CALL]
+                    )
 
     def _flush(self) -> None:
         fewest = len(self._producer)  # It counts lines of the log too, so it can rise.
