@@ -74,6 +74,9 @@ OWNERS = f"group by (shard) (snowstream_broker_silence_seconds{{{SERVING}}} < 60
 STANDBYS = f'group by (instance) (snowstream_caught_up{{{PIPELINE}, role="standby"}} == 1)'
 SHARDS = f"max(max_over_time(snowstream_shards{{{PIPELINE}}}[$__range]))"
 SNAPSHOT_TIMES = f"min by (instance) (snowstream_snapshot_timestamp_seconds{{{PIPELINE}}})"
+REQUESTS = "snowstream_http_request_duration_seconds"
+REQUEST_RATES = f"rate({REQUESTS}_count{{{PIPELINE}}}[$__rate_interval])"
+REQUEST_TIMES = f'sum by (le) (rate({REQUESTS}_bucket{{{PIPELINE}, status="200"}}[$window]))'
 RED_FROM_ONE = ((None, "green"), (1, "red"))
 GREEN_FROM_ONE = ((None, "orange"), (1, "green"))
 
@@ -149,6 +152,15 @@ SECTIONS: dict[str, list[list[Panel]]] = {
         Panel("Share of the cloud", "What `vote: snow` weighs by. The mean over labels.",
               {"{{learner}}": f"avg by (learner) (snowstream_cloud_confidence{{{SERVING}}})"},
               SHARE),
+    ]],
+    "Is HTTP answering?": [[
+        Panel("Requests by status", "To POST /predict, a second. An array counts once.",
+              {"{{status}}": f"sum by (status) ({REQUEST_RATES}) > 0"}),
+        Panel("Time to answer", "Within the replica, from a request's headers to its response.",
+              {"median": f"histogram_quantile(0.5, {REQUEST_TIMES})",
+               "p99": f"histogram_quantile(0.99, {REQUEST_TIMES})"}, "s"),
+        Panel("Requests by replica", "A second.",
+              {"{{instance}}": f"sum by (instance) ({REQUEST_RATES})"}),
     ]],
     "Is the shadow better?": [[
         Panel("Accuracy by model", "The serving model and its shadows, on the same labels.",

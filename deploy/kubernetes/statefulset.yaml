@@ -59,8 +59,8 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
-          resources:
-            requests: {cpu: "1", memory: 2Gi}
+          resources: # For one shard at the default limits. See docs/operations.md.
+            requests: {cpu: "1", memory: 4Gi}
             limits: {memory: 8Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -84,4 +84,4 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 20Gi}
+          requests: {storage: 20Gi} # snapshots.keep.max_bytes, and room to write more.

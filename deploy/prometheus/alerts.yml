@@ -27,6 +27,23 @@ groups:
             {{ $labels.pipeline }}.{{ else }}No replica of snowstream is scraped.{{ end }}
           runbook: docs/runbook.md#snowstreamnoowner
 
+      - record: snowstream:has_standby
+        expr: group by (namespace, pipeline, shard) (snowstream_caught_up{role="standby"} == 1)
+
+      # Only where there was one: a replica that is meant to run alone raises nothing.
+      - alert: SnowstreamStandbyLost
+        expr: |
+          max_over_time(snowstream:has_standby[7d])
+          and on (namespace, pipeline, shard) snowstream_caught_up{role="serving"}
+          unless snowstream:has_standby
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Shard {{ $labels.shard }} of {{ $labels.pipeline }} has lost its standby, so a takeover
+            would be slow.
+          runbook: docs/runbook.md#snowstreamstandbylost
+
       # The replica that is furthest on tells how far the journal is behind the input.
       - record: snowstream:lag_records
         expr: |
@@ -50,6 +67,7 @@ groups:
 
       # An idle model is saved hourly, so age alone says little before two hours. A replica that
       # starts after a long stop has an old snapshot until it has followed the journal a while.
+      # A slow publication that fails is tried again only after a long pause.
       - alert: SnowstreamSnapshotsStale
         expr: |
           group by (namespace, pipeline, model, instance) (
@@ -57,6 +75,8 @@ groups:
             and delta(snowstream_journal_entries[2h]) > 0
             or increase(snowstream_snapshot_failures_total[10m]) > 0
             or increase(snowstream_publication_failures_total[10m]) > 0
+            or increase(snowstream_publication_failures_total[3h]) > 2
+              and time() - snowstream_publication_timestamp_seconds > 3 * 3600
           )
         for: 15m
         labels: {severity: warning}
@@ -65,6 +85,53 @@ groups:
             {{ $labels.instance }} is not saving or not publishing the snapshots of
             {{ $labels.model }} in {{ $labels.pipeline }}.
           runbook: docs/runbook.md#snowstreamsnapshotsstale
+
+  - name: snowstream-http
+    interval: 1m
+    rules:
+      - record: snowstream:http_requests:increase5m
+        expr: |
+          sum by (namespace, pipeline, instance, status)
+            (increase(snowstream_http_request_duration_seconds_count[5m]))
+
+      # The other statuses are the client's doing.
+      - alert: SnowstreamHttpFailing
+        expr: |
+          (sum by (namespace, pipeline) (snowstream:http_requests:increase5m{status=~"429|5.."}) >= 10)
+          / sum by (namespace, pipeline) (snowstream:http_requests:increase5m) > 0.01
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.pipeline }} turns away {{ $value | humanizePercentage }} of its requests.
+          runbook: docs/runbook.md#snowstreamhttpfailing
+
+      - alert: SnowstreamHttpSlow
+        expr: |
+          histogram_quantile(0.99, sum by (namespace, pipeline, instance, le) (
+            rate(snowstream_http_request_duration_seconds_bucket{status="200"}[5m])
+          )) > 0.25
+          and on (namespace, pipeline, instance) snowstream:http_requests:increase5m{status="200"} >= 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} of {{ $labels.pipeline }} takes {{ $value | humanizeDuration }}
+            over one request in a hundred.
+          runbook: docs/runbook.md#snowstreamhttpslow
+
+      # A replica goes on answering when it falls behind, and when another model is promoted.
+      - alert: SnowstreamHttpStale
+        expr: |
+          group by (namespace, pipeline, instance) (snowstream:http_requests:increase5m{status="200"} > 0)
+          unless on (namespace, pipeline, instance) snowstream_caught_up{role!="shadow"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} of {{ $labels.pipeline }} answers requests from a model that is
+            behind, or that does not serve.
+          runbook: docs/runbook.md#snowstreamhttpstale
 
   - name: snowstream-input
     interval: 1m

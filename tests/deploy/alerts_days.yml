@@ -28,10 +28,12 @@ tests:
       - {series: 'snowstream_journal_entries{pipeline="idle"}', values: 0+6x8}
       - {series: 'snowstream_snapshot_timestamp_seconds{pipeline="nothing-to-save"}', values: 0x8}
       - {series: 'snowstream_journal_entries{pipeline="nothing-to-save"}', values: 7x8}
+      - {series: 'snowstream_publication_failures_total{pipeline="fails-slowly"}', values: 0+1x8}
+      - {series: 'snowstream_publication_timestamp_seconds{pipeline="fails-slowly"}', values: 0x8}
     promql_expr_test:
       - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamSnapshotsStale", alertstate="firing"}[4h]))
         eval_time: 4h
-        exp_samples: [{labels: '{pipeline="stuck"}', value: 1}]
+        exp_samples: [{labels: '{pipeline="stuck"}', value: 1}, {labels: '{pipeline="fails-slowly"}', value: 1}]
 
   - name: a stream of 20 labels an hour
     interval: 30m

@@ -43,6 +43,55 @@ tests:
               summary: No replica of snowstream is scraped.
               runbook: docs/runbook.md#snowstreamnoowner
 
+  - name: standbys
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_caught_up{pipeline="gone", role="serving"}', values: 1x30}
+      - {series: 'snowstream_caught_up{pipeline="gone", role="standby"}', values: 1x4 stale}
+      - {series: 'snowstream_caught_up{pipeline="gone", role="follower"}', values: 1x30}
+      - {series: 'snowstream_caught_up{pipeline="behind", role="serving"}', values: 1x30}
+      - {series: 'snowstream_caught_up{pipeline="behind", role="standby"}', values: 1x4 0x25}
+      - {series: 'snowstream_caught_up{pipeline="restarted", role="serving"}', values: 1x30}
+      - {series: 'snowstream_caught_up{pipeline="restarted", role="standby"}', values: 1x4 0x9 1x15}
+      - {series: 'snowstream_caught_up{pipeline="alone", role="serving"}', values: 1x30}
+    promql_expr_test:
+      - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamStandbyLost", alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{pipeline="gone"}', value: 1}
+          - {labels: '{pipeline="behind"}', value: 1}
+
+  - name: HTTP
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_caught_up{pipeline="well", role="follower"}', values: 1x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="well", status="200"}', values: 0+1000x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="well", status="400"}', values: 0+500x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="well", status="503"}', values: 0x4 500x25}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="well", status="200", le="0.01"}', values: 0+995x30}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="well", status="200", le="1.0"}', values: 0+1000x30}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="well", status="200", le="+Inf"}', values: 0+1000x30}
+      - {series: 'snowstream_caught_up{pipeline="overloaded", role="serving"}', values: 1x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="overloaded", status="200"}', values: 0+1000x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="overloaded", status="429"}', values: 0+50x30}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="overloaded", status="200", le="0.01"}', values: 0+900x30}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="overloaded", status="200", le="1.0"}', values: 0+1000x30}
+      - {series: 'snowstream_http_request_duration_seconds_bucket{pipeline="overloaded", status="200", le="+Inf"}', values: 0+1000x30}
+      - {series: 'snowstream_caught_up{pipeline="behind", role="follower"}', values: 1x4 0x25}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="behind", status="200"}', values: 0+10x30}
+      - {series: 'snowstream_caught_up{pipeline="outgoing", role="shadow"}', values: 1x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="outgoing", status="200"}', values: 0+10x30}
+      - {series: 'snowstream_caught_up{pipeline="unasked", role="shadow"}', values: 1x30}
+      - {series: 'snowstream_http_request_duration_seconds_count{pipeline="unasked", status="200"}', values: 0x30}
+    promql_expr_test:
+      - expr: group by (alertname, pipeline) (max_over_time(ALERTS{alertname=~"SnowstreamHttp.*", alertstate="firing"}[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SnowstreamHttpFailing", pipeline="overloaded"}', value: 1}
+          - {labels: '{alertname="SnowstreamHttpSlow", pipeline="overloaded"}', value: 1}
+          - {labels: '{alertname="SnowstreamHttpStale", pipeline="behind"}', value: 1}
+          - {labels: '{alertname="SnowstreamHttpStale", pipeline="outgoing"}', value: 1}
+
   - name: lag
     interval: 1m
     input_series:

@@ -44,6 +44,7 @@ def test_an_alert_has_cases_and_a_runbook_entry(rule):
 @pytest.mark.parametrize("path", [RULES, ROOT / "docs/runbook.md"], ids=lambda path: path.name)
 def test_only_series_that_exist_are_named(path):
     exported = {each.name + ("_total" if each.kind == "counter" else "") for each in SERIES}
+    exported |= {f"http_request_duration_seconds_{part}" for part in ("bucket", "count")}
     named = set(re.findall(r"\bsnowstream_(\w+)", path.read_text()))
     assert named
     assert named <= exported

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
@@ -87,12 +88,13 @@ def scraped(tmp_path_factory):
         # The labels get their series first: Prometheus sees no increase in a first value.
         workspace.run("send", "-", stdin=b"\n".join(islice(generate_tickets(99), 99)).decode())
         workspace.run("run", "--until-idle", "--set", "metrics.port=null")
-        owner = workspace.start()
+        owner = workspace.start(api__port=0)
         workspace.run("replay", "--into", "v2", "--set", "network.learners=[{rule: winnow}]")
         owner.wait_for_role("serving")
         standby, shadow = workspace.start(snapshots__path="standby"), workspace.start(model="v2")
         replicas = [owner, standby.wait_for_role("standby"), shadow.wait_for_role("shadow")]
         with prometheus_for(folder, [replica.address for replica in replicas]) as query:
+            urlopen(re.search(r"http://\S+/predict", owner.log)[0], b"{}", timeout=30).close()
             feed(folder)
             done = f"count(snowstream_scored_total == {LABELLED + 1})"
             wait_until(lambda: query(done) == [({}, 9)])

@@ -92,6 +92,39 @@ def test_a_pod_serves_metrics_on_its_address_and_keeps_its_state(objects):
     assert (mounts["state"], mounts["config"]) == (IMAGE_STATE, f"{IMAGE_FOLDER}/config.yaml")
 
 
+def gibibytes(quantity):
+    return int(quantity.removesuffix("Gi")) * 1024**3
+
+
+def test_the_pods_sizes_fit_the_default_limits(objects):
+    config, spec = load_config(DEPLOY / "kubernetes/config.yaml"), objects["StatefulSet"]["spec"]
+    # A link's 48 bytes and the peak's 1.3 are in docs/speed.md and docs/operations.md.
+    model = config.labels.max_pending_bytes + 48 * config.network.max_links
+    memory = spec["template"]["spec"]["containers"][0]["resources"]["requests"]["memory"]
+    assert gibibytes(memory) >= 1.3 * model
+    # One snapshot is being written, and one that was pruned may still be being published.
+    disk = spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"]
+    assert gibibytes(disk) >= config.snapshots.keep.max_bytes + 2 * model
+
+
+def test_the_http_pods_need_a_token_own_nothing_and_are_found():
+    built = run_tool("kustomize", "build", DEPLOY / "kubernetes-http").stdout
+    named = {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(built)}
+    deployment, service = (named[kind, "snowstream-http"] for kind in ("Deployment", "Service"))
+    for each in (deployment, service):
+        kubernetes_validate.validate(each, kubernetes_validate.latest_version(), strict=True)
+    pod = deployment["spec"]["template"]
+    for finder in (service, named["Service", "snowstream"]):
+        assert finder["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    [container], volumes = pod["spec"]["containers"], pod["spec"]["volumes"]
+    assert all(("ConfigMap", x["configMap"]["name"]) in named for x in volumes if "configMap" in x)
+    environment = {each["name"]: each.get("value", "192.0.2.7") for each in container["env"]}
+    api = load_config(DEPLOY / "kubernetes/config.yaml", environment=environment).api
+    assert api.only
+    assert {"name": "http", "containerPort": api.port} in container["ports"]
+    assert str(api.token_file.parent) in [each["mountPath"] for each in container["volumeMounts"]]
+
+
 def test_the_prometheus_rule_holds_the_alerts():
     rule = yaml.safe_load(subprocess.check_output(DEPLOY / "kubernetes/prometheus-rule.sh"))
     assert rule["spec"] == read_yaml("prometheus/alerts.yml")
