@@ -2,10 +2,10 @@
 
 from http import HTTPStatus
 
-from snowstream.errors import Rejected
+from snowstream.errors import Rejected, SnowstreamError
 
 
-class Refusal(Exception):
+class Refusal(SnowstreamError):
     """It becomes the response. `kind` is for programs, and the text for people."""
 
     def __init__(self, status: HTTPStatus, kind: str, text: str, index: int | None = None) -> None:
