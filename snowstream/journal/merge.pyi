@@ -2,6 +2,7 @@ from collections.abc import Callable
 
 from snowstream.brokers.interface import Record
 from snowstream.journal.entry import Slice
+from snowstream.model.answers import Lesson
 from snowstream.model.feed import Feed
 from snowstream.registry.framing import Decoder
 
@@ -17,8 +18,10 @@ class EntryFeed(Feed):
         skip: int = 0,
         until: int | None = None,
         decoder: Decoder | None = None,
+        lessons: list[Lesson] | None = None,
     ) -> None: ...
 
+def reaches(slices: list[Slice], written_at: int, time: int) -> bool: ...
 def cut(
     lists: list[list[Record]],
     lagging: list[bool],

@@ -50,6 +50,7 @@ def _write_first_entry(pipeline: Pipeline, shard: int, since: int | None) -> Non
         intake = Intake(pipeline, shard, None, start_at=start_at, accept_gap=False, skip=())
         with closing(intake):
             batch = intake.cut(0)
+        batch.entry.lessons = [0] * pipeline.shards if pipeline.shards > 1 else []
         entry = Outgoing(None, batch.entry.encode(), partition=shard)
         writer.commit({journal.topic: [entry]}, batch.offsets)
 

@@ -46,14 +46,16 @@ tests:
   - name: standbys
     interval: 1m
     input_series:
-      - {series: 'snowstream_caught_up{pipeline="gone", role="serving"}', values: 1x30}
+      - {series: 'snowstream_standbys{pipeline="gone", role="serving"}', values: 1x30}
       - {series: 'snowstream_caught_up{pipeline="gone", role="standby"}', values: 1x4 stale}
       - {series: 'snowstream_caught_up{pipeline="gone", role="follower"}', values: 1x30}
-      - {series: 'snowstream_caught_up{pipeline="behind", role="serving"}', values: 1x30}
+      - {series: 'snowstream_standbys{pipeline="behind", role="serving"}', values: 1x30}
       - {series: 'snowstream_caught_up{pipeline="behind", role="standby"}', values: 1x4 0x25}
-      - {series: 'snowstream_caught_up{pipeline="restarted", role="serving"}', values: 1x30}
+      - {series: 'snowstream_standbys{pipeline="restarted", role="serving"}', values: 1x30}
       - {series: 'snowstream_caught_up{pipeline="restarted", role="standby"}', values: 1x4 0x9 1x15}
-      - {series: 'snowstream_caught_up{pipeline="alone", role="serving"}', values: 1x30}
+      - {series: 'snowstream_standbys{pipeline="wants-none", role="serving"}', values: 0x30}
+      - {series: 'snowstream_caught_up{pipeline="wants-none", role="standby"}', values: 1x4 stale}
+      - {series: 'snowstream_standbys{pipeline="alone", role="serving"}', values: 1x30}
     promql_expr_test:
       - expr: group by (pipeline) (max_over_time(ALERTS{alertname="SnowstreamStandbyLost", alertstate="firing"}[30m]))
         eval_time: 30m
@@ -312,3 +314,22 @@ tests:
           - {labels: '{pipeline="flags-none", label="fraud"}', value: 1}
           - {labels: '{pipeline="withholds", label="(none)"}', value: 1}
           - {labels: '{pipeline="new-label", label="new"}', value: 1}
+
+  - name: each target apart, and the error of a number
+    interval: 1m
+    input_series:
+      - {series: 'snowstream_scored_total{pipeline="p", target="team", role="serving"}', values: 0+9000x50}
+      - {series: 'snowstream_mistakes_total{pipeline="p", target="team", role="serving"}', values: 0+900x50}
+      - {series: 'snowstream_scored_total{pipeline="p", target="tags", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_mistakes_total{pipeline="p", target="tags", role="serving"}', values: 0+10x30 360+60x19}
+      - {series: 'snowstream_numbers_scored_total{pipeline="p", target="drifts", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_absolute_error_total{pipeline="p", target="drifts", role="serving"}', values: 0+100x30 3500+500x19}
+      - {series: 'snowstream_numbers_scored_total{pipeline="p", target="one-wild-label", role="serving"}', values: 0+100x50}
+      - {series: 'snowstream_absolute_error_total{pipeline="p", target="one-wild-label", role="serving"}', values: 0+100x30 900000+100x19}
+    promql_expr_test:
+      - expr: group by (target) (max_over_time(ALERTS{alertname="SnowstreamMistakeRateUp", alertstate="firing"}[50m]))
+        eval_time: 50m
+        exp_samples: [{labels: '{target="tags"}', value: 1}]
+      - expr: group by (target) (max_over_time(ALERTS{alertname="SnowstreamErrorUp", alertstate="firing"}[50m]))
+        eval_time: 50m
+        exp_samples: [{labels: '{target="drifts"}', value: 1}]

@@ -178,6 +178,39 @@ def test_a_shard_can_be_named(rig):
     assert answer == expected | {"source": "http/1/0"}
 
 
+def test_a_replica_that_only_answers_holds_one_shard_which_knows_all_the_labels(rig):
+    rig.configure(shards=2)
+    rig.send([record_of(each, partition=n % 2) for n, each in enumerate(TICKETS[:100])])
+    rig.settle(rig.start())
+    changes = {"disk": "follower", "api": {"port": 0, "only": True}}
+    service, config = rig.start(**changes), rig.config(**changes)
+    assert rig.settle(service)["role"] == "follower"
+    [shard] = service.shards
+    with serve_api(config, lambda: service.models, RequestMetrics(config)) as port:
+        assert Client(port).ask(QUESTIONS[0])[1]["model_step"] == 100
+        assert Client(port).ask(QUESTIONS[0], f"/predict?shard={1 - shard.number}")[0] == 503
+
+
+def test_several_targets_are_answered_as_in_the_topic_and_as_described(rig):
+    tasks = {"desk": "class", "topics": "tags", "hours": "number"}
+    targets = {name: {"label": name, "task": task} for name, task in tasks.items()}
+    rig.configure(targets=targets, api={"port": 0}, output={"reasons": 1})
+    rig.send(
+        without_label(each) | {"desk": each["label"], "topics": [each["label"]], "hours": n % 7}
+        for n, each in enumerate(TICKETS[:50])
+    )
+    service, config = rig.start(), rig.config()
+    rig.settle(service)
+    with serve_api(config, lambda: service.models, RequestMetrics(config)) as port:
+        answer = Client(port).ask(QUESTIONS[0])[1]
+        api = Client(port).ask(None, "/openapi.json", "GET")[1]
+    rig.send(QUESTIONS[:1])
+    rig.settle(service)
+    assert apart_from_source(answer) == apart_from_source(rig.predictions()[-1])
+    assert answer["targets"].keys() == tasks.keys()
+    jsonschema.validate(answer, api["components"]["schemas"]["Prediction"])
+
+
 def test_what_cannot_be_answered_is_refused_as_the_description_says(start, monkeypatch):
     _, client = start({"max_messages": 3, "max_bytes": 20_000})
     api = client.ask(None, "/openapi.json", "GET")[1]

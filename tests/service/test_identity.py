@@ -108,6 +108,21 @@ def test_a_deleted_journal_is_refused_and_a_new_one_doubles_and_loses_nothing(an
         rig.serve(disk="empty")
 
 
+def test_shards_go_on_sharing_under_a_new_journal(rig, embedded_admin):
+    rig.configure(shards=2)
+    records = [record_of(each, partition=n % 2) for n, each in enumerate(TICKETS)]
+    rig.send(records[:30])
+    rig.serve()
+    embedded_admin.delete_topic(rig.names.journal)
+    rig.broker.send(rig.examples.topic, records[30:])
+    begin_new_journal(rig.config(), rig.broker, "new", None)
+    rig.replay("new", source=rig.folder / "disk/main")
+    rig.serve(disk="empty", model="new")
+    assert answered_ids(rig) == ids_of(TICKETS)
+    rig.settle(service := rig.start(disk="empty", model="new"))
+    assert [model.fold.core.learned for model in service.models] == [len(TICKETS)] * 2
+
+
 @pytest.mark.parametrize("is_made_again", [False, True])
 @pytest.mark.parametrize("also_gone", [None, "notice", "control", "predictions"])
 def test_a_lost_journal_is_noticed_by_what_is_left(rig, embedded_admin, is_made_again, also_gone):
