@@ -70,7 +70,11 @@ def measure(
         while not is_settled(replicas, shards):
             time.sleep(1)
         producer = Producer(
-            {"bootstrap.servers": servers, "transactional.id": name, "transaction.timeout.ms": 600_000}
+            {
+                "bootstrap.servers": servers,
+                "transactional.id": name,
+                "transaction.timeout.ms": 600_000,
+            }
         )
         producer.init_transactions()
         producer.begin_transaction()
@@ -91,7 +95,9 @@ def main() -> None:
     parser.add_argument("--client", choices=CLIENTS, nargs="+", default=CLIENTS)
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--labelled", type=float, default=0.05)
-    parser.add_argument("--fleets", nargs="+", default=["1x1", "4x1", "4x4"], help="SHARDSxREPLICAS")
+    parser.add_argument(
+        "--fleets", nargs="+", default=["1x1", "4x1", "4x4"], help="SHARDSxREPLICAS"
+    )
     options = parser.parse_args()
     messages = list(messages_of(options.stream, options.messages, options.labelled))
     with running_kafka() as servers:

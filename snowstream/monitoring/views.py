@@ -8,7 +8,7 @@ from snowstream.brokers.interface import Partition
 from snowstream.messages.targets import UNNAMED, Task
 from snowstream.model.tally import Tally
 
-Role = Literal["serving", "standby", "shadow"]
+Role = Literal["serving", "standby", "follower", "shadow"]
 
 
 @dataclass(frozen=True)

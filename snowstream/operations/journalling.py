@@ -58,6 +58,8 @@ def journal_the_input(
 
 def _fence_if_unserved(pipeline: Pipeline, shard: int, stack: ExitStack) -> Writer | None:
     broker, journal = pipeline.broker, pipeline.journal(shard)
+    if pipeline.identity.predecessor:  # Its predecessor has served.
+        return None
     if (last := last_entry(broker, journal)) and last.entry.served_by:
         return None
     writer, journal_end = fence(pipeline, shard)

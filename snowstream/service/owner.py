@@ -11,6 +11,7 @@ from snowstream.journal.buffers import MAX_BATCH_RECORDS
 from snowstream.journal.entry import IDLE_ENTRY_SECONDS
 from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence
+from snowstream.journal.folding import fold_entry
 from snowstream.journal.intake import Batch, Intake
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
@@ -24,6 +25,7 @@ from snowstream.model.model import Model
 from snowstream.monitoring.logs import repeating
 from snowstream.registry.client import RegistryUnavailable
 from snowstream.registry.framing import KEY_HEADER, VALUE_HEADER
+from snowstream.service.fitting import cut_to_fit
 
 log = logging.getLogger(__name__)
 
@@ -121,9 +123,10 @@ class Owner:
         times = model.fold.partition_times
         feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder, lessons=lessons)
         try:
-            model.fold.apply(feed, answers)
+            fold_entry(model, feed, answers)
         except FoldFailed as failure:
             raise Blocked(failure, failure.place) from None
+        cut_to_fit(answers, self._prediction_limit, self._pipeline.config)
         predictions = outgoing(answers.keys, answers.predictions, answers.headers)
         entry.served_by = as_server(model)
         encoded = entry.encode()

@@ -37,7 +37,7 @@ class Placement:
 
     def keep_membership(self, shards: Sequence[Shard]) -> None:
         """It joins once it could take over what it holds. A shadow of one shard has no need to."""
-        if self._pipeline.shards == 1 and not shards[0].state.may_serve:
+        if self._config.api.only or (self._pipeline.shards == 1 and not shards[0].state.may_serve):
             self.leave()
         # The lessons that a shadow awaits may be of a shard that nobody holds until it has joined.
         elif self._membership is None and all(s.is_ready or s.awaits_lessons for s in shards):
@@ -78,7 +78,7 @@ class Placement:
             if (shard.is_ready or shard.is_upgrading) and (claim is None or claim.is_loading):
                 wanted.add(shard.number)
         spare = shards[0].number if shards else round(self._clock.time() * 1000) % len(numbers)
-        return wanted or {spare}
+        return wanted if wanted and not self._config.api.only else {spare}
 
     def claim(self, assigned: frozenset[int], shards: Sequence[Shard]) -> None:
         """Tells the other replicas of each assigned shard, and whether it is still loading."""
@@ -132,7 +132,7 @@ class Placement:
         """Whether the group has had its say, and the replica holds all that it was given."""
         assigned, held = self.assigned(), {shard.number for shard in shards}
         has_share = assigned <= held if assigned else self._has_waited()
-        return len(held) == self._pipeline.shards or has_share
+        return len(held) == self._pipeline.shards or has_share or self._config.api.only
 
     def _has_waited(self) -> bool:
         if self._membership is None or self._joined_at is None:

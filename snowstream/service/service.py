@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import get_args
 
 from snowstream import brokers
 from snowstream.brokers.interface import Broker, BrokerError, Fenced
@@ -99,7 +100,7 @@ class Service:
     @property
     def role(self) -> Role:
         roles = {shard.role for shard in self.shards}
-        return "serving" if "serving" in roles else "standby" if "standby" in roles else "shadow"
+        return min(roles, key=get_args(Role).index)
 
     @property
     def models(self) -> list[Model]:
@@ -171,7 +172,7 @@ class Service:
         deadline = self._clock.monotonic() + LAST_SAVE_SECONDS
         for shard, role in zip(self.shards, roles, strict=True):
             if (model := shard.model) and not model.is_ahead and not self._exchange.unsent_bytes:
-                publishes = publish and role != "standby" and not self._trouble
+                publishes = publish and role in ("serving", "shadow") and not self._trouble
                 shard.schedule.save_last(model, then_publish=publishes and self._is_newer(model))
             shard.schedule.finish_save(deadline - self._clock.monotonic())
         deadline = self._clock.monotonic() + LAST_PUBLICATION_SECONDS
@@ -186,7 +187,7 @@ class Service:
         return manifest is None or manifest.next_entry < model.position.next_entry
 
     def _read_watermarks(self) -> None:
-        self._watermarks = self._pipeline.watermarks()
+        self._watermarks = self._pipeline.watermarks(needs_outputs=True)
         self._control.refresh(self._watermarks.ends[self._pipeline.control])
 
     def _turn_shards(self, wait: float | None) -> bool:
@@ -256,7 +257,7 @@ class Service:
         position, sharing = shard.model.position, shard.state.sharing
         if sharing and sharing.has_batches:
             return False
-        if shard.role == "shadow":
+        if shard.role in ("shadow", "follower"):
             return True
         if shard.role == "standby" and not self._placement.has_other_owner(
             shard.number, position.next_entry

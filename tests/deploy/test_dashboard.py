@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
@@ -101,7 +102,7 @@ def scraped(tmp_path_factory):
         # The labels get their series first: Prometheus sees no increase in a first value.
         workspace.run("send", "-", stdin=b"\n".join(islice(generate_tickets(99), 99)).decode())
         workspace.run("run", "--until-idle", "--set", "metrics.port=null")
-        owner = workspace.start()
+        owner = workspace.start(api__port=0)
         desk = workspace.start(name="desk", snapshots__path="desk", targets=json.dumps(TARGETS))
         workspace.run("replay", "--into", "v2", "--set", "network.learners=[{rule: winnow}]")
         owner.wait_for_role("serving")
@@ -109,6 +110,7 @@ def scraped(tmp_path_factory):
         replicas = [owner, standby.wait_for_role("standby"), shadow.wait_for_role("shadow")]
         replicas.append(desk.wait_for_role("serving"))
         with prometheus_for(folder, [replica.address for replica in replicas]) as query:
+            urlopen(re.search(r"http://\S+/predict", owner.log)[0], b"{}", timeout=30).close()
             feed(folder)
             done = f"count(snowstream_scored_total == {LABELLED + 1})"
             wait_until(lambda: query(done) == [({}, 9)])
