@@ -198,7 +198,9 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Late labels in {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} find no example with their id.
+          summary: >-
+            Late labels in {{ $labels.pipeline }}{{ with $labels.target }} ({{ . }}){{ end }} find no example with their id.
+            With shards, their producer may hash keys otherwise than the examples' (murmur2 or CRC32).
           runbook: docs/runbook.md#snowstreamlabelsorphaned
 
       # By count, and not by share: the label that is lost may be the rare one that matters.

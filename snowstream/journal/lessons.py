@@ -125,4 +125,4 @@ def check_lessons_topic(pipeline: Pipeline) -> None:
 
 def lessons_topic(pipeline: Pipeline) -> Topic | None:
     name = pipeline.config.topic_names.lessons
-    return pipeline.broker.topics([name]).get(name)
+    return pipeline.topics([name]).get(name)

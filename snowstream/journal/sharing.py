@@ -24,8 +24,8 @@ TAKE_SECONDS = 0.5
 URGENT_SHARE = 0.01
 URGENT_LESSONS = 1_000
 
-# Unless a batch is awaited, the topic is polled this often.
-POLL_SECONDS = 0.1
+# Unless a batch is awaited or there is a backlog, the topic is polled this often.
+POLL_SECONDS = 0.25
 
 # A batch's input is at most this share of what its shard has had so far. So the shards of a young
 # model go through a backlog side by side, and none answers long before it has heard from the rest.
@@ -75,11 +75,11 @@ class Sharing:
     def has_batches(self) -> bool:
         return any(sender.batches for sender in self._senders.values())
 
-    def poll(self, wait: float = 0) -> None:
+    def poll(self, wait: float = 0, *, has_backlog: bool = False) -> None:
         """It waits only for a batch that is awaited."""
         if self.awaited:
             self._inbox.poll(wait, self.awaited.shard)
-        elif self._now() - self._polled_at >= POLL_SECONDS:
+        elif has_backlog or self._now() - self._polled_at >= POLL_SECONDS:
             self._inbox.poll(0)
             self._polled_at = self._now()
 

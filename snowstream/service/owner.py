@@ -76,6 +76,7 @@ class Owner:
         self._as_avro: Callable[[list[Outgoing]], list[Outgoing]] | None = None
         self.waiting_for: RegistryUnavailable | None = None
         """Why the next batch cannot be answered yet."""
+        self._has_backlog = False
         self._records_so_far = model.fold.scoreboard.examples
         self.sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
 
@@ -91,7 +92,8 @@ class Owner:
             self._pipeline.clock.sleep(min(wait, rest))
             return False
         if self.sharing:
-            self.sharing.poll()
+            self.sharing.poll(has_backlog=self._has_backlog)
+            self._has_backlog = False
         if self._now() < self._retry_at:
             self._pipeline.clock.sleep(wait)
         elif self._intake.gather(wait, self._limit) and (batch := self._next_batch()):
@@ -161,7 +163,8 @@ class Owner:
         return self._batch_limit
 
     def _rest_if_drained(self) -> None:
-        if self._intake.is_drained:
+        self._has_backlog = not self._intake.is_drained
+        if not self._has_backlog:
             self._resting_until = self._committed_at + LINGER_SECONDS
 
     def _next_batch(self) -> Batch | None:

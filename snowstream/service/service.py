@@ -34,7 +34,10 @@ from snowstream.service.watchdog import Watchdog
 log = logging.getLogger(__name__)
 
 WATERMARKS_SECONDS = 1.0
+
+# A view takes some milliseconds for each shard, so a replica that has work makes fewer.
 VIEW_SECONDS = 0.25
+BUSY_VIEW_FACTOR = 4
 
 # How long a turn waits for input. A process with several shards can wait on only one at a time.
 IDLE_WAIT_SECONDS = 0.05
@@ -149,7 +152,8 @@ class Service:
             self._refresh_view()
             raise
         role_changed = any([viewer.notice_role() for viewer in self._viewers.values()])  # noqa: C419
-        if role_changed or self._clock.monotonic() - self._viewed_at >= VIEW_SECONDS:
+        every = VIEW_SECONDS * (BUSY_VIEW_FACTOR if had_work else 1)
+        if role_changed or self._clock.monotonic() - self._viewed_at >= every:
             self._refresh_view()
         return had_work
 
