@@ -11,6 +11,7 @@ from snowstream.learner.vectors cimport VectorField
 from snowstream.learner.voter cimport Learner, Voter
 
 from snowstream.learner.breakdown import gather
+from snowstream.learner.conjunctions import Paths
 from snowstream.learner.layout import BIAS_PATH
 
 
@@ -30,6 +31,8 @@ def explain_tag(Core core, Example example, size_t label):
         for voter in field.learners:
             share = vote.weight(FIRST_SEAT + voter.seat, label) * input_of(voter, label)
             shares.append(((field.path, "", "vector"), voter.name, share))
+    if cloud.trees is not None and cloud.trees.voters[0] in cloud.voters:
+        shares += forest_shares(vote, cloud, example, label)
     closed = closed_parts(cloud.features, example)
     return gather(name, vote.probabilities[label], vote.logits[label], shares, closed)
 
@@ -42,3 +45,16 @@ cdef list feature_shares(TagVote vote, Learner learner, list names, size_t label
     cdef double slope = input_of(learner, label) / lead if lead else 0
     slope *= vote.weight(FIRST_SEAT + learner.seat, label)
     return [(name, learner.name, slope * learner.part(i, label)) for i, name in enumerate(names)]
+
+
+cdef list forest_shares(TagVote vote, Cloud cloud, Example example, size_t label):
+    """The fields' effects against the commonest other label, which span -1 to 1."""
+    cdef Voter voter
+    others = [k for k in range(cloud.labels.count) if k != label]
+    rival = max([(cloud.labels.positives[k], k) for k in others])[1]
+    effects = Paths.between_labels(cloud.trees.forest, example, label, rival).effects()
+    return [
+        ((path, "", "forest"), voter.name, effect * vote.weight(FIRST_SEAT + voter.seat, label))
+        for voter in cloud.trees.voters
+        for path, effect in effects.items()
+    ]

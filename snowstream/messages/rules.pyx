@@ -33,6 +33,7 @@ cdef class PathRules:
             raise MemoryError
         self.keeps_all = not settings.only
         self.infers = settings.values == "inferred"
+        self.has_rich_text = settings.text == "rich"
         self.conditions = list(conditions.values())
         label_paths = [target.label for target in settings.targets.values()]
         for path, role in reserved.items():

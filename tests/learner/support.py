@@ -4,11 +4,12 @@ import random
 
 from snowstream.learner.core import Core
 from snowstream.learner.nodes import list_links
-from snowstream.learner.settings import NetworkSettings
+from snowstream.learner.settings import DEFAULT_CLOUD, FOREST_RULES, NetworkSettings
 from snowstream.messages.reader import MessageReader
 from snowstream.messages.settings import InputSettings
 
-READER = MessageReader(InputSettings())
+# With words alone, a test can tell from a text which features the learner gets.
+READER = MessageReader(InputSettings(text="words"))
 
 WINNOW = {"rule": "winnow", "initial_weight": 0.37}
 PERCEPTRON = {"rule": "perceptron", "initial_weight": 0.37, "learning_rate": 0.113}
@@ -49,6 +50,10 @@ NETWORKS = {
         ],
     },
 }
+
+
+# The default cloud of the first release, which has no forest.
+LINEAR = [learner for learner in DEFAULT_CLOUD if learner.rule not in FOREST_RULES]
 
 
 def network(**settings):
