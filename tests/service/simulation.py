@@ -148,7 +148,7 @@ class Simulation:
         self.rig, self.chance, self.faults, self._spoil = rig, random.Random(seed), faults, spoil
         self.is_calm, self.is_upgraded, self.trace = False, False, []
         rig.clock = SimulatedClock()
-        self.shard_count = self.chance.choice((1, 2, 2, 3))
+        self.shard_count = self.chance.choice((1, 1, 1, 2, 3))
         has_targets = seed % SEEDS_TO_ONE_WITH_TARGETS == 3
         self._labels = list(TARGETS) if has_targets else ["label"]
         rig.configure(
