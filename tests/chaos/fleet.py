@@ -112,6 +112,7 @@ class Fleet(ExitStack):
             "name": self.name,
             "broker": {"servers": servers, "client": client, "session_timeout": SESSION_TIMEOUT},
             "topics": {"partitions": partitions},
+            "standbys": self.shards,  # So each replica ends with the digest of all the shards.
             **config,
         }
         self.operator = Workspace(path / "operator", self.config)
