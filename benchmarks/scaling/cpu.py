@@ -61,7 +61,7 @@ def wait_until_done(settings: BrokerSettings, name: str, shards: int, count: int
 
 def measure(
     servers: str, client: str, messages: list[tuple[bytes, bytes]], shards: int, replica_count: int
-) -> list[float]:
+) -> tuple[list[float], float]:
     name = unique_name("scaling")
     broker = {"servers": servers, "client": client}
     config = {"name": name, "broker": broker, "shards": shards, "standbys": 0}
@@ -83,10 +83,11 @@ def measure(
             if number % 50_000 == 0:
                 producer.flush()
         producer.flush()
-        before = list(map(cpu_seconds, replicas))
+        before, began = list(map(cpu_seconds, replicas)), time.monotonic()
         producer.commit_transaction()
         wait_until_done(BrokerSettings(**broker), name, shards, len(messages))
-        return [cpu_seconds(each) - start for each, start in zip(replicas, before, strict=True)]
+        used = [cpu_seconds(each) - start for each, start in zip(replicas, before, strict=True)]
+        return used, time.monotonic() - began
 
 
 def main() -> None:
@@ -103,9 +104,9 @@ def main() -> None:
     with running_kafka() as servers:
         for client in options.client:
             for fleet in options.fleets:
-                seconds = measure(servers, client, messages, *map(int, fleet.split("x")))
+                seconds, wall = measure(servers, client, messages, *map(int, fleet.split("x")))
                 listed = ", ".join(f"{each:.2f}" for each in seconds)
-                print(f"{client}, {fleet}: {listed} CPU seconds", flush=True)
+                print(f"{client}, {fleet}: {listed} CPU seconds in {wall:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import msgpack
 import pytest
 
 from snowstream import Network
+from snowstream.model.saved import load_saved
 
 # These follow from the input alone, whatever the rules of learning are.
 INPUT_COUNTS = ("examples", "learned", "scored", "rejected", "late_labels", "pending")
@@ -217,6 +218,16 @@ def test_a_pipeline_answers_its_unread_and_new_input_once(cli, pipeline, first_r
     assert cli.json("status")["lag"] == 0
     settings = cli.json("inspect", f"state/snapshots/{serving}")["settings"]
     assert_as_said(settings, pipeline["models"][serving]["settings"])
+
+
+def test_each_shard_of_a_pipeline_now_learns_every_new_label(cli, pipeline):
+    def steps():
+        run(cli, pipeline["serving"])
+        folder = Path("state/snapshots", pipeline["serving"])
+        return [model.fold.core.learned for model in load_saved(folder)]
+
+    before, new_ids = steps(), send_held_out(cli)
+    assert steps() == [count + len(new_ids) for count in before]
 
 
 def test_waiting_examples_and_early_labels_join(cli, pipeline):
