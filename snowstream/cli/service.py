@@ -4,10 +4,12 @@ import gc
 import logging
 import signal
 import time
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
+from snowstream.brokers import connect
 from snowstream.cli.common import (
     AsJson,
     Assignments,
@@ -19,14 +21,17 @@ from snowstream.cli.common import (
     stop_on_signals,
 )
 from snowstream.config import Config
+from snowstream.journal.pipeline import Pipeline
 from snowstream.messages.targets import Task, about_target
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
+from snowstream.monitoring.requests import RequestMetrics
 from snowstream.monitoring.server import serve_metrics
 from snowstream.monitoring.views import Role, ServiceView
 from snowstream.reports.measures import MEASURES, weakness
 from snowstream.reports.rare import unpredicted_sentence
 from snowstream.reports.scores import Scores
+from snowstream.service.http import serve_api
 from snowstream.service.service import Service
 
 log = logging.getLogger(__name__)
@@ -46,6 +51,9 @@ def run(
     accept_gap: Annotated[
         bool, typer.Option("--accept-gap", help="Go on past input that was deleted unread.")
     ] = False,
+    accept_topics: Annotated[
+        bool, typer.Option("--accept-topics", help="Move the pipeline to this config's topics.")
+    ] = False,
     skip: Skips = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -53,6 +61,9 @@ def run(
 ) -> None:
     """Predict each message, learn from labels, take snapshots and serve metrics."""
     config = configure(config_file, assignments)
+    if accept_topics:
+        with closing(connect(config.broker)) as broker:
+            Pipeline.prepare(config, broker, accept_topics=True)
     signal.signal(signal.SIGALRM, _interrupt)
     stop = stop_on_signals(then=lambda: signal.alarm(STOP_GRACE_SECONDS))
     # Each batch makes thousands of tuples that form no cycles, and that need no collector.
@@ -60,12 +71,19 @@ def run(
     service: Service | None = None
     is_overdue = False
     starting = ServiceView(time.monotonic(), "starting")
-    with serve_metrics(config.metrics, lambda: service.view if service else starting):
+    requests = RequestMetrics(config)
+
+    def models() -> list[Model | None]:
+        return [shard.model for shard in service.shards] if service else []
+
+    with serve_metrics(config.metrics, lambda: service.view if service else starting, requests):
         try:
-            service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
-            by = "" if config.broker.is_embedded else f", by {config.broker.client}"
-            log.info("Running the pipeline %s on %s%s.", config.name, config.broker.location, by)
-            service.run(stop, until_idle=until_idle, advise=True)
+            with serve_api(config, models, requests):
+                service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
+                by = "" if config.broker.is_embedded else f", by {config.broker.client}"
+                where = config.broker.location
+                log.info("Running the pipeline %s on %s%s.", config.name, where, by)
+                service.run(stop, until_idle=until_idle, advise=True)
         except _Overdue:
             is_overdue = True
         finally:

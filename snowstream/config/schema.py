@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from functools import cached_property
+from ipaddress import ip_address
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from snowstream.brokers.settings import BrokerSettings
+from snowstream.messages.limits import MAX_MESSAGE_BYTES
 from snowstream.messages.settings import OutputSettings
 from snowstream.model.settings import ModelSettings
 from snowstream.registry.settings import RegistrySettings
 from snowstream.settings import Section
 from snowstream.snapshots.settings import SnapshotSettings
 
-# Every replica follows every shard, with readers of its own for each.
+# Each shard reads the lessons of every other, and a replay holds them all.
 MAX_SHARDS = 64
 
 
@@ -67,6 +70,9 @@ class TopicNames(NamedTuple):
     journal: str
     control: str
     models: str
+    lessons: str
+    has_lessons: bool
+    """One shard needs no such topic."""
 
     @property
     def inputs(self) -> list[str]:
@@ -75,7 +81,7 @@ class TopicNames(NamedTuple):
     @property
     def all(self) -> list[str]:
         written = [self.predictions, self.rejects, self.journal, self.control, self.models]
-        return [*self.inputs, *written]
+        return [*self.inputs, *written, *[self.lessons] * self.has_lessons]
 
 
 class MetricsSettings(Section):
@@ -85,6 +91,45 @@ class MetricsSettings(Section):
     """The address that it listens on."""
     port: int | None = Field(default=9464, ge=0, le=65535)
     """Its port; 0 for any free one, null for no server."""
+
+
+class ApiSettings(Section):
+    """The server of `POST /predict`."""
+
+    host: str = "127.0.0.1"
+    """The address that it listens on. Any but loopback needs `token_file`."""
+    port: int | None = Field(default=None, ge=0, le=65535)
+    """Its port; 0 for any free one, null for no server."""
+    token_file: Path | None = None
+    """A file of bearer tokens, one to a line. With it, each request must bear one."""
+    only: bool = False
+    """This replica only follows the journal and answers HTTP. It never owns a shard."""
+    max_bytes: int = Field(default=int(MAX_MESSAGE_BYTES), ge=1)
+    """The largest body."""
+    max_messages: int = Field(default=10_000, ge=1)
+    """The longest array of messages."""
+    max_concurrent: int = Field(default=128, ge=1)
+    """How many requests may be in hand at once. More get 429."""
+    max_connections: int = Field(default=512, ge=1)
+    """How many connections may be open. More get 503. Keep it well under `ulimit -n`."""
+
+    @model_validator(mode="after")
+    def _check_is_guarded(self) -> Self:
+        if self.port is not None and self.token_file is None and not _is_loopback(self.host):
+            raise ValueError(
+                f"host {self.host!r} is not loopback, so anyone who reaches it could query the "
+                "model. Set api.token_file, or api.host: 127.0.0.1"
+            )
+        if self.only and self.port is None:
+            raise ValueError("with `only`, a replica does nothing but answer HTTP. Set api.port")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class LogSettings(Section):
@@ -106,12 +151,15 @@ class Config(ModelSettings):
     start: Literal["earliest", "latest"] = "earliest"
     """Where a new pipeline begins to read."""
     shards: int = Field(default=1, ge=1, le=MAX_SHARDS)
-    """How many separate networks share the input's partitions. Fixed once the pipeline exists."""
+    """How many networks share out the input's partitions. Fixed once the pipeline exists."""
+    standbys: int = Field(default=1, ge=0, le=MAX_SHARDS)
+    """Warm copies of each shard beyond its owner. A replica left with none follows one anyway."""
     broker: BrokerSettings = BrokerSettings()
     registry: RegistrySettings = RegistrySettings()
     topics: TopicSettings = TopicSettings()
     output: OutputSettings = OutputSettings()
     snapshots: SnapshotSettings = SnapshotSettings()
+    api: ApiSettings = ApiSettings()
     metrics: MetricsSettings = MetricsSettings()
     logs: LogSettings = LogSettings()
 
@@ -130,6 +178,8 @@ class Config(ModelSettings):
             journal=f"{name}-journal",
             control=f"{name}-control",
             models=f"{name}-models",
+            lessons=f"{name}-lessons",
+            has_lessons=self.shards > 1,
         )
 
     @model_validator(mode="after")

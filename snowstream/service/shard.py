@@ -8,6 +8,7 @@ from snowstream.model.model import Model
 from snowstream.monitoring.views import Role
 from snowstream.service.states import (
     AtGap,
+    Passive,
     Restoring,
     Serving,
     ShardContext,
@@ -38,7 +39,9 @@ class Shard:
     def role(self) -> Role:
         if isinstance(self.state, Serving):
             return "serving"
-        return "standby" if self.state.may_serve else "shadow"
+        if not self.state.may_serve:
+            return "shadow"
+        return "follower" if self._context.pipeline.config.api.only else "standby"
 
     @property
     def is_upgrading(self) -> bool:
@@ -48,6 +51,10 @@ class Shard:
     def is_ready(self) -> bool:
         """Whether it could take over at once."""
         return self.state.is_caught_up and not self.is_upgrading
+
+    @property
+    def awaits_lessons(self) -> bool:
+        return isinstance(self.state, Passive) and self.state.catch_up.awaits_lessons
 
     def turn(self, turn: Turn) -> None:
         try:
@@ -60,6 +67,7 @@ class Shard:
             self.drop_model()  # Or it would be saved and published at the stop.
             raise
         if self.model and not isinstance(self.state, AtGap) and self._is_as_published(self.model):
+            self.model.has_caught_up |= self.is_ready
             self._take_snapshots(self.model, turn)
 
     def release(self) -> None:

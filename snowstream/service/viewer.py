@@ -15,6 +15,12 @@ from snowstream.service.shard import Shard
 
 log = logging.getLogger(__name__)
 
+_STATES = {
+    "serving": "serving",
+    "standby": "caught up, and standing by",
+    "follower": "caught up, and answers only over HTTP",
+}
+
 
 class Viewer:
     """Watches one shard from outside, and changes nothing in it."""
@@ -47,7 +53,7 @@ class Viewer:
                 ),
             )
         else:
-            state = "serving" if shard.role == "serving" else "caught up, and standing by"
+            state = _STATES[shard.role]
             log.info("Shard %d: the model %s is %s.", shard.number, self._name, state)
         for caution in shard.model.fold.rule_cautions():
             log.warning("Shard %d: %s", shard.number, caution)
@@ -66,6 +72,8 @@ class Viewer:
             watermarks.read_at,
             snapshot_time=schedule.newest.saved_at.timestamp() if schedule.newest else None,
             publication_time=manifest.published_at if manifest else None,
+            standbys=self._pipeline.config.standbys,
+            lessons_waiting=shard.state.sharing.waiting if shard.state.sharing else 0,
             broker_errors=broker_errors,
             save_failures=schedule.save_failures,
             publish_failures=schedule.publish_failures,
