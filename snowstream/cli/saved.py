@@ -51,12 +51,13 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show a saved model's settings, labels and strongest features."""
-    configure(config_file, assignments)
+    config = configure(config_file, assignments)
     with progress_bar() as show:
         show("Reading", None)
         models = load_saved(path)
         contents = contents_of(models, top)
-        summary = Summary.of(models, file_cautions=label_cautions(History.of(models)))
+        cautions = label_cautions(History.of(models))
+        summary = Summary.of(models, (), cautions, config.output.thresholds)
     if as_json:
         for caution in summary.cautions():
             log.warning("%s", caution)
@@ -113,7 +114,7 @@ def export(
         write_output(lexicon_file, [lexicon.model_dump_json().encode(), b"\n"])
     elif lexicon != NO_LEXICON:
         log.warning("Named labels and features are numbered. --lexicon FILE keeps their names.")
-    if keys := settings_left_behind(model.settings):
+    if keys := settings_left_behind(model.settings, lexicon):
         log.warning(
             "A network file has no place for %s. For the same predictions, import it with the "
             "config that it was trained with.",

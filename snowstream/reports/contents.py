@@ -1,6 +1,7 @@
 """What `inspect` shows of a model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,13 @@ from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.learner.inspection import StrongFeature, strongest_features
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.display import counted, short, some
-from snowstream.messages.tokens import readable_token
+from snowstream.messages.tokens import letters_of_part, readable_token
 from snowstream.model.model import Model
 from snowstream.model.results import result_of
+from snowstream.model.tally import OTHER_LABELS
 from snowstream.reports import tables
 from snowstream.reports.numbers import decimal, percent
+from snowstream.reports.rare import unpredicted_sentence
 from snowstream.reports.scores import Scores
 from snowstream.reports.summary import Summary
 from snowstream.reports.tables import Table
@@ -23,6 +26,14 @@ from snowstream.times import format_millis
 
 MAX_LABELS_SHOWN = 100
 MAX_SETTING_CHARACTERS = 400
+
+OTHER_LABELS_NOTE = (
+    "No label, but the scores of those that are gone: retired by labels.map, "
+    "or dropped to make room under network.max_labels."
+)
+
+# A strong word brings up to a dozen strong parts, which are not shown.
+CANDIDATES_PER_FEATURE_SHOWN = 16
 
 
 def feature_name(path: str, token: str) -> str:
@@ -57,8 +68,9 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
     """With several shards, each feature is taken from the shard where it is strongest."""
     found: dict[str, list[StrongFeature]] = {}
     for model in models:
-        for label, features in strongest_features(model.fold.core, top).items():
-            found.setdefault(label, []).extend(features)
+        candidates = strongest_features(model.fold.core, CANDIDATES_PER_FEATURE_SHOWN * top)
+        for label, features in candidates.items():
+            found.setdefault(label, []).extend(_without_parts_of_words(features))
     strongest = {}
     for label, features in found.items():
         by_name: dict[str, dict[str, object]] = {}
@@ -69,8 +81,25 @@ def _strongest(models: Sequence[Model], top: int) -> dict[str, list[dict[str, ob
     return strongest
 
 
+def _without_parts_of_words(features: list[StrongFeature]) -> list[StrongFeature]:
+    """A part says nothing new beside a word that holds it, such as `*efun*` beside `refund`."""
+    words: defaultdict[str, str] = defaultdict(str)
+    for each in features:
+        if each.token.isalnum():
+            words[each.path] += f" {each.token}"
+    return [
+        each
+        for each in features
+        if each.path == STRENGTHS_PATH
+        or not (letters := letters_of_part(each.token))
+        or letters not in words[each.path]
+    ]
+
+
 def print_contents(console: Console, contents: dict[str, Any], summary: Summary) -> None:
     print_table(console, Table("Model", (), _facts(contents, summary.scores), 2))
+    if sentence := unpredicted_sentence(summary.scores):
+        console.print(f"\n{sentence}", soft_wrap=True)
     print_table(console, Table("Settings", (), _settings(contents["settings"]), 2))
     print_table(console, tables.learner_table(summary))
     print_gates(console, summary)
@@ -82,6 +111,8 @@ def print_contents(console: Console, contents: dict[str, Any], summary: Summary)
         if score := scores.get(label):
             seen = f"  {counted(score.examples, 'example')}, recall {percent(score.recall)}"
             console.print(seen, style="dim", end="")
+        if label == OTHER_LABELS and label not in contents["labels"]:
+            console.print(f"\n    {OTHER_LABELS_NOTE}", end="", soft_wrap=True)
         names = [short(each["feature"]) for each in contents["strongest_features"].get(label, [])]
         console.print(f"\n    {'  '.join(names)}" if names else "", soft_wrap=True)
     if len(labels) > MAX_LABELS_SHOWN:
