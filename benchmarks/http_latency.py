@@ -72,11 +72,11 @@ def ask(link: HTTPConnection, question: bytes) -> dict[str, int]:
 
 def ask_steadily(orders: Connection, stop: Event, questions: list[bytes]) -> None:
     """For each port that it is sent, it sends back the latencies in ms until `stop`."""
-    while True:
-        orders.send("ready")
-        port, last_step = orders.recv()
+    orders.send("ready")
+    for port, last_step in iter(orders.recv, None):
         latencies: list[float] = []
-        with closing(HTTPConnection("127.0.0.1", port)) as link:
+        with closing(HTTPConnection("127.0.0.1", port)) as link, ExitStack() as at_end:
+            at_end.callback(stop.set)  # After a failure too, so that the run ends.
             began = time.perf_counter()
             while not stop.is_set():
                 due = began + len(latencies) / RATE
@@ -108,7 +108,11 @@ class Clients:
             pipe.send((port, last_step))
         self._stop.wait(seconds)
         self._stop.set()
-        return [(pipe.recv(), pipe.recv())[0] for pipe in self._pipes]
+        return [pipe.recv() for pipe in self._pipes]
+
+    def close(self) -> None:
+        for pipe in self._pipes:
+            pipe.send(None)
 
 
 def fill(settings: BrokerSettings, topic: str, tickets: list[dict], count: int) -> None:
@@ -141,6 +145,7 @@ def main() -> None:
     print("| client | replica | requests | median | p99 | max | empty: median | p99 | more | aim |")
     print("|---|---" + "|--:" * 8 + "|")
     with ExitStack() as stack:
+        stack.callback(clients.close)
         empty = stack.enter_context(empty_server())
         servers = stack.enter_context(running_kafka()) if {*options.client} & {*CLIENTS} else None
         for client in options.client:
