@@ -9,8 +9,11 @@ Headers = Sequence[tuple[str, bytes | None]]
 
 NO_TIMESTAMP = -1
 
-# Seconds that a call waits for a broker that gives no sign of progress. A leader election fits.
+# Seconds that a call waits for a broker that gives no sign of progress. A cluster gets longer.
 DEADLINE = 10.0
+
+# With three copies, two can confirm each write while a broker is away.
+DEFAULT_COPIES = 3
 
 
 class BrokerError(SnowstreamError):
@@ -77,6 +80,17 @@ class TopicPolicy(NamedTuple):
     """None when nothing is deleted for its age."""
     retention_bytes: int | None
     max_message_bytes: int
+
+
+class Replication(NamedTuple):
+    """How many copies a topic has, in its worst partition."""
+
+    copies: int
+    in_sync: int
+    min_in_sync: int
+    """Its min.insync.replicas: with fewer copies in sync, writes are refused."""
+    brokers: int
+    """How many the cluster has up."""
 
 
 class Record(NamedTuple):
@@ -172,10 +186,20 @@ class Broker(Protocol):
 
     def policy(self, topic: str) -> TopicPolicy: ...
 
+    def replication(self, topic: str) -> Replication: ...
+
     def create_topic(
-        self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        partition_count: int,
+        settings: Mapping[str, str] | None = None,
+        *,
+        copies: int | None = None,
     ) -> None:
-        """Create it with these Kafka topic settings unless it exists; return once it is usable."""
+        """Create it with these Kafka topic settings unless it exists; return once it is usable.
+
+        Unless told otherwise, it is not compacted, and has DEFAULT_COPIES or one on every broker.
+        """
 
     def first_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]: ...
 

@@ -52,7 +52,7 @@ class SecuritySettings(Section):
     password_file: Path | None = None
     """A file that holds the user's password."""
     token_provider: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
-    """For OAUTHBEARER, as `module:function`: returns a token and its lifetime in seconds."""
+    """For OAUTHBEARER, as `module:function`: returns a token, and its lifetime or expiry."""
     ca_file: Path | None = None
     """The authorities, in PEM, that may sign the brokers' certificates. Default: the system's."""
     cert_file: Path | None = None

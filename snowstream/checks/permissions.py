@@ -38,9 +38,9 @@ def check_permissions(
         if not readable:
             check.note("Groups cannot be checked until there is a topic to read.")
         check.note(
-            "Create and Write on topics cannot be checked without writing. Groups and "
-            f"transactional ids were tried as {config.name}-doctor, which only an ACL on the "
-            "name's prefix allows."
+            "Create and Write on topics cannot be checked without writing, nor can Amazon MSK's "
+            "WriteDataIdempotently. Groups and transactional ids were tried as "
+            f"{config.name}-doctor, which only an ACL on the name's prefix allows."
         )
     return readable
 

@@ -42,6 +42,13 @@ def bare_token():
     return token()[0]
 
 
+chosen_provider = token
+
+
+def chosen_token():
+    return chosen_provider()
+
+
 class SecuredKafka:
     """root may do anything. The user `limited` may do what `allow` has granted."""
 
@@ -79,8 +86,10 @@ def secured_kafka(new_kafka, folder):
         "super.users": "User:ANONYMOUS;User:root;User:CN=root",
         **_login_settings("sasl_tls", MECHANISMS),
         **_login_settings("sasl", "SCRAM-SHA-512"),
+        **_login_settings("oauth", "OAUTHBEARER"),
     }
     listeners = {"TLS": "SSL", "MUTUAL": "SSL", "SASL_TLS": "SASL_SSL", "SASL": "SASL_PLAINTEXT"}
+    listeners["OAUTH"] = "SASL_PLAINTEXT"
     users = dict.fromkeys(["root", "limited"], PASSWORD)
     with new_kafka(settings=settings, listeners=listeners, scram_users=users) as kafka:
         secured = SecuredKafka(kafka, authority, folder)

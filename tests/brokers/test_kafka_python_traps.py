@@ -1,4 +1,4 @@
-"""What kafka-python does by itself, beside what it does with the cures in `internals`.
+"""What kafka-python does by itself, beside what it does with the cures that use its private names.
 
 When the first half of a test fails, the client has been mended and that cure can go. Cures that
 show in behaviour, such as a commit that was sent twice, are tested with the other brokers.
@@ -7,6 +7,7 @@ show in behaviour, such as a commit that was sent twice, are tested with the oth
 import socket
 import struct
 import threading
+import time
 from contextlib import closing, suppress
 from types import SimpleNamespace
 
@@ -118,6 +119,30 @@ def test_waiting_for_ever_in_a_tls_handshake():
         with pytest.raises(KafkaTimeoutError):
             open_client(KafkaConsumer, config, print)
         assert not is_done_within(plain, 0.5)
+
+
+def test_spending_all_its_time_on_one_frozen_bootstrap_server(kafka):
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        servers = [f"127.0.0.1:{frozen.getsockname()[1]}", kafka.servers]
+        with pytest.raises(KafkaTimeoutError):
+            for _ in range(30):
+                KafkaAdminClient(bootstrap_servers=servers, bootstrap_timeout_ms=1000).close()
+
+
+def test_forgetting_a_commit_when_the_coordinator_is_away(faulty):
+    with closing(connect(BrokerSettings(servers=faulty.servers))) as broker:
+        [partition] = new_topic(broker)
+    plain = KafkaProducer(bootstrap_servers=faulty.servers, transactional_id=unique_name())
+    plain.init_transactions()
+    plain.begin_transaction()
+    plain.send(partition.topic, b"value").get(10)
+    faulty.proxy.cut()
+    time.sleep(0.3)
+    commit = in_background(plain.commit_transaction)
+    time.sleep(0.3)
+    faulty.proxy.restore()
+    assert not is_done_within(commit, 2)
+    BatchSender(plain).abandon()
 
 
 def test_taking_a_missing_topic_for_one_without_settings(broker, kafka):

@@ -1,16 +1,23 @@
 """Both Kafka clients while the broker is away, and when its replies are lost."""
 
 import signal
+import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from unittest.mock import Mock
 
 import pytest
+from confluent_kafka import KafkaError, KafkaException
+from kafka.errors import IncompatibleBrokerVersion
 
 from snowstream.brokers import BrokerSettings, connect
-from snowstream.brokers.interface import DEADLINE, BrokerError
+from snowstream.brokers.confluent.admin import ConfluentAdmin
+from snowstream.brokers.interface import DEADLINE, BrokerError, Refused
+from snowstream.brokers.kafka.background import in_background
+from snowstream.brokers.kafka_python.admin import KafkaPythonAdmin
 from tests.brokers.helpers import new_topic, numbered, read_all, read_to, values
 from tests.conftest import KAFKA_CLIENTS
 from tests.support.admin import wait_until
@@ -33,6 +40,43 @@ def test_one_dead_address_among_the_servers_does_no_harm(kafka_settings):
     for _ in range(3):  # Clients try them in any order.
         with closing(connect(kafka_settings.model_copy(update={"servers": servers}))) as broker:
             assert broker.topics([unique_name()]) == {}
+
+
+def test_frozen_addresses_among_the_servers_do_no_harm(kafka_settings):
+    with ExitStack() as stack:
+        frozen = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
+        servers = [
+            *(f"127.0.0.1:{each.getsockname()[1]}" for each in frozen),
+            kafka_settings.servers,
+        ]
+        settings = kafka_settings.model_copy(update={"servers": ",".join(servers)})
+        with closing(connect(settings)) as broker:
+            [partition] = new_topic(broker)
+            broker.writer(unique_name()).commit({partition.topic: numbered(1)})
+            assert values(read_all(broker, partition)) == values(numbered(1))
+
+
+def test_a_commit_outlasts_a_coordinator_that_is_away(broker, faulty):
+    [partition] = new_topic(broker)
+    writer = broker.writer(name := unique_name(), name)
+    writer.commit({partition.topic: numbered(1)}, {partition: 0})
+    faulty.proxy.cut()
+    time.sleep(0.3)  # So that the client knows before it sends.
+    commit = in_background(lambda: writer.commit({partition.topic: numbered(1)}, {partition: 1}))
+    time.sleep(0.3)
+    faulty.proxy.restore()
+    commit.result()
+    assert len(read_all(broker, partition)) == 2
+
+
+def test_an_unsupported_version_is_named(broker, broker_settings, monkeypatch):
+    adapter, error = {
+        "kafka-python": (KafkaPythonAdmin, IncompatibleBrokerVersion("DescribeConfigs")),
+        "confluent": (ConfluentAdmin, KafkaException(KafkaError(KafkaError.UNSUPPORTED_VERSION))),
+    }[broker_settings.client]
+    monkeypatch.setattr(adapter, "settings_of", Mock(side_effect=error))
+    with pytest.raises(Refused, match="does not support this request"):
+        broker.policy("topic")
 
 
 def test_a_commit_whose_reply_was_lost_holds_and_spends_the_writer(broker, faulty):

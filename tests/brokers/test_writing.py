@@ -1,13 +1,16 @@
 """Transactions, on every broker."""
 
 import random
+from contextlib import closing
 
 import pytest
+from kafka import TopicPartition
 
+from snowstream.brokers import connect
 from snowstream.brokers.interface import BrokerError, Fenced, Outgoing, Refused
 from snowstream.brokers.records import stored_size
 from tests.brokers.helpers import new_topic, numbered, read_all, values
-from tests.support.admin import wait_until
+from tests.support.admin import admin_for, wait_until
 from tests.support.kafka import unique_name
 
 
@@ -88,3 +91,17 @@ def test_many_records_keep_their_order(broker):
     broker.send(partition.topic, sent)
     is_same = values(read_all(broker, partition)) == values(sent)
     assert is_same
+
+
+def test_the_offsets_of_quiet_partitions_are_committed_again(kafka_settings, monkeypatch):
+    with closing(connect(kafka_settings)) as broker, closing(admin_for(kafka_settings)) as admin:
+        both = quiet, busy = new_topic(broker, 2)
+        writer = broker.writer(group := unique_name(), group)
+        writer.commit({}, {quiet: 5, busy: 5})
+        wait_until(lambda: broker.group_offsets(group, both))
+        admin.client.delete_group_offsets(group, [TopicPartition(*quiet)])  # As their expiry does.
+        writer.commit({}, {busy: 6})
+        wait_until(lambda: broker.group_offsets(group, both) == {busy: 6})
+        monkeypatch.setattr("snowstream.brokers.kafka.writer.OFFSET_REFRESH_INTERVAL", 0)
+        writer.commit({}, {busy: 7})
+        wait_until(lambda: broker.group_offsets(group, both) == {quiet: 5, busy: 7})

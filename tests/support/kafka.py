@@ -16,7 +16,8 @@ from pathlib import Path
 KAFKA_VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snowstream"
 JARS = CACHE / f"kafka-{KAFKA_VERSION}"
-START_TIMEOUT = 120
+# For a start or a clean stop. Either takes seconds on an idle machine.
+PATIENCE = 240
 
 _PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
 
@@ -46,6 +47,10 @@ ONE_BROKER = {
 def unique_name(prefix="test"):
     """A name for a topic, group or pipeline that no other test uses."""
     return f"{prefix}-{secrets.token_hex(4)}"
+
+
+def new_cluster_id():
+    return secrets.token_hex(11)[:21] + "A"
 
 
 def free_port():
@@ -95,6 +100,7 @@ class LocalKafka:
         settings=None,
         listeners=None,
         scram_users=None,
+        cluster_id=None,
         jvm_options=("-Xmx1g",),
     ):
         self.folder = Path(folder).resolve()
@@ -104,7 +110,10 @@ class LocalKafka:
         own = dict.fromkeys(["CLIENT", "INTERNAL", "CONTROLLER"], "PLAINTEXT")
         self._protocols = own | (listeners or {})
         self._ports = {name: free_port() for name in self._protocols} | {"CLIENT": self.port}
-        self._settings = settings or {}
+        self.advertised = {"CLIENT": self.servers}
+        self.settings = dict(settings or {})
+        self.node_id = (ONE_BROKER | self.settings)["node.id"]
+        self._cluster_id = cluster_id or new_cluster_id()
         self._scram_users = scram_users or {}
         self._java = ["java", *jvm_options, "-cp", f"{JARS}/*"]
         self._process = None
@@ -112,6 +121,9 @@ class LocalKafka:
     def address_of(self, listener):
         """A listener's own address. INTERNAL is in plain text, and never behind a proxy."""
         return f"127.0.0.1:{self._ports[listener]}"
+
+    def port_of(self, listener):
+        return self._ports[listener]
 
     def start(self):
         """Return once it serves. Data from an earlier start is kept."""
@@ -138,7 +150,7 @@ class LocalKafka:
     def stop(self):
         self._process.terminate()
         try:
-            self._process.wait(timeout=30)
+            self._process.wait(timeout=PATIENCE)
         finally:
             self.kill()
 
@@ -162,11 +174,12 @@ class LocalKafka:
         return self.start()
 
     def __exit__(self, *_):
-        self.kill()
+        if self._process:
+            self.kill()
 
     def _properties(self):
         bound = {name: self.address_of(name) for name in self._protocols}
-        advertised = bound | {"CLIENT": self.servers}
+        advertised = bound | self.advertised
 
         def listed(mapping, separator):
             return ",".join(map(separator.join, mapping.items()))
@@ -178,23 +191,23 @@ class LocalKafka:
             "advertised.listeners": listed(advertised, "://"),
             "listener.security.protocol.map": listed(self._protocols, ":"),
             "controller.quorum.voters": f"1@{bound['CONTROLLER']}",
-            **self._settings,
+            **self.settings,
         }
 
     def _format(self, properties):
-        cluster_id = secrets.token_hex(11)[:21] + "A"
         users = [
             f"--add-scram={mechanism}=[name={name},password={password}]"
             for name, password in self._scram_users.items()
             for mechanism in ("SCRAM-SHA-256", "SCRAM-SHA-512")
         ]
-        command = ["kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", properties, *users]
+        command = ["kafka.tools.StorageTool", "format", "-t", self._cluster_id, "-c", properties]
+        command += users
         result = subprocess.run([*self._java, *command], capture_output=True, text=True)
         if result.returncode:
             raise RuntimeError(f"Kafka's storage was not formatted:\n{result.stderr[-2000:]}")
 
     def _wait_until_started(self):
-        give_up_at = time.monotonic() + START_TIMEOUT
+        give_up_at = time.monotonic() + PATIENCE
         while "Kafka Server started" not in (log := self.log.read_text(errors="replace")):
             if self._process.poll() is not None or time.monotonic() > give_up_at:
                 raise RuntimeError(f"Kafka did not start. The end of {self.log}:\n{log[-3000:]}")

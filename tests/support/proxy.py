@@ -9,15 +9,15 @@ PRODUCE, END_TXN = 0, 26
 
 
 class Proxy:
-    """Forwards to a port on loopback. The broker must advertise `address`, and use no TLS.
+    """Forwards to ports on loopback. Their brokers must advertise `addresses`, and use no TLS.
 
     The methods that lay a trap return an event, which is set when it has sprung.
     """
 
-    def __init__(self, target_port):
-        self._target = ("127.0.0.1", target_port)
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+    def __init__(self, *target_ports):
+        self._listeners = [socket.create_server(("127.0.0.1", 0)) for _ in target_ports]
+        self.addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in self._listeners]
+        self.address = ",".join(self.addresses)
         self._lock = threading.Lock()
         self._links = set()
         self._is_cut = False
@@ -26,7 +26,8 @@ class Proxy:
         self._trap = None
         self._stray = None
         self._damage = None
-        _spawn(self._accept)
+        for listener, port in zip(self._listeners, target_ports, strict=True):
+            _spawn(self._accept, listener, ("127.0.0.1", port))
 
     def cut(self):
         """Break every link, and each new one until `restore`."""
@@ -59,7 +60,7 @@ class Proxy:
         return sprung
 
     def close(self):
-        _hang_up(self._listener)
+        _hang_up(*self._listeners)
         self.cut()
         self._flowing.set()
 
@@ -69,14 +70,14 @@ class Proxy:
     def __exit__(self, *_):
         self.close()
 
-    def _accept(self):
+    def _accept(self, listener, target):
         with suppress(OSError):
             while True:
-                _spawn(self._serve, _Link(self._listener.accept()[0]))
+                _spawn(self._serve, _Link(listener.accept()[0], target))
 
     def _serve(self, link):
         with suppress(OSError):
-            link.connect(self._target)
+            link.connect()
             with self._lock:
                 self._links.add(link.client)
                 if self._is_cut:
@@ -130,7 +131,7 @@ class Proxy:
 
     def _hold(self, link, request, _request_id, sprung):
         def deliver():
-            with socket.create_connection(self._target) as broker:
+            with socket.create_connection(link.target) as broker:
                 broker.sendall(request)
                 _read_frame(broker)
             sprung.set()
@@ -145,12 +146,12 @@ class Proxy:
 
 
 class _Link:
-    def __init__(self, client):
-        self.client, self.broker = client, socket.socket()
+    def __init__(self, client, target):
+        self.client, self.broker, self.target = client, socket.socket(), target
         self.before_reply = {}
 
-    def connect(self, target):
-        self.broker.connect(target)
+    def connect(self):
+        self.broker.connect(self.target)
         for end in (self.client, self.broker):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 

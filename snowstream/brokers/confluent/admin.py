@@ -27,6 +27,7 @@ from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.groups import GroupView
 from snowstream.brokers.interface import DEADLINE, Partition, Topic
 from snowstream.brokers.kafka.background import POLL_INTERVAL, is_done_within
+from snowstream.brokers.kafka.client import Copies
 from snowstream.brokers.kafka.failures import Code
 from snowstream.brokers.topics import spell_id
 
@@ -38,8 +39,8 @@ class ConfluentAdmin:
         self._client, self._open_group = client, open_group
         self._metadata_lock = threading.Lock()
 
-    def ping(self) -> None:
-        self._result(self._client.describe_cluster(request_timeout=DEADLINE))
+    def broker_count(self) -> int:
+        return len(self._result(self._client.describe_cluster(request_timeout=DEADLINE)).nodes)
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
         with self._metadata_lock:
@@ -49,13 +50,20 @@ class ConfluentAdmin:
             for name, topic in topics.items()
         }
 
+    def copies(self, topic: str) -> list[Copies]:
+        with self._metadata_lock:
+            topics = self._describe([topic]).values()
+        return [Copies(len(p.replicas), len(p.isr)) for found in topics for p in found.partitions]
+
     def settings_of(self, topic: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, topic)
         [answer] = self._client.describe_configs([resource], request_timeout=DEADLINE).values()
         return {key: entry.value for key, entry in self._result(answer).items()}
 
-    def create(self, name: str, partition_count: int, settings: Mapping[str, str]) -> None:
-        topic = NewTopic(name, partition_count, config=dict(settings))
+    def create(
+        self, name: str, partition_count: int, copies: int, settings: Mapping[str, str]
+    ) -> None:
+        topic = NewTopic(name, partition_count, copies, config=dict(settings))
         [answer] = self._client.create_topics([topic], request_timeout=DEADLINE).values()
         self._result(answer, unless=Code.TOPIC_ALREADY_EXISTS)
 

@@ -1,6 +1,6 @@
 """confluent-kafka's settings."""
 
-import time
+import secrets
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from snowstream.brokers.kafka.client import (
     HEARTBEAT_INTERVAL_MS,
     MAX_PRODUCER_BATCH_BYTES,
     MAX_RECONNECT_BACKOFF_MS,
+    OWNER_REQUEST_TIMEOUT_MS,
     TRANSACTION_RETRY_BACKOFF_MS,
 )
 from snowstream.brokers.kafka.failures import Fault
@@ -41,13 +42,20 @@ DEFAULTS = {
     "enable.metrics.push": False,
 }
 
-PRODUCER_DEFAULTS = {
+# A client learns that a frozen broker has been replaced only from its next metadata. The admin
+# client does without: it is replaced instead, and must get no metadata unasked.
+FAILOVER_DEFAULTS = {"topic.metadata.refresh.interval.ms": 1000, "metadata.max.age.ms": 90_000}
+
+PRODUCER_DEFAULTS = FAILOVER_DEFAULTS | {
     "retry.backoff.ms": TRANSACTION_RETRY_BACKOFF_MS,
+    # It also ages out the group's coordinator. Offsets sent to one that has left the cluster wait
+    # for ever: librdkafka's issue 5511.
+    "metadata.max.age.ms": 2000,
     "linger.ms": 50,  # Every write ends with a flush, which does not wait for this.
     "message.max.bytes": 100 << 20,  # The topic's limit is the one that counts.
 }
 
-READER_DEFAULTS = {
+READER_DEFAULTS = FAILOVER_DEFAULTS | {
     # The end of a partition shows only after this wait, and a seek may have to wait it out.
     "fetch.wait.max.ms": 25,
     "fetch.queue.backoff.ms": 10,
@@ -113,7 +121,8 @@ class ConfluentClient:
     def producer(
         self, health: Health, transactional_id: str | None, group: str | None
     ) -> ConfluentProducer:
-        config = self._config(health, PRODUCER_DEFAULTS) | PRODUCER_FIXED
+        timeout = {"socket.timeout.ms": OWNER_REQUEST_TIMEOUT_MS} if group else {}
+        config = self._config(health, PRODUCER_DEFAULTS | timeout) | PRODUCER_FIXED
         if transactional_id:
             config["transactional.id"] = transactional_id
         if group is None:
@@ -129,13 +138,16 @@ class ConfluentClient:
 
     def member(self, health: Health, group: str, topic: str) -> ConfluentMember:
         session_ms = int(self._settings.session_timeout * 1000)
-        timing = {
+        timing = FAILOVER_DEFAULTS | {
             "heartbeat.interval.ms": HEARTBEAT_INTERVAL_MS,
             "session.timeout.ms": session_ms,
             "max.poll.interval.ms": 2 * session_ms,
         }
         config = self._config(health, timing) | CONSUMER_FIXED
         config |= {"group.id": group, "partition.assignment.strategy": "cooperative-sticky"}
+        # The client forgets its member id when a failover outlasts the session. As a static member
+        # it then takes its own place again, where the group would wait a session for its old self.
+        config["group.instance.id"] = f"snowstream-{secrets.token_hex(8)}"
         return ConfluentMember(Consumer(config), health, topic, self._settings.session_timeout)
 
     def fault_of(self, error: BaseException) -> Fault:
@@ -160,6 +172,6 @@ class ConfluentClient:
             config["oauth_cb"] = self._token
         return config
 
-    def _token(self, _: str) -> tuple[str, float]:
-        token, lifetime = self._credentials.token()
-        return token, time.time() + lifetime
+    def _token(self, _: str) -> tuple[str, float, str, dict[str, str]]:
+        token = self._credentials.token()
+        return token.value, token.expires_at, "", token.extensions  # The principal is not sent.

@@ -8,6 +8,9 @@ from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.kafka.client import Assignment
 from snowstream.brokers.kafka.health import Health
 
+LEAVE_TIMEOUT = 1.0
+LEAVE_POLL_INTERVAL = 0.005
+
 
 class ConfluentMember:
     """A `Member` on confluent-kafka. It pauses the partitions that it is assigned."""
@@ -34,6 +37,11 @@ class ConfluentMember:
         return Assignment(frozenset(self._assigned), self._member_at + self._session_timeout)
 
     def close(self) -> None:
+        """A static member leaves the group when it unsubscribes, but not when it is closed."""
+        self._consumer.unsubscribe()
+        give_up_at = time.monotonic() + LEAVE_TIMEOUT
+        while self._consumer.memberid() and time.monotonic() < give_up_at:
+            self._consumer.poll(LEAVE_POLL_INTERVAL)
         self._consumer.close()
 
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:

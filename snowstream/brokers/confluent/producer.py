@@ -11,7 +11,11 @@ from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.confluent.logs import ClientLog
 from snowstream.brokers.confluent.messages import produce_all
 from snowstream.brokers.interface import DEADLINE, Partition
-from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES, TopicRecords
+from snowstream.brokers.kafka.client import (
+    FAILOVER_DEADLINE,
+    MAX_PRODUCER_BATCH_BYTES,
+    TopicRecords,
+)
 from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.records import split_by_size
 
@@ -73,7 +77,7 @@ class ConfluentProducer:
                 positions = [TopicPartition(*key, offset) for key, offset in offsets.items()]
                 store = self._producer.send_offsets_to_transaction
                 # This call cannot be resumed: a short timeout would end its request in flight.
-                self._complete(lambda _: store(positions, self._group_metadata, DEADLINE))
+                self._complete(lambda _: store(positions, self._group_metadata, FAILOVER_DEADLINE))
             self._log.has_failed = False
             self._complete(self._producer.commit_transaction)
             return self._log.has_failed

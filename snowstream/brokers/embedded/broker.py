@@ -13,6 +13,7 @@ from snowstream.brokers.interface import (
     Fenced,
     Outgoing,
     Partition,
+    Replication,
     Topic,
     TopicPolicy,
 )
@@ -79,8 +80,16 @@ class EmbeddedBroker:
         with self._database.reading() as sql:
             return log.policy_of(sql, topic)
 
+    def replication(self, topic: str) -> Replication:
+        return Replication(copies=1, in_sync=1, min_in_sync=1, brokers=1)
+
     def create_topic(
-        self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        partition_count: int,
+        settings: Mapping[str, str] | None = None,
+        *,
+        copies: int | None = None,
     ) -> None:
         check_name(name)
         row = (name, spell_id(uuid.uuid4()), json.dumps(dict(settings or {})))

@@ -7,10 +7,12 @@ from weakref import WeakSet
 
 from snowstream.brokers.interface import (
     DEADLINE,
+    DEFAULT_COPIES,
     BrokerError,
     Outgoing,
     Partition,
     Refused,
+    Replication,
     Topic,
     TopicPolicy,
 )
@@ -21,6 +23,7 @@ from snowstream.brokers.kafka.client import (
     MAX_PRODUCER_BATCH_BYTES,
     Admin,
     Client,
+    Copies,
     Producer,
     TopicRecords,
 )
@@ -60,15 +63,40 @@ class KafkaBroker:
         action = f"describe the settings of {topic}"
         return read_policy(self._admin.request(action, lambda admin: admin.settings_of(topic)))
 
+    def replication(self, topic: str) -> Replication:
+        def describe(admin: Admin) -> tuple[dict[str, str], list[Copies], int]:
+            return admin.settings_of(topic), admin.copies(topic), admin.broker_count()
+
+        settings, copies, brokers = self._admin.request(
+            f"describe the settings of {topic}", describe
+        )
+        return Replication(
+            copies=min((partition.assigned for partition in copies), default=0),
+            in_sync=min((partition.in_sync for partition in copies), default=0),
+            min_in_sync=int(settings.get("min.insync.replicas") or 1),  # Some services have none.
+            brokers=brokers,
+        )
+
     def create_topic(
-        self, name: str, partition_count: int, settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        partition_count: int,
+        settings: Mapping[str, str] | None = None,
+        *,
+        copies: int | None = None,
     ) -> None:
         action = f"create the topic {name}"
+
+        def create(admin: Admin) -> None:
+            count = copies or min(DEFAULT_COPIES, admin.broker_count())
+            # A cluster's default may be to compact, which refuses records without a key.
+            admin.create(
+                name, partition_count, count, {"cleanup.policy": "delete", **(settings or {})}
+            )
+
         # Described first, so that a topic which exists needs no permission to create it.
         if name not in self.topics([name]):
-            self._admin.request(
-                action, lambda admin: admin.create(name, partition_count, settings or {})
-            )
+            self._admin.request(action, create)
 
         def wait_for_leaders(admin: Admin) -> None:
             topic = admin.describe([name]).get(name)
@@ -124,7 +152,7 @@ class KafkaBroker:
         return membership
 
     def close(self) -> None:
-        closing = [self._admin.release(), *(child.release() for child in self._children)]
+        closing = [*self._admin.release(), *(child.release() for child in self._children)]
         if self._sender:
             closing.append(self._sender.close())
         futures.wait(closing, CLOSE_TIMEOUT)

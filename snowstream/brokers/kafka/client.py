@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from snowstream.brokers.interface import Fetched, Outgoing, Partition, Topic
+from snowstream.brokers.interface import DEADLINE, Fetched, Outgoing, Partition, Topic
 from snowstream.brokers.kafka.failures import Fault
 from snowstream.brokers.kafka.health import Health
 
@@ -20,8 +20,28 @@ HEARTBEAT_INTERVAL_MS = 250
 # Back-to-back transactions meet CONCURRENT_TRANSACTIONS, and wait this long each time.
 TRANSACTION_RETRY_BACKOFF_MS = 5
 
+# A leader confirms a transaction's first write with its coordinator, and waits 30 s for one that is
+# frozen. Only a write that is sent again after the failover gets past that, so an owner's is, soon.
+OWNER_REQUEST_TIMEOUT_MS = 4000
+
 # How soon a broker that has come back is noticed.
 MAX_RECONNECT_BACKOFF_MS = 1000
+
+# A cluster replaces a dead broker once its session of 9 s is over, and some seconds later if that
+# one was the controller. A commit that is given up sooner costs its owner the model in memory.
+FAILOVER_DEADLINE = 2 * DEADLINE
+
+
+def deadline_for(broker_count: int) -> float:
+    """Seconds that a call waits without progress. A lone broker has no failover to wait for."""
+    return FAILOVER_DEADLINE if broker_count > 1 else DEADLINE
+
+
+class Copies(NamedTuple):
+    """How many replicas one partition has."""
+
+    assigned: int
+    in_sync: int
 
 
 class Closable(Protocol):
@@ -33,13 +53,18 @@ class Closable(Protocol):
 class Admin(Closable, Protocol):
     """An admin client: one attempt at each request about topics and offsets."""
 
-    def ping(self) -> None: ...
+    def broker_count(self) -> int:
+        """Of those that are up."""
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]: ...
 
+    def copies(self, topic: str) -> list[Copies]: ...
+
     def settings_of(self, topic: str) -> dict[str, str]: ...
 
-    def create(self, name: str, partition_count: int, settings: Mapping[str, str]) -> None:
+    def create(
+        self, name: str, partition_count: int, copies: int, settings: Mapping[str, str]
+    ) -> None:
         """It is no error if the topic exists."""
 
     def offsets(

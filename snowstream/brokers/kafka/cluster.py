@@ -7,9 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from snowstream.brokers.interface import DEADLINE, BrokerError
+from snowstream.brokers.interface import BrokerError
 from snowstream.brokers.kafka.background import POLL_INTERVAL, in_background, is_done_within
-from snowstream.brokers.kafka.client import Client, Closable
+from snowstream.brokers.kafka.client import Client, Closable, deadline_for
 from snowstream.brokers.kafka.failures import Code, Fault, explain
 from snowstream.brokers.kafka.health import Health
 from snowstream.brokers.kafka.security import Credentials
@@ -55,6 +55,12 @@ class Cluster:
         self.settings = settings
         self.credentials = credentials
         self.client = client
+        self.broker_count = 0
+        """As the first request found it."""
+
+    @property
+    def has_logged_in(self) -> bool:
+        return self.broker_count > 0
 
     def call(self, handle: Handle[C], action: str, work: Callable[[C], T]) -> T:
         """Run `work` on another thread while it makes progress. Any failure closes the handle."""
@@ -81,6 +87,9 @@ class Cluster:
             return cause
         code, text = cause if isinstance(cause, Fault) else self.client.fault_of(cause)
         fault = Fault(code, self.credentials.scrub(text))
+        if code == Code.SASL_AUTHENTICATION_FAILED and self.has_logged_in:
+            # The settings are right, so it is the identity provider or the broker that is unwell.
+            fault = Fault(Code.OTHER, f"the login that worked before has failed ({fault.text})")
         if code == Code.BAD_OPTION:
             return explain(fault, f"The client {self.settings.client} refuses its settings")
         return explain(fault, f"Cannot {action} on {self.settings.location}")
@@ -89,7 +98,8 @@ class Cluster:
         while not is_done_within(future, POLL_INTERVAL):
             if health.fatal:
                 raise self.failure(health.fatal, action)
-            if min(health.seconds_without_progress, time.monotonic() - since) > DEADLINE:
+            waited = min(health.seconds_without_progress, time.monotonic() - since)
+            if waited > deadline_for(self.broker_count):
                 raise self.no_answer(health, action)
         error = future.exception()
         if error is None:

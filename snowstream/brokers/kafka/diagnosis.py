@@ -6,6 +6,7 @@ and by which mechanisms.
 
 import socket
 import ssl
+from concurrent import futures
 from contextlib import suppress
 from functools import partial
 
@@ -27,17 +28,16 @@ _CONNECTION_OPTIONS = ("security", "sasl", "ssl", "enable.ssl", "proxy", "socks"
 def diagnose(settings: BrokerSettings, credentials: Credentials) -> None:
     """Raise the cause, if the handshake fails on every server."""
     if any(key.startswith(_CONNECTION_OPTIONS) for key in settings.options):
-        return
+        return None
     checks = [
         in_background(partial(_check, server, settings.security, credentials.tls))
         for server in settings.servers.split(",")
     ]
+    for check in futures.as_completed(checks):
+        if not isinstance(check.exception(), BrokerError | Refused):
+            return check.result()
     problems = [problem for check in checks if (problem := check.exception())]
-    for problem in problems:
-        if not isinstance(problem, BrokerError | Refused):
-            raise problem
-    if len(problems) == len(checks):
-        raise max(problems, key=lambda problem: isinstance(problem, Refused))
+    raise max(problems, key=lambda problem: isinstance(problem, Refused))
 
 
 def _check(server: str, security: SecuritySettings, tls: ssl.SSLContext | None) -> None:

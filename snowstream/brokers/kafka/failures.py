@@ -29,6 +29,7 @@ class Code(IntEnum):
     INVALID_TIMESTAMP = 32
     UNSUPPORTED_SASL_MECHANISM = 33
     ILLEGAL_SASL_STATE = 34
+    UNSUPPORTED_VERSION = 35
     TOPIC_ALREADY_EXISTS = 36
     INVALID_PARTITIONS = 37
     INVALID_REPLICATION_FACTOR = 38
@@ -79,7 +80,9 @@ REMEDIES: dict[int, str] = {
     Code.INVALID_SESSION_TIMEOUT: "Set a broker.session_timeout within the cluster's bounds.",
     Code.TOPIC_AUTHORIZATION_FAILED: _no_acl("topic"),
     Code.GROUP_AUTHORIZATION_FAILED: _no_acl("group"),
-    Code.CLUSTER_AUTHORIZATION_FAILED: _no_acl("cluster"),
+    Code.CLUSTER_AUTHORIZATION_FAILED: (
+        f"{_no_acl('cluster')} Amazon MSK with IAM needs kafka-cluster:WriteDataIdempotently."
+    ),
     Code.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: _no_acl("transactional id"),
     Code.INVALID_TIMESTAMP: "A timestamp is too far from the broker's time: check both clocks.",
     Code.UNSUPPORTED_SASL_MECHANISM: "Set another broker.security.mechanism.",
@@ -87,8 +90,14 @@ REMEDIES: dict[int, str] = {
     Code.SASL_AUTHENTICATION_FAILED: (
         "The login failed: check the username and password, or the token, in broker.security."
     ),
+    Code.UNSUPPORTED_VERSION: (
+        "The broker does not support this request. snowstream needs Kafka 2.8 or later, or a "
+        "service that has its transactions and compacted topics."
+    ),
     Code.INVALID_PARTITIONS: _CREATE_BY_HAND,
-    Code.INVALID_REPLICATION_FACTOR: _CREATE_BY_HAND,
+    Code.INVALID_REPLICATION_FACTOR: (
+        "Set topics.replication to a number that the cluster accepts, or start more brokers."
+    ),
     Code.INVALID_CONFIG: _CREATE_BY_HAND,
     Code.POLICY_VIOLATION: _CREATE_BY_HAND,
     Code.INVALID_TRANSACTION_TIMEOUT: "Set a shorter transaction timeout in broker.options.",

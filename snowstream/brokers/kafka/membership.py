@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import Future
 
+from snowstream.brokers.interface import BrokerError
 from snowstream.brokers.kafka.background import POLL_INTERVAL, in_background, is_done_within
 from snowstream.brokers.kafka.client import Assignment
 from snowstream.brokers.kafka.cluster import Cluster
@@ -54,7 +55,9 @@ class KafkaMembership:
             except Exception as error:  # It could not be opened.
                 health.record_fault(self._cluster.client.fault_of(error))
             if health.fatal:
-                raise self._cluster.failure(health.fatal, self._action)
+                failure = self._cluster.failure(health.fatal, self._action)
+                if not isinstance(failure, BrokerError):
+                    raise failure
             if not self._is_leaving.is_set():
                 self._warn(health)
             self._is_leaving.wait(REJOIN_BACKOFF)

@@ -1,12 +1,14 @@
 """Passwords, keys, tokens and the user's options: loaded once, and kept out of all text."""
 
+import math
 import pkgutil
 import re
 import ssl
+import time
 from collections import deque
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 from weakref import ref
 
 from snowstream.brokers.interface import BrokerError, Refused
@@ -17,6 +19,20 @@ MAX_REMEMBERED_TOKENS = 64
 
 # A shorter secret is hidden only as a whole word, or an option such as "all" would garble the text.
 MIN_DISTINCT_SECRET_LENGTH = 8
+
+# No token lives for 30 years, so a larger number is a time: in seconds since 1970 or, past the
+# year 5000, in milliseconds, as AWS's signer gives it.
+MAX_TOKEN_LIFETIME = 1e9
+MAX_EXPIRY_IN_SECONDS = 1e11
+
+
+class Token(NamedTuple):
+    """A bearer token for OAUTHBEARER, with the SASL extensions that go with it."""
+
+    value: str
+    expires_at: float
+    """In seconds since 1970."""
+    extensions: dict[str, str]
 
 
 class Credentials:
@@ -41,19 +57,18 @@ class Credentials:
             self._provider = _load_provider(security.token_provider)
             self.token()
 
-    def token(self) -> tuple[str, float]:
-        """A bearer token, and its lifetime in seconds."""
+    def token(self) -> Token:
         name = f"The token provider {self._provider_name}"
         try:
             answer = self._provider()
         except Exception as error:
             # Its text may quote a request to the identity provider, secrets and all.
             raise BrokerError(f"{name} raised {type(error).__name__}.") from None
-        match answer:
-            case (str(token), int() | float() as lifetime) if token and lifetime > 0:
-                self._tokens.append(token)
-                return token, lifetime
-        raise Refused(f"{name} must return a token and its lifetime in seconds, as a pair.")
+        token = _read_token(answer, name)
+        self._tokens.append(token.value)
+        if token.expires_at <= time.time():
+            raise BrokerError(f"{name} returned a token that has expired.")
+        return token
 
     def scrub(self, text: str) -> str:
         known = [self.password, self.key_password, *self._tokens, *self.options.values()]
@@ -85,6 +100,34 @@ class Credentials:
                     f"broker.options cannot set {key}: snowstream sets it, and its guarantees "
                     "rest on that. Leave it out."
                 )
+
+
+def _read_token(answer: object, provider: str) -> Token:
+    match answer:
+        case (str(token), int() | float() as end) if token:
+            return _read_token((token, end, {}), provider)
+        case (str(token), int() | float() as end, {**extensions}) if token and math.isfinite(end):
+            if end < MAX_TOKEN_LIFETIME:
+                end += time.time()
+            elif end > MAX_EXPIRY_IN_SECONDS:
+                end /= 1000
+            return Token(token, end, _read_extensions(extensions, provider))
+    raise Refused(
+        f"{provider} must return a token and its lifetime in seconds or its time of expiry, "
+        "and may add a dict of SASL extensions."
+    )
+
+
+def _read_extensions(extensions: dict[object, object], provider: str) -> dict[str, str]:
+    """By the rules of RFC 7628."""
+    for key, value in extensions.items():
+        is_key = isinstance(key, str) and re.fullmatch("[A-Za-z]+", key) and key != "auth"
+        if not (is_key and isinstance(value, str) and re.fullmatch("[ -~]+", value)):
+            raise Refused(
+                f"{provider} returned the SASL extension {key!r}. Its name must be ASCII letters "
+                "other than auth, and its value a string of printable ASCII."
+            )
+    return {str(key): str(value) for key, value in extensions.items()}
 
 
 def _read_secret(key: str, file: Path | None) -> str | None:

@@ -1,5 +1,6 @@
 """Transactions on Kafka."""
 
+import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -8,6 +9,10 @@ from functools import cache
 from snowstream.brokers.interface import BrokerError, Outgoing, Partition
 from snowstream.brokers.kafka.client import TopicRecords
 from snowstream.brokers.kafka.cluster import Cluster, Handle
+
+# Kafka drops an offset of a group without members once it has not been committed for
+# offsets.retention.minutes, a week by default. So those of quiet partitions are committed again.
+OFFSET_REFRESH_INTERVAL = 600.0
 
 
 class KafkaWriter:
@@ -23,6 +28,8 @@ class KafkaWriter:
         self._cluster, self._id, self._group = cluster, transactional_id, group
         self._max_batch_bytes = cache(max_batch_bytes)
         self.is_spent = False
+        self._offsets: dict[Partition, int] = {}
+        self._refreshed_at = time.monotonic()
         self._handle = Handle(
             cluster, lambda health: cluster.client.producer(health, transactional_id, group)
         )
@@ -40,6 +47,9 @@ class KafkaWriter:
             raise ValueError("a writer without a group cannot commit offsets")
         if self.is_spent or self._handle.is_closed:
             raise BrokerError(f"This writer cannot use the transactional id {self._id} again.")
+        self._offsets.update(offsets or {})
+        if time.monotonic() - self._refreshed_at > OFFSET_REFRESH_INTERVAL:
+            offsets, self._refreshed_at = self._offsets, time.monotonic()
         writes = [
             TopicRecords(topic, list(outgoing), self._max_batch_bytes(topic))
             for topic, outgoing in records.items()

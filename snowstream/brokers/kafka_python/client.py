@@ -1,6 +1,7 @@
 """kafka-python's settings and errors."""
 
 import difflib
+import threading
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -11,6 +12,7 @@ from snowstream.brokers.interface import DEADLINE, Refused
 from snowstream.brokers.kafka.client import (
     HEARTBEAT_INTERVAL_MS,
     MAX_RECONNECT_BACKOFF_MS,
+    OWNER_REQUEST_TIMEOUT_MS,
     TRANSACTION_RETRY_BACKOFF_MS,
 )
 from snowstream.brokers.kafka.failures import Fault
@@ -67,9 +69,15 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
+        self._this_thread = threading.local()  # Every client logs in on a thread of its own.
 
     def token(self) -> str:
-        return self._credentials.token()[0]
+        self._this_thread.token = token = self._credentials.token()
+        return token.value
+
+    def extensions(self) -> dict[str, str]:
+        """The client asks for them right after the token."""
+        return dict(self._this_thread.token.extensions)
 
 
 class KafkaPythonClient:
@@ -113,6 +121,7 @@ class KafkaPythonClient:
             health,
             transactional_id=transactional_id,
             retry_backoff_ms=TRANSACTION_RETRY_BACKOFF_MS,
+            **({"request_timeout_ms": OWNER_REQUEST_TIMEOUT_MS} if group else {}),
         )
         return KafkaPythonProducer(producer, health, group)
 

@@ -12,8 +12,8 @@ from kafka.errors import (
     TopicAuthorizationFailedError,
 )
 
-from snowstream.brokers.interface import DEADLINE, Fetched, Partition
-from snowstream.brokers.kafka.client import BAD_HEADER, Damage, FetchResult
+from snowstream.brokers.interface import Fetched, Partition
+from snowstream.brokers.kafka.client import BAD_HEADER, Damage, FetchResult, deadline_for
 from snowstream.brokers.kafka.failures import Code, Fault
 from snowstream.brokers.kafka_python.committed import read_committed
 from snowstream.brokers.kafka_python.internals import RawFetcher, metadata_of
@@ -92,7 +92,7 @@ class KafkaPythonConsumer:
         """Only time spent here counts towards the deadline: the caller may be busy for long."""
         if not self._has_response.wait(timeout) and self._positions:
             self._unanswered_seconds += timeout
-        if self._unanswered_seconds > DEADLINE:
+        if self._unanswered_seconds > deadline_for(len(metadata_of(self._consumer).brokers())):
             raise KafkaTimeoutError("it does not answer")
 
     def _take(self, source: TopicPartition, offset: int, response: Any) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Everything that needs kafka-python's private names. Its version is capped for this file's sake.
+"""What needs kafka-python's private names, with failover.py. Its version is pinned for their sake.
 
 tests/brokers/test_kafka_python_traps.py shows what the client does without these workarounds.
 """
@@ -23,6 +23,11 @@ from kafka.record.memory_records import MemoryRecordsBuilder
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.kafka_python.batches import encode_records
+from snowstream.brokers.kafka_python.failover import (
+    drop_fenced_brokers,
+    keep_transaction_requests,
+    race_bootstrap_servers,
+)
 from snowstream.brokers.kafka_python.logs import report_bugs_of_this_thread
 
 # A new client asks for metadata several times in a row, and by default waits 100 ms before each.
@@ -53,6 +58,10 @@ def open_client(
             network._net.cancel(timer)
 
         network._manager._connect = connect_and_report
+        race_bootstrap_servers(network)
+        drop_fenced_brokers(network)
+        if kind is KafkaProducer:
+            keep_transaction_requests(network)
         return network
 
     def give_up(connection: Any) -> None:
@@ -96,6 +105,11 @@ def _report_refused_login(connection: Any, on_error: Callable[[BaseException], N
 
 def metadata_of(client: KafkaConsumer | KafkaProducer) -> Any:
     return client._cluster if isinstance(client, KafkaConsumer) else client._metadata
+
+
+def live_broker_count(admin: KafkaAdminClient) -> int:
+    """`describe_cluster` counts those that are down as well."""
+    return len(admin._manager.run(admin._get_cluster_metadata, [])["brokers"])
 
 
 def topic_settings(admin: KafkaAdminClient, topic: str) -> dict[str, str]:
