@@ -56,6 +56,7 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
         topics.check_partitions(check, config, present)
     readable = set(present)
     if not config.broker.is_embedded:
+        topics.check_replication(report, broker, list(present))
         readable = permissions.check_permissions(report, config, broker, present)
     histories = [History(config.model_settings, name) for name in config.all_targets]
     with report.check("model") as check:

@@ -1,6 +1,9 @@
-"""Whether the topics exist, and have partitions that fit."""
+"""Whether the topics exist, and have partitions that fit and enough copies."""
 
-from snowstream.brokers.interface import Broker, Refused, Topic
+from collections import defaultdict
+from contextlib import suppress
+
+from snowstream.brokers.interface import DEFAULT_COPIES, Broker, Refused, Replication, Topic
 from snowstream.checks.report import Check, Report
 from snowstream.config import Config
 from snowstream.journal.pipeline import check_partition_counts, missing_named_inputs
@@ -55,3 +58,45 @@ def check_partitions(check: Check, config: Config, present: dict[str, Topic]) ->
         )
     if set(names.inputs) <= set(present):
         check_partition_counts(config, present)
+
+
+def check_replication(report: Report, broker: Broker, names: list[str]) -> None:
+    with report.check("replication") as check:
+        alike: dict[Replication, list[str]] = defaultdict(list)
+        for name in names:
+            with suppress(Refused):  # The check of retention asks the same, and names the ACL.
+                alike[broker.replication(name)].append(name)
+        for replication, topics in alike.items():
+            _check_copies(check, replication, ", ".join(topics))
+
+
+def _check_copies(check: Check, replication: Replication, topics: str) -> None:
+    copies, in_sync, min_in_sync, brokers = replication
+    facts = f"{topics}: replication factor {copies}, min.insync.replicas {min_in_sync}."
+    if in_sync < min(copies, min_in_sync):
+        check.problem(
+            f"{facts} A partition has only {in_sync} in sync, so it takes no writes. "
+            "Bring its brokers back."
+        )
+    elif copies < min(DEFAULT_COPIES, brokers):
+        check.warning(
+            f"{facts} A broker that fails can take records with it, or stop the pipeline. Raise "
+            f"the factor to {min(DEFAULT_COPIES, brokers)} with kafka-reassign-partitions.sh; "
+            "topics.replication counts only for new topics."
+        )
+    elif copies < DEFAULT_COPIES:
+        check.note(f"{facts} With {brokers} broker(s), the pipeline may not outlive one of them.")
+    elif min_in_sync < 2:
+        check.warning(
+            f"{facts} A write that only one broker has can be confirmed, and then lost. "
+            "Set min.insync.replicas to 2."
+        )
+    elif min_in_sync >= copies:
+        check.warning(
+            f"{facts} Writes stop whenever one broker restarts. "
+            f"Set min.insync.replicas to {copies - 1}."
+        )
+    elif in_sync < copies:
+        check.warning(f"{facts} A partition has only {in_sync} in sync. Check the brokers.")
+    else:
+        check.ok(f"{facts} No record is lost with a broker.")

@@ -55,6 +55,8 @@ class TopicSettings(Section):
     """Where messages that cannot be used go. Default: `<name>-rejects`."""
     partitions: int = Field(default=1, ge=1, le=10_000)
     """For the topics that snowstream creates; `shards` if that is more."""
+    replication: int | None = Field(default=None, ge=1, le=32_767)
+    """Copies of the topics that snowstream creates. Default: 3, or all the brokers if fewer."""
 
 
 class TopicNames(NamedTuple):

@@ -136,11 +136,13 @@ def create_input_topic(config: Config, broker: Broker, name: str) -> None:
     names = config.topic_names
     examples = broker.topics(names.examples) if name in names.labels else {}
     if not examples:
-        broker.create_topic(name, max(config.topics.partitions, config.shards))
+        partition_count = max(config.topics.partitions, config.shards)
+        broker.create_topic(name, partition_count, copies=config.topics.replication)
         return
     partition_count = max(topic.partition_count for topic in examples.values())
     retention = longest_retention(broker, list(examples))
-    broker.create_topic(name, partition_count, {"retention.ms": str(retention or -1)})
+    settings = {"retention.ms": str(retention or -1)}
+    broker.create_topic(name, partition_count, settings, copies=config.topics.replication)
 
 
 def missing_named_inputs(config: Config, present: dict[str, Topic]) -> list[str]:
@@ -162,7 +164,7 @@ def _create_topics(config: Config, broker: Broker) -> None:
     check_partition_counts(config, broker.topics(names.inputs))
     for name in (names.control, names.models):
         if name not in present:
-            broker.create_topic(name, 1, _COMPACTED)
+            broker.create_topic(name, 1, _COMPACTED, copies=config.topics.replication)
     if names.journal not in present:
         retention = longest_retention(broker, names.inputs)
         journal_settings = {
@@ -170,7 +172,9 @@ def _create_topics(config: Config, broker: Broker) -> None:
             "retention.ms": str(retention + JOURNAL_OUTLIVES_INPUT_MS if retention else -1),
             "retention.bytes": "-1",
         }
-        broker.create_topic(names.journal, config.shards, journal_settings)
+        broker.create_topic(
+            names.journal, config.shards, journal_settings, copies=config.topics.replication
+        )
 
 
 def longest_retention(broker: Broker, topics: list[str]) -> int | None:

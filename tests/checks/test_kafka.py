@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from snowstream.brokers import BrokerSettings, connect
-from snowstream.brokers.interface import Outgoing, Partition
+from snowstream.brokers.interface import Outgoing, Partition, Refused
 from tests.brokers.secured import PASSWORD, secured_kafka
 from tests.support.admin import wait_until
 from tests.support.kafka import unique_name
@@ -66,6 +66,7 @@ def test_an_owner_keeps_its_id_and_its_shard(site, secured, root, client):
     assert found["examples"]["labels"] == {"a": 1}
     assert found.texts("ok", "permissions")
     assert found.texts("ok", "model")
+    assert "replication factor 1" in found.texts("note", "replication")[0]
     assert "cannot be checked without writing" in found.texts("note", "permissions")[0]
 
 
@@ -96,3 +97,9 @@ def test_an_input_topic_that_may_not_be_seen_is_not_called_missing(site, secured
     name = pipeline_with(secured, root, GRANTS)
     settings = [f"name={name}", "topics.examples=orders", *login(secured, client)]
     assert "Cannot describe orders" in site.doctor(*settings, status=2).only("problem")
+
+
+def test_more_copies_than_brokers_are_refused_by_the_setting(site, secured, client):
+    settings = [f"broker.servers={secured.kafka.servers}", f"broker.client={client}"]
+    with pytest.raises(Refused, match=r"topics\.replication"):
+        site.serve(f"name={unique_name()}", "topics.replication=3", *settings)
