@@ -56,7 +56,7 @@ def audit(servers, name):
     return result
 
 
-def bare_consumer(servers, group):
+def bare_consumer(servers, group, options=None):
     return Consumer(
         {
             "bootstrap.servers": servers,
@@ -68,6 +68,7 @@ def bare_consumer(servers, group):
             "fetch.queue.backoff.ms": 10,
             "reconnect.backoff.max.ms": 500,
             "log_level": 0,
+            **(options or {}),
         }
     )
 

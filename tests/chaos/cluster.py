@@ -13,15 +13,11 @@ class Cluster(LocalKafka):
         quick = {"log.cleaner.backoff.ms": 200}
         listeners = dict.fromkeys(LINKS, "PLAINTEXT")
         super().__init__(folder, settings=quick | (settings or {}), listeners=listeners, **options)
-        self.links = [Proxy(int(self.address_of(name).split(":")[1])) for name in LINKS]
+        self.links = [Proxy(self.port_of(name)) for name in LINKS]
+        for name, link in zip(LINKS, self.links, strict=True):
+            self.advertised[name] = link.address
 
     def __exit__(self, *_):
         self.kill()
         for link in self.links:
             link.close()
-
-    def _properties(self):
-        direct = {name: self.address_of(name) for name in ("CLIENT", "INTERNAL", "CONTROLLER")}
-        proxied = {name: link.address for name, link in zip(LINKS, self.links, strict=True)}
-        advertised = ",".join(map("://".join, (direct | proxied).items()))
-        return super()._properties() | {"advertised.listeners": advertised}

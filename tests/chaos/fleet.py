@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from itertools import count
@@ -10,8 +11,11 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from snowstream.model.results import digest_of
+from snowstream.model.saved import load_shard
+from snowstream.snapshots.settings import SnapshotSettings
 from tests.chaos import checker
-from tests.chaos.load import Load
+from tests.chaos.load import QUICK_FAILOVER, Load
 from tests.support.admin import wait_until
 from tests.support.commands import COMMAND, Replica, Workspace, settings_flags
 from tests.support.kafka import unique_name
@@ -23,6 +27,9 @@ PATIENCE = 180
 
 # The least that Kafka allows.
 SESSION_TIMEOUT = 6
+
+# Well over the time for which an owner lets lessons wait.
+SETTLING_SECONDS = 2
 
 
 def patched(patches):
@@ -81,15 +88,20 @@ class Node:
         samples = self.process.samples("shards", role="serving")
         return {int(sample.labels["shard"]) for sample in samples}
 
+    def folded(self):
+        """By shard that it holds, how many entries it has folded."""
+        samples = self.process.samples("journal_entries") if self.has_started else []
+        return {int(sample.labels["shard"]): sample.value for sample in samples}
+
     def wait_for_entries(self, entries):
-        """Until each shard has folded so many. Returns the name of its model."""
+        """Until each shard that it holds has folded so many. Returns the name of its model."""
 
         def has_them():
-            samples = self.has_started and self.process.samples("journal_entries")
-            folded = {int(sample.labels["shard"]): sample.value for sample in samples or []}
-            return all(folded.get(shard, 0) >= entries[shard] for shard in entries) and samples
+            folded = self.folded()
+            return folded and all(folded[shard] >= entries.get(shard, 0) for shard in folded)
 
-        return wait_until(has_them, PATIENCE)[0].labels["model"]
+        wait_until(has_them, PATIENCE)
+        return self.process.samples("journal_entries")[0].labels["model"]
 
     def kill(self):
         if self.process:
@@ -116,11 +128,15 @@ class Fleet(ExitStack):
         }
         self.operator = Workspace(path / "operator", self.config)
         topics = [f"{self.name}-examples", f"{self.name}-labels"]
+        copies = len(servers.split(","))
         admin = AdminClient({"bootstrap.servers": servers, "log_level": 0})
-        for creation in admin.create_topics([NewTopic(t, partitions) for t in topics]).values():
+        new = [NewTopic(t, partitions, copies, config={"cleanup.policy": "delete"}) for t in topics]
+        for creation in admin.create_topics(new).values():
             creation.result()
         self.load = Load(servers, self.name, has_targets=bool(config.get("targets")))
-        self._group = self.enter_context(closing(checker.bare_consumer(servers, self.name)))
+        options = QUICK_FAILOVER | {"coordinator.query.interval.ms": 1000}
+        group = checker.bare_consumer(servers, self.name, options)
+        self._group = self.enter_context(closing(group))
         self._inputs = [
             partition
             for topic in topics
@@ -165,22 +181,48 @@ class Fleet(ExitStack):
     def finish(self, replayed=None):
         """Audit the topics, and stop each replica at the journal's end. Returns the audit.
 
-        Each replica's digest must be a replay's. `replayed` gives, by model, that replay's flags.
+        Each replica's digest must be a replay's, over the shards that it holds. `replayed` gives,
+        by model, that replay's flags.
         """
         audit = self.audit()
         audit.assert_promise_holds()
         nodes = [node for node in self.nodes if node.process.returncode is None]
         models = [node.wait_for_entries(audit.entries) for node in nodes]
+        held = self._wait_until_settled(nodes)
         running = [node.process for node in nodes]
         for process in running:
             process.terminate()
-        digests = {
-            model: self.operator.result("replay", "--into", f"{model}-again", *flags)["digest"]
+        replays = {
+            model: self._replay(f"{model}-again", flags)
             for model, flags in (replayed or {"main": []}).items()
         }
-        assert [process.finish()["digest"] for process in running] == [digests[m] for m in models]
+        assert [process.finish()["digest"] for process in running] == [
+            digest_of([replays[model][shard] for shard in shards])
+            for model, shards in zip(models, held, strict=True)
+        ]
         assert running
         return audit
+
+    def _wait_until_settled(self, nodes):
+        """Returns the shards that each holds. Shards go on teaching each other after the input."""
+        if self.shards == 1:
+            return [[0]] * len(nodes)
+
+        def settled():
+            before = [node.folded() for node in nodes]
+            time.sleep(SETTLING_SECONDS)
+            ends = {pair for folded in before for pair in folded.items()}
+            is_level = sorted(shard for shard, _ in ends) == list(range(self.shards))
+            is_taught = not any(node.process.metric("lessons_waiting") for node in nodes)
+            is_still = before == [node.folded() for node in nodes]
+            return all(before) and is_level and is_taught and is_still and list(map(sorted, before))
+
+        return wait_until(settled, PATIENCE)
+
+    def _replay(self, name, flags):
+        self.operator.result("replay", "--into", name, *flags)
+        folder = self.operator.path / SnapshotSettings().path / name
+        return [load_shard(folder, shard) for shard in range(self.shards)]
 
 
 def side_by_side(scenario, cases):

@@ -21,6 +21,15 @@ TICK = 0.1
 SLOW_TICK = 0.4
 SURGE_RATE = 2000
 
+# librdkafka at its quickest to give up a broker. By default it waits a minute for a frozen one.
+QUICK_FAILOVER = {
+    "topic.metadata.refresh.interval.ms": 500,
+    "socket.timeout.ms": 3000,
+    "socket.connection.setup.timeout.ms": 3000,
+    "reconnect.backoff.max.ms": 500,
+    "log_level": 0,
+}
+
 
 def with_targets(messages, seed):
     """Adds tags and hours to each example. Either comes with it, or later and on its own."""
@@ -77,11 +86,10 @@ class Load:
             {
                 "bootstrap.servers": servers,
                 "enable.idempotence": True,
-                "reconnect.backoff.max.ms": 500,
                 "queue.buffering.max.messages": 0,
                 "delivery.report.only.error": True,
                 "on_delivery": lambda error, _: self._failures.append(error),
-                "log_level": 0,
+                **QUICK_FAILOVER,
                 **options,
             }
         )

@@ -36,19 +36,17 @@ class Storm:
 
     def run(self, *, faults, messages, mix=FAULTS, report=lambda fault: None):
         """Faults come in rounds that each shuffle the `mix`, and each in a surge of messages."""
-        for node in self._nodes:
-            node.start()
-        self._wait_until_all_run()
+        self._start()
         load, coming = self._fleet.load, []
         with load.flowing(RATE_BETWEEN_SURGES):
             for number in range(1, faults + 1):
                 coming = coming or self._chance.sample(mix, len(mix))
-                if self._chance.random() < SHARE_AFTER_RECOVERY:
+                if after_recovery := self._chance.random() < SHARE_AFTER_RECOVERY:
                     self._fleet.wait_for_answers(self._supervise)
                 load.surge_to(messages * number // faults)
                 time.sleep(self._chance.random())
                 self._supervise()
-                getattr(self, f"_{(fault := coming.pop())}")()
+                self._inflict(fault := coming.pop(), after_recovery=after_recovery)
                 self.faults[fault] += 1
                 report(fault)
                 if self.is_called_off:
@@ -56,6 +54,14 @@ class Storm:
         self._fleet.wait_for_answers(self._supervise)
         self._wait_until_all_run()
         return self._fleet.finish()
+
+    def _start(self):
+        for node in self._nodes:
+            node.start()
+        self._wait_until_all_run()
+
+    def _inflict(self, fault, *, after_recovery):
+        getattr(self, f"_{fault}")()
 
     def _wait_until_all_run(self):
         nodes = self._nodes

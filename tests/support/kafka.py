@@ -17,7 +17,7 @@ KAFKA_VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snowstream"
 JARS = CACHE / f"kafka-{KAFKA_VERSION}"
 # For a start or a clean stop. Either takes seconds on an idle machine.
-PATIENCE = 240
+START_TIMEOUT = 240
 
 _PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
 
@@ -150,7 +150,7 @@ class LocalKafka:
     def stop(self):
         self._process.terminate()
         try:
-            self._process.wait(timeout=PATIENCE)
+            self._process.wait(timeout=START_TIMEOUT)
         finally:
             self.kill()
 
@@ -207,7 +207,7 @@ class LocalKafka:
             raise RuntimeError(f"Kafka's storage was not formatted:\n{result.stderr[-2000:]}")
 
     def _wait_until_started(self):
-        give_up_at = time.monotonic() + PATIENCE
+        give_up_at = time.monotonic() + START_TIMEOUT
         while "Kafka Server started" not in (log := self.log.read_text(errors="replace")):
             if self._process.poll() is not None or time.monotonic() > give_up_at:
                 raise RuntimeError(f"Kafka did not start. The end of {self.log}:\n{log[-3000:]}")
