@@ -57,6 +57,7 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
         topics.check_partitions(check, config, present)
     readable = set(present)
     if not config.broker.is_embedded:
+        topics.check_replication(report, broker, list(present))
         readable = permissions.check_permissions(report, config, broker, present)
     if {names.journal, names.control} & present.keys() <= readable and not hidden:
         with report.check("topics"):

@@ -103,7 +103,9 @@ def prepare_lessons_topic(pipeline: Pipeline) -> None:
             "retention.ms": str(longest_retention(broker, names.inputs) or -1),
             "retention.bytes": "-1",
         }
-        broker.create_topic(names.lessons, pipeline.shards, settings)
+        broker.create_topic(
+            names.lessons, pipeline.shards, settings, copies=pipeline.config.topics.replication
+        )
     check_lessons_topic(pipeline)
 
 

@@ -165,11 +165,13 @@ def create_input_topic(config: Config, broker: Broker, name: str) -> None:
     names = config.topic_names
     examples = broker.topics(names.examples) if name in names.labels else {}
     if not examples:
-        broker.create_topic(name, max(config.topics.partitions, config.shards))
+        partition_count = max(config.topics.partitions, config.shards)
+        broker.create_topic(name, partition_count, copies=config.topics.replication)
         return
     partition_count = max(topic.partition_count for topic in examples.values())
     retention = longest_retention(broker, list(examples))
-    broker.create_topic(name, partition_count, {"retention.ms": str(retention or -1)})
+    settings = {"retention.ms": str(retention or -1)}
+    broker.create_topic(name, partition_count, settings, copies=config.topics.replication)
 
 
 def missing_named_inputs(config: Config, present: dict[str, Topic]) -> list[str]:
@@ -192,7 +194,7 @@ def create_topics(config: Config, broker: Broker) -> Topic:
     check_partition_counts(config, broker.topics(names.inputs))
     for name in (names.control, names.models):
         if name not in present:
-            broker.create_topic(name, 1, _COMPACTED)
+            broker.create_topic(name, 1, _COMPACTED, copies=config.topics.replication)
     if names.journal not in present:
         retention = longest_retention(broker, names.inputs)
         journal_settings = {
@@ -200,7 +202,9 @@ def create_topics(config: Config, broker: Broker) -> Topic:
             "retention.ms": str(retention + JOURNAL_OUTLIVES_INPUT_MS if retention else -1),
             "retention.bytes": "-1",
         }
-        broker.create_topic(names.journal, config.shards, journal_settings)
+        broker.create_topic(
+            names.journal, config.shards, journal_settings, copies=config.topics.replication
+        )
         present = broker.topics([names.journal])
     if names.journal not in present:
         raise BrokerError(f"The topic {names.journal} was created, but is not there yet.")
