@@ -12,6 +12,9 @@ from tests.support.admin import admin_for
 from tests.support.kafka import LIGHT_JVM, LocalKafka, free_port, missing_tools
 from tests.support.proxy import Proxy
 
+# Or scikit-learn skips one of its checks. SciPy reads it as it is imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
 
 

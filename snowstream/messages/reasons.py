@@ -16,6 +16,9 @@ MAX_WORDS = 3
 
 WEIGHT_DIGITS = 4
 
+# The forest may rest on a missing field. It is a reason with this share of the largest weight.
+MIN_ABSENT_SHARE = 0.5
+
 _WORD = re.compile(r"\w+")
 
 
@@ -40,10 +43,14 @@ def find_reasons(
     for part in explained:
         if part.value:
             parts[part.path, part.token if part.path == STRENGTHS_PATH else ""].append(part)
-    # The forest may rest on a field's absence. The bias has no value, and so is no reason.
-    absent = {(x.path, ""): (x.path, None) for x in explained if x.status == "forest"}
-    values = absent | reader.field_values()
-    weights = {key: sum(part.value for part in parts[key]) for key in parts if key in values}
+    weights = {key: sum(part.value for part in parts[key]) for key in parts}
+    least = MIN_ABSENT_SHARE * max(map(abs, weights.values()), default=0)
+    values = {
+        (part.path, ""): (part.path, None)
+        for part in explained
+        if part.status == "forest" and weights.get((part.path, ""), 0) > least
+    } | reader.field_values()  # The bias has none, and so is no reason.
+    weights = {key: weight for key, weight in weights.items() if key in values}
     reasons = []
     signs = {key: -1 if by_size and weight < 0 else 1 for key, weight in weights.items()}
     for key in sorted(weights, key=lambda key: (-signs[key] * weights[key], key))[:count]:

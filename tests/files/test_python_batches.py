@@ -259,7 +259,7 @@ def test_explain_gives_the_reasons_of_the_commands(cli, form):
         assert explanation["prediction"] == answer["prediction"]
         assert explanation["confidence"] == pytest.approx(answer["confidence"])
         assert explanation["reasons"] == answer["reasons"] != []
-        assert all(row[reason["field"]] == reason["value"] for reason in explanation["reasons"])
+        assert all(row.get(x["field"]) == x["value"] for x in explanation["reasons"])
     assert {each["prediction"] for each in explanations} == {None, *TEAMS}
     assert network.digest() == digest
 

@@ -44,6 +44,6 @@ def test_inspect_says_what_the_shared_entry_is(cli):
     cli("train", write_rows("a.jsonl", tickets(60)), "--out", "model")
     assert "(other)" not in cli("inspect", "model").out
     model = load_one(Path("model"))
-    model.fold.head.relabel({"login": None})
+    model.fold.head().relabel({"login": None})
     write_output(Path("retired"), model.encode())
     assert "those that are gone" in cli("inspect", "retired").out.partition("(other)")[2]

@@ -1,6 +1,7 @@
 """The compiled network agrees with its plain-Python twin on random streams."""
 
 import struct
+from itertools import product
 
 import pytest
 
@@ -19,8 +20,15 @@ STREAMS = {
 }
 
 
-@pytest.mark.parametrize("rows", STREAMS)
-@pytest.mark.parametrize("name", NETWORKS)
+# The forest's twin takes seconds on these.
+SLOW = {(name, rows) for name in ("default", "no gate or bias") for rows in ("everything", "runs")}
+CASES = [
+    pytest.param(*case, marks=[pytest.mark.slow] * (case in SLOW))
+    for case in product(NETWORKS, STREAMS)
+]
+
+
+@pytest.mark.parametrize(("name", "rows"), CASES)
 def test_every_prediction_is_the_twins(name, rows):
     core = network(**NETWORKS[name])
     twin = Twin(core.settings)

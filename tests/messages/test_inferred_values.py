@@ -254,7 +254,8 @@ def test_the_gate_chooses_among_readings_and_reports_name_the_users_path():
     gates = [(gate.path, gate.is_open) for gate in fold.core.field_gates()]
     assert len(gates) == 3
     assert set(gates) == {("f", False), ("f", True)}
-    strongest = explain(fold.core, fold.reader.read(rows[0])).parts[0]
+    parts = explain(fold.core, fold.reader.read(rows[0])).parts
+    strongest = next(part for part in parts if part.status != "forest")
     assert (strongest.path, strongest.token) == ("f", "@08h")
     for shape in (code, text_in_list):
         assert [leak.path for leak in find_leaks(generated(shape), InputSettings())] == ["f"]
