@@ -6,7 +6,6 @@ from libc.string cimport memset
 
 from snowstream.learner.example cimport Example
 from snowstream.learner.forest cimport Neighbour
-from snowstream.learner.labels cimport Labels
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.voter cimport Voter
 from snowstream.learner.window cimport WINDOW_ROWS, Outcome, Window, row_count, slot_of
@@ -17,14 +16,15 @@ cdef size_t MIN_COLUMNS = 2
 # The score of a label that all the neighbours have. It goes by the root of the label's share.
 cdef float FULL_SCORE = 7
 
-# Rows that came in runs give the window a false mix of labels, while the vote cannot learn that.
-# So scores are scaled by the share of the other rows, against which each of those counts this much.
+# A run may give the window a false mix of labels, while the vote cannot learn that. It is suspect
+# while it lasts, and for good if it is its label's first, as in a sorted file. Scores are scaled by
+# the share of the other rows, against which each suspect one counts this much.
 cdef double RUN_ROW_WEIGHT = 2
 # A run is not known for one at its start, so this many calm rows earn no trust.
 cdef double UNTRUSTED_ROWS = 32
 cdef double ROW_DECAY = 1 - 1.0 / WINDOW_ROWS
 
-# A long streak of one label would fill the window. So beyond this length it may only add as
+# A long streak of one label would fill the window. So beyond this length it may only add half as
 # many rows as the label had, or a fixed number if it had hardly any, as in a sorted file.
 cdef double FREE_STREAK = 64
 cdef double FEW_ROWS = 16
@@ -66,7 +66,7 @@ cdef class ForestView(View):
     """An example's numbers and categories, for one forest."""
 
     def __init__(self, dict seats, Labels labels, Gate gate):
-        self.forest, self.gate = Forest(False), gate
+        self.forest, self.labels, self.gate = Forest(False), labels, gate
         self._intake, self._no_voters = Counts(), []
         self.intake = <Intake*>self._intake.hold(sizeof(Intake) // sizeof(double))
         voters = [ForestVoter(x, seat, labels, self.forest) for seat, x in seats.items()]
@@ -77,7 +77,7 @@ cdef class ForestView(View):
 
     def relabel(self, list indexes):
         self.forest.relabel(indexes)
-        self.intake.streak = Streak(0, 0, 0)
+        self.intake.streak = Streak(0, 0, 0, 0, False)
 
     cdef list look_up(self, Example example):
         if example.text == NULL:  # It is being rehearsed. The window has had it.
@@ -95,7 +95,8 @@ cdef class ForestView(View):
         cdef double say = 0
         if admits(self, lesson.truth):
             intake.calm_rows = ROW_DECAY * intake.calm_rows + (not lesson.is_after_run)
-            intake.run_rows = ROW_DECAY * intake.run_rows + lesson.is_after_run
+            intake.run_rows *= ROW_DECAY
+            intake.streak.run_rows += lesson.is_after_run
             self.forest.learn(lesson.truth, lesson.weight, self.gate.decisions)
         if self.forest.neighbour_count:
             for voter in self.voters:
@@ -105,7 +106,7 @@ cdef class ForestView(View):
 
 
 cdef inline double trust_in(const Intake* intake) noexcept:
-    cdef double rows = intake.calm_rows + RUN_ROW_WEIGHT * intake.run_rows
+    cdef double rows = intake.calm_rows + RUN_ROW_WEIGHT * (intake.run_rows + intake.streak.run_rows)
     return max(intake.calm_rows - UNTRUSTED_ROWS, 0.0) / max(rows, 1.0)
 
 
@@ -113,12 +114,16 @@ cdef inline bint admits(ForestView view, size_t label) noexcept:
     """Whether an example of this label may enter the window."""
     cdef Streak* streak = &view.intake.streak
     if streak.label != label or not streak.length:
-        streak[0] = Streak(label, 0, FREE_STREAK)
+        if streak.is_first:
+            view.intake.run_rows += streak.run_rows
+        else:
+            view.intake.calm_rows += streak.run_rows
+        streak[0] = Streak(label, 0, FREE_STREAK, 0, view.labels.positives[label] < FEW_ROWS)
     streak.length += 1
     cdef double earlier
     if streak.length == FREE_STREAK:
         earlier = count_rows(view.forest.window, label) - (FREE_STREAK - 1)
-        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier
+        streak.allowance += FIRST_STREAK if earlier < FEW_ROWS else earlier / 2
     return streak.length <= streak.allowance
 
 

@@ -40,7 +40,7 @@ def test_the_arithmetic_is_the_same_on_every_machine():
             "vector": [rng.random() + (n == label) for n in range(20)],
         }
         rows.append((fields, str(label)))
-    assert trained(rows, max_links=3000).digest() == "6e44882e377e5917556f013d6bee0b80"
+    assert trained(rows, max_links=3000).digest() == "1d87615feb3c697f4e01945067156b63"
 
 
 def test_a_strength_without_a_link_changes_no_other_weight():

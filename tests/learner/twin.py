@@ -250,7 +250,8 @@ class Twin:
         if any(isinstance(x, ForestVoter) for x in self.learners):
             open_fields = self.gate.open_fields(fields) if self.gate else fields
             paths = {field["path"] for field in open_fields}
-            self.forest.learn(fields, truth, paths, self.rehearsal.aftermath > 0)
+            is_after_run = self.rehearsal.aftermath > 0
+            self.forest.learn(fields, truth, paths, is_after_run, self.positives[truth] - 1)
         for learner, x, own in self.linear_voters(fields, labels):
             learner.learn(x, truth, own)
             learner.count_closed([k for f in fields for k in f["keys"] if k not in x], truth)

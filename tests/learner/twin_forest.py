@@ -78,10 +78,12 @@ class Node:
 class Forest:
     def __init__(self):
         self.rows, self.trees, self.is_open = [], [], {}
-        self.draws = self.turn = self.due = self.calm_rows = self.run_rows = 0
+        self.draws = self.turn = self.due = self.calm_rows = self.run_rows = self.streak_rows = 0
+        self.is_first_streak = False
 
     def trust(self):
-        return max(self.calm_rows - 32, 0) / max(self.calm_rows + 2 * self.run_rows, 1)
+        suspect = self.run_rows + self.streak_rows
+        return max(self.calm_rows - 32, 0) / max(self.calm_rows + 2 * suspect, 1)
 
     def draw(self):
         self.draws += 1
@@ -96,12 +98,17 @@ class Forest:
         speakers = [leaf.rows if leaf.wait else leaf.rows[-4:] for leaf in leaves]
         return [(x, 1 / len(xs), len(self.rows) - x.number) for xs in speakers for x in xs]
 
-    def learn(self, fields, label, open_paths, is_after_run):
+    def learn(self, fields, label, open_paths, is_after_run, earlier):
         row = Row(cells_of(fields))
         if len(row) < 2 and not row.keys() & self.is_open.keys():
             return
+        if not self.rows or self.rows[-1].label != label:
+            self.run_rows += self.streak_rows * self.is_first_streak
+            self.calm_rows += self.streak_rows * (not self.is_first_streak)
+            self.streak_rows, self.is_first_streak = 0, earlier < 16
         self.calm_rows = (1 - 2**-15) * self.calm_rows + (not is_after_run)
-        self.run_rows = (1 - 2**-15) * self.run_rows + is_after_run
+        self.run_rows *= 1 - 2**-15
+        self.streak_rows += is_after_run
         for column in row:
             if column in self.is_open or len(self.is_open) < 128:
                 self.is_open[column] = column[0] in open_paths or column not in self.is_open

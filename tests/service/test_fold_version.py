@@ -46,4 +46,4 @@ def test_the_fold_is_pinned_whatever_the_batches():
             fold_records(fold, "examples", records[start : start + size], 10**6, answers)
         predictions = hashlib.sha256(b"".join(answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (2, "06d0749567beca6ab6db363d4f471286", "60ecedf607fb510e")
+        assert pinned == (2, "facf77230d2d07eaa8a5d6ce9eef2b0a", "60ecedf607fb510e")
