@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 # shards at each taking, so more often would slow it down.
 TAKE_SECONDS = 0.5
 
-# It takes them at once if they are this share of all that the model has learned, or this many.
+# It takes them sooner if they are this share of all that the model has learned, or this many: in a
+# backlog at once, and otherwise after this long.
+URGENT_SECONDS = 0.2
 URGENT_SHARE = 0.01
 URGENT_LESSONS = 1_000
 
@@ -64,6 +66,7 @@ class Sharing:
         }
         self._inbox = Inbox(pipeline, exchange, self.key, position.topic_id, self._senders)
         self._polled_at = self._taken_at = self._awaited_since = float("-inf")
+        self._has_backlog = False
         self.awaited: Awaited | None = None
 
     @property
@@ -77,8 +80,9 @@ class Sharing:
 
     def poll(self, wait: float = 0, *, has_backlog: bool = False) -> None:
         """It waits only for a batch that is awaited."""
-        if self.awaited:
-            self._inbox.poll(wait, self.awaited.shard)
+        awaited, self._has_backlog = self.awaited, has_backlog
+        if awaited and awaited.number not in self._senders[awaited.shard].batches:
+            self._inbox.poll(wait, awaited.shard)
         elif has_backlog or self._now() - self._polled_at >= POLL_SECONDS:
             self._inbox.poll(0)
             self._polled_at = self._now()
@@ -93,7 +97,10 @@ class Sharing:
             return False
         learned = sum(network.learned for network in self._model.fold.networks)
         is_urgent = self.waiting > min(URGENT_SHARE * learned, URGENT_LESSONS)
-        return is_urgent or self._now() - self._taken_at >= TAKE_SECONDS
+        waited = self._now() - self._taken_at
+        if is_urgent and (self._has_backlog or waited >= URGENT_SECONDS):
+            return True
+        return waited >= TAKE_SECONDS
 
     def choose(self, entry: Entry) -> None:
         """For an owner: writes into its next entry which batches come before the input."""

@@ -41,7 +41,6 @@ class CatchUp:
         """Fold a little, and return whether there was anything to fold."""
         self._goal = self._goal or (journal_end, seen_at)
         had_work = self.follower.step(wait)
-        self._exchange.flush()  # Before the model can be saved, or serve.
         if self.has_reached(self._goal[0]):
             self.level_at, self._goal = max(self.level_at, self._goal[1]), None
             self.follower.check_namesake()

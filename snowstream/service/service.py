@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import get_args
 
@@ -42,6 +43,9 @@ BUSY_VIEW_FACTOR = 4
 # How long a turn waits for input. A process with several shards can wait on only one at a time.
 IDLE_WAIT_SECONDS = 0.05
 SHARED_WAIT_SECONDS = 0.01
+
+# A shadow sends its lessons when it has nothing else to do, and at least this often.
+SEND_SECONDS = 0.25
 
 FIRST_BACKOFF_SECONDS = 0.05
 MAX_BACKOFF_SECONDS = 1.0
@@ -94,7 +98,7 @@ class Service:
             self._broker.close()
             raise
         self._advisor, self._watchdog = Advisor(pipeline, connect), Watchdog(self._placement.leave)
-        self._viewed_at = float("-inf")
+        self._viewed_at = self._sent_at = float("-inf")
         self._trouble: BrokerError | None = None
         self._broker_errors = 0
         self._stop = threading.Event()
@@ -145,6 +149,7 @@ class Service:
             ):
                 self._read_watermarks()
             had_work = self._turn_shards(wait)
+            self._send_lessons(had_work)
             self._placement.keep_membership(self.shards)
             self._trouble = None
         except BrokerError as error:
@@ -173,6 +178,9 @@ class Service:
         """Leave the group first, so that a standby serves while the last snapshot is written."""
         roles = [shard.role for shard in self.shards]
         self._placement.leave()
+        if publish and not self._trouble:
+            with suppress(BrokerError):
+                self._exchange.flush()
         deadline = self._clock.monotonic() + LAST_SAVE_SECONDS
         for shard, role in zip(self.shards, roles, strict=True):
             if (model := shard.model) and not model.is_ahead and not self._exchange.unsent_bytes:
@@ -221,6 +229,15 @@ class Service:
                 placement.note_failure(shard.number, is_assigned, stands_in)
                 raise
         return had_work
+
+    def _send_lessons(self, had_work: bool) -> None:
+        """A shadow's. A round trip for each entry would keep it from ever catching up."""
+        is_due = not had_work or self._clock.monotonic() - self._sent_at >= SEND_SECONDS
+        if self._exchange.unsent_bytes and is_due:
+            self._exchange.flush()
+            self._sent_at = self._clock.monotonic()
+            for shard in self.shards:
+                shard.keep_snapshots(self._watermarks)
 
     def _hold(self, wanted: set[int]) -> None:
         """Takes up the wanted shards, and lets go of those that have not been for a while."""

@@ -4,6 +4,7 @@ import logging
 
 from snowstream.errors import SnowstreamError
 from snowstream.journal.follower import Diverged
+from snowstream.journal.pipeline import Watermarks
 from snowstream.model.model import Model
 from snowstream.monitoring.views import Role
 from snowstream.service.states import (
@@ -68,7 +69,13 @@ class Shard:
             raise
         if self.model and not isinstance(self.state, AtGap) and self._is_as_published(self.model):
             self.model.has_caught_up |= self.is_ready
-            self._take_snapshots(self.model, turn)
+            self.keep_snapshots(turn.watermarks)
+
+    def keep_snapshots(self, watermarks: Watermarks) -> None:
+        """None is taken while lessons are unsent, since its follower would not teach them again."""
+        model, is_at_gap = self.model, isinstance(self.state, AtGap)
+        if model and not (model.is_ahead or is_at_gap or self._context.exchange.unsent_bytes):
+            self._take_snapshots(model, watermarks)
 
     def release(self) -> None:
         self.state = self.state.release()
@@ -97,8 +104,8 @@ class Shard:
             return False
         return True
 
-    def _take_snapshots(self, model: Model, turn: Turn) -> None:
+    def _take_snapshots(self, model: Model, watermarks: Watermarks) -> None:
         should_publish = self.state.is_caught_up and self.schedule.is_publication_due(
-            model, self._context.control, turn.watermarks, is_owner=self.role == "serving"
+            model, self._context.control, watermarks, is_owner=self.role == "serving"
         )
         self.schedule.run_if_due(model, should_publish=should_publish)

@@ -306,6 +306,7 @@ class Fencing(Passive):
             return self.release()
         self.catch_up.follower.check_namesake()  # No other model of this name served last.
         self._check_is_at_end()
+        self.shard.exchange.flush()  # What it taught as a shadow comes first in the topic.
         owner = self._commit_first_entry()
         self.catch_up.close()
         turn.had_work = True

@@ -8,6 +8,7 @@ from snowstream.brokers.interface import Outgoing, Partition
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import lessons, sharing
 from snowstream.journal.entry import Entry
+from snowstream.journal.exchange import Exchange
 from snowstream.operations.models import bring_up_to_date
 from snowstream.times import format_millis
 from tests.service.rig import HOUR, START, TARGETS, record_of, tickets, without_label
@@ -138,6 +139,20 @@ def test_a_shadow_shares_labels_that_the_serving_model_never_saw(rig):
     shadow = serve(rig, **other)
     assert learned(shadow) == [len(rows)] * 3
     assert digests(shadow) == compared == rig.replayed_digests("again", **other)
+
+
+def test_a_shadow_catches_up_without_a_round_trip_for_each_entry(rig, monkeypatch):
+    main = rig.start()
+    rig.settle(main)
+    rig.replay("shadow")
+    for ticket in TICKETS[:20]:
+        rig.send([ticket])
+        rig.settle(main)
+    monkeypatch.setattr("snowstream.service.service.SEND_SECONDS", 1000)
+    flushes, flush = [], Exchange.flush
+    monkeypatch.setattr(Exchange, "flush", lambda self: flushes.append(flush(self)))
+    assert learned(serve(rig, model="shadow")) == [20] * 3
+    assert len(flushes) < 10
 
 
 def test_a_replay_that_writes_the_journal_shares_too(rig):
