@@ -37,7 +37,9 @@ assert MIN_BATCH_LIMIT <= MAX_BATCH_RECORDS
 
 MARKER_ENTRY_SECONDS = 0.5
 
-# With no backlog, what comes this soon after a commit waits out the rest, and shares one entry.
+# In a trickle, each message would get an entry larger than itself. So below this many a second,
+# what comes soon after a commit waits out a pause, and shares one.
+TRICKLE_PER_SECOND = 300
 LINGER_SECONDS = 0.025
 
 # The entry, and its transaction's marker.
@@ -97,14 +99,13 @@ class Owner:
         if self._now() < self._retry_at:
             self._pipeline.clock.sleep(wait)
         elif self._intake.gather(wait, self._limit) and (batch := self._next_batch()):
-            began = self._now()
+            began, committed_before = self._now(), self._committed_at
             self.commit(batch)
             self._adapt(batch.entry.records, self._now() - began)
-            self._rest_if_drained()
+            self._pace(batch.entry.records, self._committed_at - committed_before)
             return True
         if self.sharing and self.sharing.is_due():
             self.commit(self._intake.cut(0))
-            self._rest_if_drained()
             return True
         pause = MARKER_ENTRY_SECONDS if self._intake.has_passed_markers else IDLE_ENTRY_SECONDS
         # If another has written to the journal, only a commit shows that this owner is fenced.
@@ -162,9 +163,9 @@ class Owner:
             return min(self._batch_limit, shared_batch_limit(self._records_so_far, labels))
         return self._batch_limit
 
-    def _rest_if_drained(self) -> None:
+    def _pace(self, records: int, seconds: float) -> None:
         self._has_backlog = not self._intake.is_drained
-        if not self._has_backlog:
+        if not self._has_backlog and records < TRICKLE_PER_SECOND * seconds:
             self._resting_until = self._committed_at + LINGER_SECONDS
 
     def _next_batch(self) -> Batch | None:

@@ -113,6 +113,7 @@ def test_messages_that_follow_each_other_closely_share_an_entry(rig, monkeypatch
     service = rig.start()
     rig.settle(service)
     monkeypatch.setattr("snowstream.service.owner.LINGER_SECONDS", 1000)
+    rig.clock.skipped += 1
     rig.send(TICKETS[:1])
     rig.turn_until(rig.predictions, service)
     entries = len(rig.records(rig.names.journal))
