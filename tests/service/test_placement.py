@@ -2,9 +2,11 @@
 
 import threading
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
+from snowstream.brokers.interface import Fenced
 from snowstream.journal import sharing
 from snowstream.service import loading, watchdog
 from snowstream.service.owner import Owner
@@ -22,6 +24,13 @@ def held(service, role=None):
     return {shard.number for shard in service.shards if role in (None, shard.role)}
 
 
+def turn_until(rig, condition, services, skip):
+    """While shards move, one replica may fence another, which recovers at its next turn."""
+    while True:
+        with suppress(Fenced):
+            return rig.turn_until(condition, *services, skip=skip)
+
+
 def fleet(rig, count, held_in_all, **changes):
     """Replicas, once they hold so many shards in all, each ready, and the shares are even."""
     if not changes:
@@ -36,7 +45,7 @@ def fleet(rig, count, held_in_all, **changes):
         is_even = "model" in changes or (sum(owned) == shards and max(owned) - min(owned) <= 1)
         return is_ready and is_even and (len(holders), holders.total()) == (shards, held_in_all)
 
-    rig.turn_until(is_placed, *services, skip=0.3)
+    turn_until(rig, is_placed, services, skip=0.3)
     return services
 
 
@@ -93,7 +102,7 @@ def test_shadows_on_several_replicas_teach_each_other_and_are_promoted(rig):
     def models():
         return sorted((x for s in shadows for x in s.models), key=lambda x: x.position.shard)
 
-    rig.turn_until(lambda: [x.fold.core.learned for x in models()] == [80, 80], *shadows, skip=0.1)
+    turn_until(rig, lambda: [x.fold.core.learned for x in models()] == [80, 80], shadows, skip=0.1)
     assert [model.fold.digest() for model in models()] == rig.replayed_digests("check")
 
 
@@ -124,7 +133,7 @@ def test_a_standby_serves_while_the_groups_choice_is_loading(rig, slow_loading):
     rig.turn_until(lambda: len(rig.predictions()) == 10, *others, skip=0.1)
     assert orphan in held(standby, "serving")
     slow_loading.set()
-    rig.turn_until(lambda: orphan in held(spare, "serving"), *others, skip=0.1)
+    turn_until(rig, lambda: orphan in held(spare, "serving"), others, skip=0.1)
 
 
 def test_a_stuck_loop_leaves_its_shard_to_a_standby(rig, monkeypatch):
