@@ -99,7 +99,8 @@ for name in sys.argv[1:]:
 @pytest.mark.parametrize(
     ("first", "modules"),
     # Rich, which only the command uses, draws a number from `random` as it is imported.
-    [("", ["snowstream.api.network"]), ("import rich.style", MODULES)],
+    # scikit-learn sets variables for OpenMP.
+    [("", ["snowstream.api.network"]), ("import rich.style, sklearn", MODULES)],
     ids=["Network", "all"],
 )
 def test_no_import_changes_the_state_of_the_process(first, modules):

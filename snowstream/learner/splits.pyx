@@ -21,7 +21,7 @@ cdef enum:
     # How often a column is drawn, in search of one in which two rows differ.
     COLUMN_DRAWS = 6
     # A column whose field the gate has closed is drawn this many times less often.
-    CLOSED_ODDS = 4
+    CLOSED_ODDS = 8
 
 # A side with less of the weight is empty, but for rounding.
 cdef float MIN_SIDE_SHARE = 1e-5

@@ -162,7 +162,7 @@ class Forest:
             bits = self.draw()
             at = below(bits, len(columns))
             column = columns[at]
-            if one[column] != other[column] and (self.is_open[column] or not below(bits >> 16, 4)):
+            if one[column] != other[column] and (self.is_open[column] or not below(bits >> 16, 8)):
                 return column
         differing = [x for x in columns[at + 1 :] + columns[: at + 1] if one[x] != other[x]]
         return next(filter(self.is_open.get, differing), differing[-1] if differing else None)

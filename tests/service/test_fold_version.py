@@ -46,4 +46,4 @@ def test_the_fold_is_pinned_whatever_the_batches():
             fold_records(fold, "examples", records[start : start + size], 10**6, answers)
         predictions = hashlib.sha256(b"".join(answers.predictions))
         pinned = (FOLD_VERSION, fold.core.digest(), predictions.hexdigest()[:16])
-        assert pinned == (2, "facf77230d2d07eaa8a5d6ce9eef2b0a", "60ecedf607fb510e")
+        assert pinned == (2, "0ef2359f9065eb522800bcede6a858dc", "620c2a510635c6ad")
