@@ -34,8 +34,12 @@ def is_quick(item):
 def pytest_collection_modifyitems(items):
     for item in filter(is_quick, items):
         item.add_marker("quick")
-    # The simulation is long and never waits. Run last, it would leave the other workers idle.
-    items.sort(key=lambda item: item.path.name != "test_simulation.py")
+    # Chaos tests send at a fixed rate, so side by side they starve each other, and take far longer.
+    for item in items:
+        is_chaos = item.path.parent.name == "chaos"
+        item.add_marker(pytest.mark.xdist_group("chaos" if is_chaos else item.path.stem))
+    # The longest go first, or they would leave the other workers idle at the end.
+    items.sort(key=lambda x: (x.path.parent.name != "chaos", x.path.stem != "test_simulation"))
 
 
 @pytest.fixture

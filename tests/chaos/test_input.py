@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -57,9 +58,9 @@ def test_input_in_aborted_and_open_transactions(cluster, new_fleet):
     side_by_side(scenario, KAFKA_CLIENTS)
 
 
-def first_offset_left(fleet, kind):
+def offsets_left(fleet, kind):
     with closing(checker.bare_consumer(fleet.servers, "checker")) as consumer:
-        return next(checker.read(consumer, f"{fleet.name}-{kind}")).offset()
+        return {record.offset() for record in checker.read(consumer, f"{fleet.name}-{kind}")}
 
 
 def test_compaction_of_the_models_and_of_the_input(cluster, new_fleet):
@@ -70,12 +71,13 @@ def test_compaction_of_the_models_and_of_the_input(cluster, new_fleet):
             for kind in ("models", "control", "examples"):
                 admin.alter_topic(f"{fleet.name}-{kind}", EAGER_COMPACTION)
 
-        def has_lost_its_start(kind):
+        def has_lost_a_record(kind, seen):
             Load(fleet.servers, fleet.name).send(50)  # The same keys each time.
-            return first_offset_left(fleet, kind) > 0
+            seen |= (left := offsets_left(fleet, kind))
+            return min(left, default=0) > 0 or seen != left
 
         for kind in ("examples", "models", "control"):
-            wait_until(lambda kind=kind: has_lost_its_start(kind), PATIENCE)
+            wait_until(partial(has_lost_a_record, kind, set()), PATIENCE)
         fleet.wait_for_answers()
         digest = node.process.stop()["digest"]
 

@@ -76,6 +76,7 @@ def test_the_checker_fails_without_fencing_or_the_transaction(cluster, new_fleet
     side_by_side(sabotage, ["no_fencing", "no_transaction"])
 
 
+@pytest.mark.slow
 def test_a_frozen_owner_on_the_embedded_broker(tmp_path):
     config = {"broker": {"path": str(tmp_path / "broker.db"), "session_timeout": 2}}
     operator = Workspace(tmp_path / "operator", config)

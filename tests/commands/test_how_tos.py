@@ -49,6 +49,7 @@ def test_debezium(tmp_path):
     assert [(each["field"], each["words"]) for each in last["reasons"]] == [("body", ["router"])]
 
 
+@pytest.mark.slow
 def test_retraining(tmp_path):
     follow("retraining.md", tmp_path)
     workspace = Workspace(tmp_path)
@@ -59,6 +60,7 @@ def test_retraining(tmp_path):
     assert (tmp_path / "comparison.html").exists()
 
 
+@pytest.mark.slow
 def test_undo(tmp_path):
     follow("undo.md", tmp_path)
     workspace = Workspace(tmp_path)
@@ -83,6 +85,7 @@ def test_erasing(tmp_path):
 
 
 @pytest.mark.timeout(900)  # A dozen commands over 100,000 payments, on a machine that may be busy.
+@pytest.mark.slow
 def test_fraud(tmp_path):
     said = follow("fraud.md", tmp_path)
     assert "on fraud, which is rare (180 examples)" in said

@@ -66,6 +66,7 @@ def test_new_fields_get_columns_that_junk_had_taken():
     assert late_accuracy(junk + generated(5000, crossed)) > 0.95
 
 
+@pytest.mark.slow
 def test_it_tells_a_thousand_labels_apart():
     def cell(rng):
         x, y = rng.randrange(40), rng.randrange(25)
@@ -86,6 +87,7 @@ def test_a_long_streak_of_one_label_does_not_flood_it():
     assert sum(right) > 480
 
 
+@pytest.mark.slow
 def test_without_a_say_it_drops_its_trees():
     def told_by_text(rng):
         label = rng.choice("ab")
@@ -102,6 +104,7 @@ def test_a_text_alone_gives_it_nothing_to_keep():
     assert forest_bytes(trained([({"text": x["country"]}, label) for x, label in CROSSED])) == 0
 
 
+@pytest.mark.slow
 def test_it_goes_on_alike_after_a_restart_once_its_ring_has_turned():
     rows = generated(72_000, crossed)
     core = trained(rows[:68_000], learners=[{"rule": "forest"}])

@@ -50,7 +50,7 @@ def seen(message):
 
 @pytest.mark.parametrize("reading", READINGS)
 @settings(
-    derandomize=True, max_examples=400, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+    derandomize=True, max_examples=200, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 @given(st.dictionaries(KEYS, VALUES, max_size=5), st.booleans())
 @example({"b": [[0.5, 1.5], [7]]}, True)

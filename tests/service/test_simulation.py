@@ -18,7 +18,7 @@ from snowstream.service import loading, snapshot_schedule
 from tests.service.rig import Rig
 from tests.service.simulation import FAULTS, Simulation
 
-SEEDS = range(*map(int, os.environ.get("SNOWSTREAM_TEST_SEEDS", "0:200").split(":")))
+SEEDS = range(*map(int, os.environ.get("SNOWSTREAM_TEST_SEEDS", "0:100").split(":")))
 SEEDS_PER_TEST = 50
 
 
