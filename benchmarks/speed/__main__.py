@@ -14,10 +14,12 @@ from benchmarks.speed.latency import compare_latency
 from benchmarks.speed.python_api import compare_batch_calls, compare_python_api
 from benchmarks.speed.registry import compare_formats
 from benchmarks.speed.scale import compare_scale
+from benchmarks.speed.tables import compare_tables
 from benchmarks.speed.throughput import compare_throughput
 
 PARTS = {
     "files": compare_training,
+    "tables": compare_tables,
     "python": compare_python_api,
     "batches": compare_batch_calls,
     "throughput": compare_throughput,

@@ -39,6 +39,8 @@ VOWPAL_MODES = {
     "sys.stderr.write(vw.run_cli_driver(sys.argv[1:], onethread=True)[0])",
 }
 
+VOWPAL_RICH_TEXT = ["--ngram", "2", "--affix", "+5"]
+
 Learn = Callable[[Path], int]
 """Runs a command on a file, and returns how many examples it says that it learned."""
 
@@ -62,13 +64,14 @@ def _python(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     return done
 
 
-def _train(path: Path) -> int:
+def _train(path: Path, *, text: str) -> int:
     command = ["-m", "snowstream", "train", path.name, "--out", "model", "--json"]
+    command += ["--set", f"input.text={text}"]
     return json.loads(_python(path.parent, *command).stdout)["learned"]
 
 
-def _vowpal(path: Path, *, classes: int, program: str) -> int:
-    options = ["--oaa", str(classes), "-b", "22", "-d", path.name]
+def _vowpal(path: Path, *, classes: int, program: str, more: list[str]) -> int:
+    options = ["--oaa", str(classes), "-b", "22", "-d", path.name, *more]
     log = _python(path.parent, "-c", program, *options).stderr
     return int(re.findall(r"number of examples = (\d+)", log)[0])
 
@@ -81,15 +84,20 @@ def _seconds(learn: Learn, path: Path, rows: int) -> float:
     return seconds
 
 
-def _rates(raw_lines: list[bytes], rows: list[Row]) -> dict[str, float]:
+def _rates(raw_lines: list[bytes], rows: list[Row], text: str) -> dict[str, float]:
     """Examples a second, of `train` and of each of Vowpal Wabbit's modes."""
     classes = {label: number for number, label in enumerate(labels_of(rows), start=1)}
     ready_lines = [f"{classes[y]} {vowpal_features(x)}\n".encode() for x, y in rows]
     copies = max(1, round(FILE_BYTES / sum(map(len, raw_lines))))
     total = copies * len(rows)
-    contenders: dict[str, tuple[Learn, str]] = {"train": (_train, ".jsonl")}
+    contenders: dict[str, tuple[Learn, str]] = {"train": (partial(_train, text=text), ".jsonl")}
+    is_text = any(isinstance(value, str) for value in rows[0].fields.values())
+    more = VOWPAL_RICH_TEXT if text == "rich" and is_text else []
     for mode, program in VOWPAL_MODES.items():
-        contenders[mode] = (partial(_vowpal, classes=len(classes), program=program), ".vw")
+        contenders[mode] = (
+            partial(_vowpal, classes=len(classes), program=program, more=more),
+            ".vw",
+        )
 
     whole: dict[str, list[float]] = {name: [] for name in contenders}
     start_up: dict[str, list[float]] = {name: [] for name in contenders}
@@ -106,6 +114,11 @@ def _rates(raw_lines: list[bytes], rows: list[Row]) -> dict[str, float]:
 
 
 def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
+    for text in ("words", "rich"):
+        yield from _compare_under(text, streams)
+
+
+def _compare_under(text: str, streams: dict[str, Path]) -> Iterator[Comparison]:
     figures = []
     for name, path in streams.items():
         rows = read_stream(path)
@@ -113,11 +126,10 @@ def compare_training(streams: dict[str, Path]) -> Iterator[Comparison]:
             print(f"\n`files` leaves out {name}: the two make different features of its numbers.")
             continue
         raw_lines = [line + b"\n" for line in gzip.decompress(path.read_bytes()).splitlines()]
-        rates = _rates(raw_lines, rows)
+        rates = _rates(raw_lines, rows, text)
         modes = " and ".join(f"{rates[mode]:,.0f} with {mode}" for mode in VOWPAL_MODES)
         print(f"{name}: Vowpal Wabbit learns, in examples a second, {modes}.", flush=True)
         figures.append(Figure(name, rates["train"], max(rates[mode] for mode in VOWPAL_MODES)))
     if figures:
-        yield Comparison(
-            "Training", "examples a second", "Vowpal Wabbit", figures, aim=2, has_mean=True
-        )
+        title = f"Training with input.text: {text}"
+        yield Comparison(title, "examples a second", "Vowpal Wabbit", figures, aim=2, has_mean=True)
