@@ -43,6 +43,13 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
+def caplog(caplog):
+    """Without kafka-python's own lines: a client of an earlier test may still be ending."""
+    with caplog.filtering(lambda record: not record.name.startswith("kafka.")):
+        yield caplog
+
+
+@pytest.fixture
 def own_logging(monkeypatch):
     """For a command called in this process: it sets up logging, which other tests share."""
     monkeypatch.setattr(logging.root, "handlers", [])

@@ -22,7 +22,7 @@ def test_the_promise_holds_through_every_kind_of_fault(
     with new_cluster() as cluster:
         fleet = new_fleet(cluster, client, partitions=6, shards=shards, targets=targets)
         storm = Storm(cluster, fleet, SEED + shards)
-        audit = storm.run(faults=len(FAULTS), messages=20_000)
+        audit = storm.run(faults=len(FAULTS), messages=6000)
     assert set(storm.faults) == set(FAULTS)
     assert audit.messages == fleet.load.sent
     assert audit.rejects

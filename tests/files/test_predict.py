@@ -10,7 +10,7 @@ from tests.files.examples import tickets, write_rows
 @pytest.fixture
 def rows(cli):
     """Trains `model`, and writes further rows without their labels to new.jsonl."""
-    rows = tickets(340)
+    rows = tickets(500)
     cli("train", write_rows("old.jsonl", rows[:300]), "--out", "model")
     write_rows("new.jsonl", [{"id": row["id"], "text": row["text"]} for row in rows[300:]])
     return rows[300:]
@@ -23,7 +23,7 @@ def test_each_row_gets_the_prediction_that_test_gives_it(cli, rows):
     predictions = list(map(json.loads, printed.splitlines()))
     assert [str(each["id"]) for each in predictions] == [str(row["id"]) for row in rows]
     assert (
-        sum(x["prediction"] == row["label"] for x, row in zip(predictions, rows, strict=True)) > 30
+        sum(x["prediction"] == row["label"] for x, row in zip(predictions, rows, strict=True)) > 150
     )
 
 
@@ -37,7 +37,7 @@ def test_labels_teach_nothing_and_a_repeated_row_is_answered_again(cli, rows):
 
 def test_out_takes_the_format_of_its_name(cli, rows):
     assert cli.json("predict", "model", "new.jsonl", "--out", "p.csv") == {
-        "examples": 40,
+        "examples": 200,
         "rejected": 0,
     }
     table = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
