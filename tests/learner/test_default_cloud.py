@@ -51,6 +51,7 @@ def test_a_strength_without_a_link_changes_no_other_weight():
     assert weights(cores[0], "0") == weights(cores[1], "0") != {}
 
 
+@pytest.mark.slow
 def test_the_gate_keeps_clutter_out():
     rows = stream(8000, labels=10)
     core = network()

@@ -206,6 +206,7 @@ def late_labels(core, made, labels):
 
 
 @pytest.mark.parametrize("seed", range(20, 25))
+@pytest.mark.slow
 def test_a_weeks_chargebacks_do_not_make_good_payments_fraud(seed):
     core, made = network(), payments(25_000, seed, days=40)
     frauds, good = chargebacks(made, seed), [x for x in made if x.label == "ok"][-1000:]
@@ -239,6 +240,7 @@ def fraud_sum_and_core(seed, keep_one_in=1):
     return total / sum(x.label == "fraud" for x in made[30_000:]), core
 
 
+@pytest.mark.slow
 def test_a_rare_label_has_its_fields_and_its_probabilities():
     ratio, core = fraud_sum_and_core(seed=20)
     assert 0.75 < ratio < 1.25
@@ -247,6 +249,7 @@ def test_a_rare_label_has_its_fields_and_its_probabilities():
     assert not is_open["card"]
 
 
+@pytest.mark.slow
 def test_weights_make_up_for_negatives_that_were_left_out():
     assert 0.75 < fraud_sum_and_core(seed=20, keep_one_in=20)[0] < 1.25
 

@@ -49,6 +49,7 @@ def as_served(guess, labels):
 
 
 @pytest.mark.parametrize("labels", [2, 6])
+@pytest.mark.slow
 def test_late_labels_in_groups_teach_what_they_teach_the_twin(labels):
     core = network()
     twin = Twin(core.settings)

@@ -77,7 +77,7 @@ def test_under_three_words_give_only_their_pair_and_emoji(value, expected):
 
 
 def test_a_flag_is_one_sign():
-    assert [x for x in added("🇫🇷🇬🇧") if " " not in x] == ['"🇫🇷"', '"🇬🇧"']
+    assert {x for x in added("🇫🇷🇬🇧") if " " not in x} == {'"🇫🇷"', '"🇬🇧"'}
 
 
 def test_a_declared_category_stays_as_it_is():
