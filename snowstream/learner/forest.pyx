@@ -6,6 +6,7 @@ from libc.math cimport NAN
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport prefetch
+from snowstream.learner.example cimport Field
 from snowstream.learner.tree cimport Node, Rows, is_leaf
 from snowstream.learner.window cimport (
     WINDOW_ROWS, Outcome, age_of, passes, row_count, slot_of,
@@ -40,13 +41,12 @@ cdef class Forest:
     cdef bint look_up(self, Example example, size_t min_columns) except -1:
         """True if it has neighbours. Nothing learned changes.
 
-        An example with too few numbers and categories is passed over, also by `learn`, unless
-        the window has enough and the example has one of them: its others are then missing.
+        An example with too few fields that are numbers or categories is passed over, also by
+        `learn`, unless it has one of the window's: its others are then missing.
         """
         self.has_leaves, self.neighbour_count = False, 0
         cdef size_t present = self.window.read(example)
-        cdef size_t known = self.window.extent.column_count if present else 0
-        if max(self.window.cell_count, known) < min_columns:
+        if not present and count_paths(self.window) < min_columns:
             self.window.cell_count = 0
         elif present and self.trees:
             find_leaves(self)
@@ -150,6 +150,16 @@ cdef class Forest:
             is_sound &= 0 <= outcome.target < (label_count if outcome.weight else 1)
         if not is_sound:
             raise ValueError("the forest is malformed")
+
+
+cdef inline size_t count_paths(Window window) noexcept:
+    """Of the present example's cells, up to 2. The readings of one value count once."""
+    cdef const Field* fields = window.example.fields
+    cdef size_t i
+    for i in range(1, window.cell_count):
+        if fields[window.cells[i].field].path_start != fields[window.cells[0].field].path_start:
+            return 2
+    return window.cell_count > 0
 
 
 cdef void find_leaves(Forest forest) noexcept:

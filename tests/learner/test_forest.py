@@ -101,7 +101,8 @@ def test_without_a_say_it_drops_its_trees():
 
 
 def test_a_text_alone_gives_it_nothing_to_keep():
-    assert forest_bytes(trained([({"text": x["country"]}, label) for x, label in CROSSED])) == 0
+    rows = [({"text": x["country"]}, label) for x, label in CROSSED]
+    assert forest_bytes(trained([({"text": "645"}, "True"), *rows])) == 0
 
 
 @pytest.mark.slow

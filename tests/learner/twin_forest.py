@@ -100,7 +100,7 @@ class Forest:
 
     def learn(self, fields, label, open_paths, is_after_run, earlier):
         row = Row(cells_of(fields))
-        if len(row) < 2 and not row.keys() & self.is_open.keys():
+        if len({path for path, _ in row}) < 2 and not row.keys() & self.is_open.keys():
             return
         if not self.rows or self.rows[-1].label != label:
             self.run_rows += self.streak_rows * self.is_first_streak
