@@ -35,6 +35,8 @@ def write_output(path: Path, blocks: Iterable[bytes]) -> None:
 
 
 def _check_output(option: str, path: Path, read: list[os.stat_result]) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()  # From Python 3.14 on, the tests below hide any error.
     if path.is_dir():
         raise UsageError(f"{option} {path} is a folder. Name a file.")
     if str(path) == STDIN or (path.exists() and not path.is_file()):

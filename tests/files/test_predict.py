@@ -41,7 +41,7 @@ def test_out_takes_the_format_of_its_name(cli, rows):
         "rejected": 0,
     }
     table = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
-    assert [row["source"] for row in table] == [f"new.jsonl:{line}" for line in range(1, 41)]
+    assert [row["source"] for row in table] == [f"new.jsonl:{line}" for line in range(1, 201)]
 
 
 def test_renamed_columns_are_named(cli, rows):

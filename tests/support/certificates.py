@@ -15,7 +15,9 @@ class Identity(NamedTuple):
 class Authority:
     def __init__(self, folder, name):
         self._folder = Path(folder)
-        self.cert_file, self._key_file = self._create(name, "-nodes")
+        self.cert_file, self._key_file = self._create(
+            name, "-nodes", "-addext", "keyUsage=keyCertSign"
+        )
 
     def issue(self, name, *, key_password=None):
         """A certificate for CN=name, which also holds for the address 127.0.0.1."""

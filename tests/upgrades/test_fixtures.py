@@ -31,6 +31,9 @@ def as_said(value, said):
 
 
 def assert_as_said(value, said):
+    if isinstance(said, dict) and said.get("calibration_error"):
+        # From Python 3.12 on, `sum` rounds its floats otherwise.
+        said = said | {"calibration_error": pytest.approx(said["calibration_error"], rel=1e-12)}
     assert as_said(value, said) == said
 
 
