@@ -25,8 +25,10 @@ def main(
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder, "kafka")) as cluster:
         for number, ((client, shards), is_killed) in enumerate(CASES):
             with Fleet(cluster.servers, Path(folder, str(number)), client, shards=shards) as fleet:
-                old = [release.absolute()]
-                result = rolling_upgrade(fleet, old, COMMAND, kill_half_way=is_killed, rate=1000)
+                # A release refuses a key that it lacks.
+                standbys = f"SNOWSTREAM_STANDBYS={fleet.config.pop('standbys')}"
+                old, new = [release.absolute()], ["env", standbys, *COMMAND]
+                result = rolling_upgrade(fleet, old, new, kill_half_way=is_killed, rate=1000)
             case = {"client": client, "shards": shards, "killed half way": is_killed}
             print(json.dumps(case | result), flush=True)
 

@@ -228,7 +228,7 @@ def test_what_cannot_be_answered_is_refused_as_the_description_says(start, monke
     assert outcome(b"[{}, 7]") == (400, "not_a_map", 1)
     assert outcome(b"[{},]") == outcome(b"[{} {}]") == outcome(b"[{}]x") == (400, "bad_json", 1)
     assert outcome(b'[{"a": "\xff"}]') == (400, "bad_utf8", 0)
-    assert outcome(b"[" * 9500 + b"]" * 9500) == (400, "too_deep", 0)
+    assert outcome(b'[{"a":%b}]' % (b"[" * 9000 + b"]" * 9000)) == (400, "too_deep", 0)
     assert outcome({"id": 1, "label": "billing"}) == (400, "not_an_example", None)
     for query in ("reasons=-1", "reasons=101", "reasons=x", "reason=1", "shard=1"):
         assert outcome({}, f"/predict?{query}") == (400, "bad_parameter", None)
