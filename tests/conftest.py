@@ -17,6 +17,13 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 KAFKA_CLIENTS = ["kafka-python", "confluent"]
 
+# Their tests mostly start processes, or wait for sessions and deadlines.
+SLOW_FOLDERS = {"chaos", "commands"}
+SLOW_FILES = {
+    *("test_groups", "test_placement", "test_sharing", "test_simulation"),
+    *("test_upgrades", "test_http", "test_child", "test_serving"),
+}
+
 
 def is_quick(item):
     """Whether a test needs neither Kafka nor an outside tool, and is not marked `slow`."""
@@ -27,6 +34,8 @@ def is_quick(item):
         or any(isinstance(value, str) and value in KAFKA_CLIENTS for value in parameters)
         or any(hasattr(module, name) for name in ("find_tool", "run_tool"))
         or item.get_closest_marker("slow")
+        or item.path.parent.name in SLOW_FOLDERS
+        or item.path.stem in SLOW_FILES
     )
 
 
