@@ -6,7 +6,7 @@ test's effect is the change in their mean target.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport ABSENT
@@ -45,18 +45,17 @@ cdef class Paths:
     """The paths of the example that the forest looked up last, and rows to judge them by."""
 
     cdef Forest forest
-    cdef Example example
     cdef Row rows[MAX_ROWS]
     cdef size_t count
 
     @staticmethod
-    def between_labels(Forest forest, Example example, size_t label, size_t rival):
+    def between_labels(Forest forest, size_t label, size_t rival):
         """The last rows of the label have the target 1, and those of its rival -1."""
         cdef Paths paths = Paths()
         cdef size_t[2] found = [0, 0]
         cdef size_t age, side
         cdef Outcome outcome
-        paths.forest, paths.example = forest, example
+        paths.forest = forest
         for age in range(row_count(forest.window)):
             outcome = forest.window.outcomes[slot_of(forest.window, age)]
             side = outcome.target == rival
@@ -68,11 +67,11 @@ cdef class Paths:
         return paths
 
     @staticmethod
-    def of_number(Forest forest, Example example):
+    def of_number(Forest forest):
         """The last rows have their numbers less the mean as targets."""
         cdef Paths paths = Paths()
         cdef size_t age
-        paths.forest, paths.example = forest, example
+        paths.forest = forest
         for age in range(min(row_count(forest.window), <size_t>MAX_ROWS)):
             paths.add(age, forest.window.outcomes[slot_of(forest.window, age)].target)
         cdef double mean = mean_target(paths.rows, paths.count) * (paths.count + 1) / paths.count
@@ -166,11 +165,12 @@ cdef class Paths:
         return f"{name} <= {high:.6g}" if low == ABSENT else f"{low:.6g} < {name} <= {high:.6g}"
 
     cdef str category_in(self, int column):
+        cdef Example example = self.forest.window.example
         cdef Cell* cell = self.forest.window.cells
         while cell.column != column:
             cell += 1
-        cdef Feature* feature = self.example.features + cell.feature
-        token = (self.example.text + feature.token_start)[1:feature.token_length]
+        cdef Feature* feature = example.features + cell.feature
+        token = (example.text + feature.token_start)[1:feature.token_length]
         return token.decode("utf-8", "replace")
 
 

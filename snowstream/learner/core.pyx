@@ -15,7 +15,9 @@ from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.relabel import relabel
-from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_IMPORTANCE, MAX_LABELS
+from snowstream.learner.settings import (
+    DENSE_LEARNER_NAMES, MAX_IMPORTANCE, MAX_LABELS, MIN_IMPORTANCE,
+)
 from snowstream.learner.snow_vote import SnowVote
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 from snowstream.learner.vectors import MAX_VECTOR_FIELDS
@@ -24,8 +26,7 @@ from snowstream.learner.version1 import read_version1
 globals()["Prediction"] = vote.Prediction  # A cimported name is not visible from Python.
 
 cdef double max_importance = MAX_IMPORTANCE
-# A lighter example counts as this, so that dividing by its weight stays within a float.
-cdef double MIN_IMPORTANCE = 1e-12
+cdef double min_importance = MIN_IMPORTANCE
 
 FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
@@ -105,7 +106,7 @@ cdef class Core:
 
         cdef Lesson lesson = Lesson(
             truth=cloud.labels.count if truth < 0 else <size_t>truth,  # A new label comes last.
-            weight=max(weight, MIN_IMPORTANCE),
+            weight=max(weight, min_importance),
             times=1 if weight == 1 else <unsigned>(weight + chance(cloud.learned, 0)),
             rarity=1 if truth < 0 else min(1.0, 2 * (1 - cloud.labels.share(truth))),
             is_counted=self.is_first_round,

@@ -107,10 +107,6 @@ cdef class Forest:
         schedule.trial_lessons = schedule.trial_say = 0
         return 0
 
-    @property
-    def is_asleep(self):
-        return self.schedule.sleep_left > 0
-
     def relabel(self, list indexes):
         """`indexes` has each label's new one, or -1 if it is dropped."""
         cdef size_t slot

@@ -1,8 +1,8 @@
 # cython: cdivision=True
 """Keeps a table within its limit by forgetting the rows least recently learned from.
 
-A large table forgets one slice of its keys at a time, so that no pause is long. What goes depends
-only on the rows' ages, keys and sizes, so a restart forgets the same.
+A large table forgets one slice of its keys at a time, which keeps that step short. What goes
+depends only on the rows' ages, keys and sizes, so a restart forgets the same.
 """
 
 from libc.stdint cimport uint32_t, uint64_t

@@ -122,7 +122,7 @@ def explain(
     parts += vector_parts(comparison)
     conjunctions = []
     if rival >= 0 and (voters := [x for x in core.cloud.voters if x.rule in FOREST_RULES]):
-        paths = Paths.between_labels(core.cloud.trees.forest, example, top[0], rival)
+        paths = Paths.between_labels(core.cloud.trees.forest, top[0], rival)
         parts += forest_parts(comparison, voters, paths.effects())
         conjunctions = paths.conjunctions() if has_conjunctions else []
     parts.sort(key=lambda part: -abs(part.value))

@@ -220,7 +220,7 @@ cdef class NumberCloud(NumberModel):
         cdef double linear = 1 - second[QUICK] - second[QUICK + 1] - (1 - LINEAR_SHARE) * say
         shares = []
         if say:
-            effects = Paths.of_number(self.forest, example).effects()
+            effects = Paths.of_number(self.forest).effects()
             if target == LOGARITHM:
                 say *= self.slope(self.voices[FOREST_MEAN], sum(effects.values()))
             shares = [((path, "", "forest"), "forest", say * x) for path, x in effects.items()]

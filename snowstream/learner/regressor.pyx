@@ -25,11 +25,11 @@ from snowstream.learner.core import FieldGate
 from snowstream.learner.number_cloud import NumberCloud
 from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
-from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, NUMBER_RULES
+from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, MIN_IMPORTANCE, NUMBER_RULES
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 
 cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
-cdef double MIN_IMPORTANCE = 1e-12
+cdef double min_importance = MIN_IMPORTANCE
 # In a run of sorted labels: the kept examples learned after each, and the blends' pace.
 cdef int LATE_REHEARSALS = 2, PROMPT_REHEARSALS = 4
 cdef double PACE_IN_RUN = 0.2
@@ -123,7 +123,7 @@ cdef class Regressor:
         cdef Features features = self.model.features
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
-        lesson.weight, lesson.rarity = max(weight, MIN_IMPORTANCE), 1
+        lesson.weight, lesson.rarity = max(weight, min_importance), 1
         lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(self.learned, 0))
         lesson.is_counted = self.is_first_round
         cdef double usual_weight = (features.labels.total[0] + lesson.weight) / (self.learned + 1)

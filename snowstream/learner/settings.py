@@ -25,6 +25,9 @@ MAX_PARAMETER = 1e6
 # The most that one example may weigh. Counts have 32 bits, and hold thousands of such examples.
 MAX_IMPORTANCE = 1e6
 
+# A lighter example counts as this, so that dividing by its weight stays within a float.
+MIN_IMPORTANCE = 1e-12
+
 # The largest label of `task: number`. Weights are 32-bit floats, and sums of them must fit too.
 MAX_QUANTITY = 1e30
 

@@ -52,7 +52,7 @@ cdef list forest_shares(TagVote vote, Cloud cloud, Example example, size_t label
     cdef Voter voter
     others = [k for k in range(cloud.labels.count) if k != label]
     rival = max([(cloud.labels.positives[k], k) for k in others])[1]
-    effects = Paths.between_labels(cloud.trees.forest, example, label, rival).effects()
+    effects = Paths.between_labels(cloud.trees.forest, label, rival).effects()
     return [
         ((path, "", "forest"), voter.name, effect * vote.weight(FIRST_SEAT + voter.seat, label))
         for voter in cloud.trees.voters

@@ -14,7 +14,7 @@ from snowstream.learner.vote cimport Prediction
 
 from snowstream.errors import Rejected
 from snowstream.learner.inspection import strongest_features
-from snowstream.learner.settings import MAX_IMPORTANCE, MAX_LABELS
+from snowstream.learner.settings import MAX_IMPORTANCE, MAX_LABELS, MIN_IMPORTANCE
 from snowstream.learner.tag_inspection import explain_tag
 
 # A tag is predicted from this probability up.
@@ -24,7 +24,7 @@ cdef float MIN_GUESSED = 0.001
 
 cdef float likely = LIKELY
 cdef double max_importance = MAX_IMPORTANCE
-cdef double MIN_IMPORTANCE = 1e-12
+cdef double min_importance = MIN_IMPORTANCE
 
 
 cdef class TagPrediction:
@@ -135,7 +135,7 @@ cdef class TagCore(Core):
         cdef list tags = [indexes.get(name, cloud.labels.count) for name in names] or [UNTAGGED]
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
-        lesson.weight, lesson.pace = max(weight, MIN_IMPORTANCE), 1
+        lesson.weight, lesson.pace = max(weight, min_importance), 1
         lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(cloud.learned, 0))
         lesson.is_counted = lesson.counts_mistakes = self.is_first_round
         if self.rehearsal is not None and lesson.is_counted:
