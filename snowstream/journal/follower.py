@@ -17,6 +17,7 @@ from snowstream.journal.progress import as_server, entry_before, pass_entry
 from snowstream.journal.rereading import Rereader
 from snowstream.journal.schemas import RecordedSchemas, decoder_for
 from snowstream.journal.sharing import Awaited, Sharing
+from snowstream.journal.steps import decode_stored
 from snowstream.model import versions
 from snowstream.model.answers import FoldFailed
 from snowstream.model.model import Model
@@ -57,13 +58,17 @@ class Follower:
         first = pipeline.broker.first_offsets([journal])[journal]
         self._fetched_to = max(first, model.position.journal_offset)
         self._records: deque[Record] = deque()
-        self._reader = pipeline.broker.reader()
+        self._broker, self._reader = pipeline.broker, pipeline.broker.reader()
         self._reader.seek({journal: self._fetched_to})
         self._input = Rereader(pipeline, model.lineage, self._meet_gap)
         self._schemas = RecordedSchemas(pipeline.config, pipeline.broker)
         self._sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
-        self.last_seen: Entry | None = None
+        self._seen: Located | None = None
         self.has_reached_until = False
+
+    @property
+    def last_seen(self) -> Entry | None:
+        return self._seen.entry if self._seen else None
 
     @property
     def position(self) -> int:
@@ -85,7 +90,8 @@ class Follower:
         before, deadline = (self.position, self.awaited), self._now() + STEP_SECONDS
         had_work = bool(self._records)
         while self._records and self._now() < deadline and not self.has_reached_until:
-            if self._follow(locate(self._journal, self._records[0])):
+            located = self._locate(self._records[0])
+            if located is None or self._follow(located):
                 self._records.popleft()
             elif self.awaited:
                 return (self.position, self.awaited) != before
@@ -104,10 +110,33 @@ class Follower:
         if self._sharing:
             self._sharing.close()
 
+    def _locate(self, record: Record) -> Located | None:
+        """None for a step that cannot be read, and that the model is now past."""
+        if self._seen and self._seen.offset == record.offset:
+            return self._seen
+        position, place = self._model.position, f"{self._journal}/{record.offset}"
+        stored = decode_stored(record.value, place)
+        if isinstance(stored, Entry):
+            return Located(record.offset, stored)
+        for known in (self.last_seen, entry_before(position)):
+            if known and known.number == stored.number - 1:
+                return Located(record.offset, stored.after(known))
+        located = locate(self._broker, self._reader, self._journal, record)
+        self._reader.seek({self._journal: self._fetched_to})
+        if located is None and stored.number >= position.next_entry:
+            self._pass_gap(stored.number + 1)
+        return located
+
+    def _pass_gap(self, next_entry: int) -> None:
+        position = self._model.position
+        numbers = f"{position.next_entry} to {next_entry - 1}"
+        self._meet_gap(JournalledGap(f"entries {numbers} of {self._journal}"))
+        position.next_entry, position.records_taken = next_entry, 0
+
     def _follow(self, located: Located) -> bool:
         """Returns whether the entry is now behind the model."""
         entry, position = located.entry, self._model.position
-        self.last_seen = entry
+        self._seen = located
         if entry.number < position.next_entry:
             known = entry_before(position)
             if known and known.number == entry.number and known.encode() != entry.encode():
@@ -116,9 +145,7 @@ class Follower:
         place = f"{self._journal}/{located.offset}"
         check_version(place, "fold version", entry.fold_version, versions.FOLD_VERSION)
         if entry.number > position.next_entry:
-            numbers = f"{position.next_entry} to {entry.number - 1}"
-            self._meet_gap(JournalledGap(f"entries {numbers} of {self._journal}"))
-            position.next_entry, position.records_taken = entry.number, 0
+            self._pass_gap(entry.number)
         sharing = self._sharing if entry.lessons else None  # Release 0.1.0 shared none.
         if sharing and not sharing.can_take(entry):
             return False
@@ -155,7 +182,7 @@ class Follower:
                 (server.model, server.fingerprint) == (model.name, model.fingerprint)
             )
             sharing.pass_entry(entry, sharing.batch_of(entry, feed.taught), is_stored=is_stored)
-        pass_entry(model, entry.number, entry.encode(), located.offset)
+        pass_entry(model, entry, located.offset)
         return True
 
     def _compare_counts(self, entry: Entry) -> None:

@@ -66,10 +66,10 @@ class Intake:
         self._pipeline, self._shard, self._skip = pipeline, shard, skip
         self._now = pipeline.clock.monotonic
         self._watermarks = watermarks = pipeline.watermarks()
-        # If retention has emptied the journal, its first offset is above every number used.
-        self._number = (
-            previous.number + 1 if previous else watermarks.first[pipeline.journal(shard)]
-        )
+        # If retention has left no whole entry, the journal's end is above every number used.
+        journal = pipeline.journal(shard)
+        afresh = watermarks.ends[journal] if watermarks.first[journal] else 0
+        self._number = previous.number + 1 if previous else afresh
         check_partition_counts(pipeline.config, watermarks.topics)
         self._partitions = pipeline.inputs(watermarks, shard)
         self._spans = {span.partition: span for span in previous.spans} if previous else {}

@@ -18,12 +18,12 @@ def _decoded(text: str) -> Entry:
     return Entry.decode(text.encode(), "A snapshot's last entry")
 
 
-def pass_entry(model: Model, number: int, encoded: bytes, journal_offset: int) -> None:
+def pass_entry(model: Model, entry: Entry, journal_offset: int) -> None:
     """Call it once the entry is both folded and committed."""
     position = model.position
-    assert number >= position.next_entry, "an entry is folded once"
-    position.last_entry, position.journal_offset = encoded.decode(), journal_offset
-    position.next_entry, position.records_taken = number + 1, 0
+    assert entry.number >= position.next_entry, "an entry is folded once"
+    position.last_entry, position.journal_offset = entry.encode().decode(), journal_offset
+    position.next_entry, position.records_taken = entry.number + 1, 0
     model.is_ahead = False
 
 

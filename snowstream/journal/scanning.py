@@ -26,6 +26,15 @@ def scan_to_end(
         start = end
 
 
+def scan_back(broker: Broker, reader: Reader, partition: Partition, end: int) -> Iterator[Record]:
+    """The records before `end`, the newest first."""
+    first, reach = broker.first_offsets([partition])[partition], 16
+    while end > first:
+        start = max(first, end - reach)
+        yield from reversed(list(scan_with(reader, partition, start, end)))
+        end, reach = start, reach * 8
+
+
 def scan_with(reader: Reader, partition: Partition, start: int, end: int) -> Iterator[Record]:
     reader.seek({partition: start})
     position, progressed_at = start, time.monotonic()

@@ -8,7 +8,7 @@ from functools import partial
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import outgoing, stored_size
 from snowstream.journal.buffers import MAX_BATCH_RECORDS
-from snowstream.journal.entry import IDLE_ENTRY_SECONDS
+from snowstream.journal.entry import IDLE_ENTRY_SECONDS, Entry
 from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence
 from snowstream.journal.folding import fold_entry
@@ -19,6 +19,7 @@ from snowstream.journal.progress import as_server, pass_entry
 from snowstream.journal.schemas import RETRY_SECONDS, SchemaSource, decoder_for, warn_of_waiting
 from snowstream.journal.sharing import Sharing, shared_batch_limit
 from snowstream.journal.skipping import Blocked
+from snowstream.journal.steps import as_stored
 from snowstream.messages.writer import PredictionWriter
 from snowstream.model.answers import Answers, FoldFailed, Rejection
 from snowstream.model.model import Model
@@ -79,6 +80,7 @@ class Owner:
         self.waiting_for: RegistryUnavailable | None = None
         """Why the next batch cannot be answered yet."""
         self._has_backlog = False
+        self._last_entry: Entry | None = None
         self._records_so_far = model.fold.scoreboard.examples
         self.sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
 
@@ -132,11 +134,11 @@ class Owner:
         cut_to_fit(answers, self._prediction_limit, self._pipeline.config)
         predictions = outgoing(answers.keys, answers.predictions, answers.headers)
         entry.served_by = as_server(model)
-        encoded = entry.encode()
+        stored = as_stored(entry, self._last_entry)
         records = {
             self._names.predictions: self._as_avro(predictions) if self._as_avro else predictions,
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
-            self._names.journal: [Outgoing(None, encoded, partition=self._journal.number)],
+            self._names.journal: [Outgoing(None, stored, partition=self._journal.number)],
         }
         taught = self.sharing.batch_of(entry, feed.taught) if self.sharing else None
         if self.sharing and taught:
@@ -144,7 +146,8 @@ class Owner:
         self._writer.commit(records, batch.offsets)
         if self.sharing:
             self.sharing.pass_entry(entry, taught, is_stored=True)
-        pass_entry(model, entry.number, encoded, self._journal_offset)
+        pass_entry(model, entry, self._journal_offset)
+        self._last_entry = entry
         self._own_end = max(self._own_end, self._journal_offset) + OFFSETS_PER_ENTRY
         self._committed_at = self._now()
         self._records_so_far += entry.records

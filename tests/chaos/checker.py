@@ -146,8 +146,10 @@ def _check_answers(consumer, name, due, result):
 def _check_journal(consumer, name, offsets, result):
     """Entries are numbered without holes, and their ranges tile the input."""
     faults, reached, counted, learned = result.journal_faults, Counter(), Counter(), {}
+    last = {}
     for record in read(consumer, f"{name}-journal"):
         entry, shard = json.loads(record.value()), record.partition()
+        last[shard] = entry = _after(last[shard], *entry["step"]) if "step" in entry else entry
         place = f"entry {entry['number']} of shard {shard}"
         if entry["number"] != result.entries.get(shard, 0):
             faults.append(f"{place} stands where entry {result.entries.get(shard, 0)} should")
@@ -165,6 +167,17 @@ def _check_journal(consumer, name, offsets, result):
         if present and reached[key] <= present[-1]
     ]
     result.labels_learned = sum(learned.values())
+
+
+def _after(entry, number, _milliseconds, moves, gains, _lessons):
+    """The entry, changed by a step."""
+    moved = {place: move for place, *move in moves}
+    for place, (_, numbers) in enumerate(_ranges(entry)):
+        offsets, records, checksum = moved.get(place, (0, 0, 0))
+        numbers[:] = numbers[1], numbers[1] + offsets, records, checksum
+    counts = entry["served_by"]["counts"]
+    counts["learned"] += dict(zip(counts, gains, strict=True))["learned"]
+    return entry | {"number": number}
 
 
 def _ranges(entry):

@@ -11,7 +11,6 @@ import pytest
 from snowstream.brokers.interface import Outgoing
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import intake
-from snowstream.journal.entry import Entry
 from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.operations.replay import Replay
@@ -41,10 +40,6 @@ def produce(rig, registry, kind, messages, **options):
 
 def row(schema_id, key=None, text="hello"):
     return Outgoing(key, framed(schema_id, avro_body(ROW, {"text": text, "label": "a"})))
-
-
-def entries(rig):
-    return [Entry.decode(record.value, "") for record in rig.records(rig.names.journal)]
 
 
 @pytest.fixture
@@ -256,7 +251,7 @@ def test_a_batch_ends_before_it_names_too_many_schemas(rig, registry, monkeypatc
     monkeypatch.setattr(intake, "MAX_LOOKUPS_PER_BATCH", 4)
     rig.send([row(number) for number in range(1, 21)])
     assert rig.serve()["rejected"] == 20
-    assert max(len(entry.schemas) for entry in entries(rig)) <= 4
+    assert max(len(entry.schemas) for entry in rig.entries()) <= 4
 
 
 def test_a_skipped_record_needs_no_schema(rig, registry):

@@ -16,6 +16,7 @@ from snowstream.journal.entry import Slice
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.scanning import scan_with
+from snowstream.journal.steps import Step, decode_stored
 from snowstream.model.feed import RowFeed
 from snowstream.model.fold import Fold
 from snowstream.model.results import result_of
@@ -166,6 +167,14 @@ class Rig:
 
     def records(self, topic):
         return list(read_topic(self.broker, topic).values())
+
+    def entries(self):
+        """Of every shard, each whole."""
+        entries = []
+        for record in self.records(self.names.journal):
+            stored = decode_stored(record.value, "")
+            entries.append(stored.after(entries[-1]) if isinstance(stored, Step) else stored)
+        return entries
 
     def rejects(self):
         return [dict(record.headers) for record in self.records(self.names.rejects)]

@@ -6,7 +6,7 @@ import pytest
 
 from snowstream.brokers.interface import Outgoing, Partition
 from snowstream.errors import SnowstreamError
-from snowstream.journal.entry import Entry
+from snowstream.journal import steps
 from snowstream.journal.gaps import UnreadGap
 from snowstream.operations import models as operations
 from tests.service.rig import digest_of_training, record_of, tickets
@@ -43,8 +43,7 @@ def test_unread_input_that_is_gone_stops_the_service_until_the_gap_is_accepted(a
 
     expected = digest_of_training(TICKETS[:20] + TICKETS[30:])
     assert rig.serve(accept_gap=True)["digest"] == expected
-    entries = [Entry.decode(record.value, "") for record in rig.records(rig.names.journal)]
-    assert sum(len(entry.lost) for entry in entries) == 1
+    assert sum(len(entry.lost) for entry in rig.entries()) == 1
     for snapshot in rig.snapshots()[:1]:
         snapshot.unlink()
     assert rig.serve()["digest"] == expected
@@ -168,15 +167,17 @@ def test_journalled_input_that_is_gone_stops_a_replica(rig, embedded_admin):
     assert follow_the_way_out(rig, failure) == digest_of_training(TICKETS[:20] + TICKETS[30:])
 
 
-@pytest.mark.parametrize("entries_left", [0, 1])
-def test_lost_entries_stop_a_replica(rig, embedded_admin, entries_left):
+@pytest.mark.parametrize("left", ["nothing", "steps", "a whole entry"])
+def test_lost_entries_stop_a_replica(rig, embedded_admin, monkeypatch, left):
+    monkeypatch.setattr(steps, "WHOLE_EVERY_ENTRIES", 1 if left == "a whole entry" else 256)
+    monkeypatch.setattr(steps, "WHOLE_EVERY_MILLISECONDS", 10**15)
     serve_past_the_last_snapshot(rig)
     journal = Partition(rig.names.journal, 0)
     end = rig.broker.end_offsets([journal])[journal]
-    embedded_admin.delete_records(journal, end - 2 * entries_left)
+    embedded_admin.delete_records(journal, end if left == "nothing" else end - 2)
     failure = failure_of(rig)
     assert f"of {journal}" in str(failure)
-    learned = TICKETS if entries_left else TICKETS[:20]
+    learned = TICKETS if left == "a whole entry" else TICKETS[:20]
     assert follow_the_way_out(rig, failure) == digest_of_training(learned)
 
 

@@ -44,7 +44,7 @@ def test_a_backlog_gets_batches_that_grow_and_a_lone_message_one_of_its_own(rig,
     rig.settle(service := rig.start())
     rig.send(TICKETS[-1:])
     assert service.turn(0)
-    sizes = [Entry.decode(record.value, "").records for record in rig.records(rig.names.journal)]
+    sizes = [entry.records for entry in rig.entries()]
     assert list(filter(None, sizes)) == [10, len(TICKETS) - 11, 1]
 
 

@@ -7,7 +7,6 @@ import pytest
 from snowstream.brokers.interface import Outgoing, Partition
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal import lessons, sharing
-from snowstream.journal.entry import Entry
 from snowstream.journal.exchange import Exchange
 from snowstream.operations.models import bring_up_to_date
 from snowstream.times import format_millis
@@ -268,11 +267,11 @@ def test_lessons_alone_make_no_lessons_so_idle_shards_fall_silent(rig):
     rig.send(TICKETS)
     service = rig.start()
     rig.settle(service)
-    entries = rig.records(rig.names.journal)
-    with_input = sum(Entry.decode(each.value, "").records > 0 for each in entries)
+    entries = rig.entries()
+    with_input = sum(each.records > 0 for each in entries)
     assert len(rig.records(rig.names.lessons)) == with_input
     for _ in range(10):
         rig.clock.skipped += 1
         service.turn(0)
     assert len(rig.records(rig.names.journal)) == len(entries)
-    assert "lost" not in json.loads(entries[-1].value)
+    assert "lost" not in json.loads(entries[-1].encode())
