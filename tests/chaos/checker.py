@@ -102,7 +102,7 @@ def _parsed(value):
 
 def _read_input(consumer, name, result):
     """Returns the answer due to each source (an id, or None for a reject), and the offsets."""
-    due, offsets, examples, labelled = {}, defaultdict(list), set(), set()
+    due, offsets, examples, late = {}, defaultdict(list), set(), set()
     for topic in (f"{name}-examples", f"{name}-labels"):
         for record in read(consumer, topic):
             result.messages += 1
@@ -114,11 +114,15 @@ def _read_input(consumer, name, result):
             if message is None:
                 due[source] = None
                 continue
+            labels = {(message["id"], key) for key in LABEL_KEYS if key in message}
             if topic.endswith("-examples"):
                 due[source] = message["id"]
                 examples.add(message["id"])
-            labelled |= {(message["id"], key) for key in LABEL_KEYS if key in message}
-    result.labels_sent = sum(id_ in examples for id_, _ in labelled)
+                # The load's producer can write a message twice, which is then two examples.
+                result.labels_sent += len(labels)
+            else:
+                late |= labels
+    result.labels_sent += sum(id_ in examples for id_, _ in late)
     return due, offsets
 
 

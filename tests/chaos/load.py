@@ -75,7 +75,7 @@ def generate_messages(seed):
 
 
 class Load:
-    """Writes each message once, however long the broker is away."""
+    """Writes each message, however long the broker is away."""
 
     def __init__(self, servers, name, seed=0, has_targets=False, **options):
         self.sent, self._name, self._failures = 0, name, []
