@@ -6,6 +6,8 @@ from snowstream.api.target_calls cimport TargetCalls
 from snowstream.messages.limits cimport MAX_WEIGHT
 from snowstream.messages.message cimport Message
 from snowstream.messages.reader cimport MessageReader
+from snowstream.model.head cimport Errand
+from snowstream.model.queued_head cimport QueuedHead
 
 from functools import partial
 from io import BytesIO
@@ -20,16 +22,38 @@ from snowstream.model.model import Model
 cdef Py_ssize_t ROWS_PER_COPY = 200, LINKS_PER_ROW = 10
 
 
+cdef class Collector(Errand):
+    """Asks a queue for predictions, and keeps their answers."""
+
+    cdef QueuedHead queue
+    cdef TargetCalls target
+    cdef bint has_probabilities
+    cdef list answers
+
+    def __init__(self, QueuedHead queue, TargetCalls target, bint has_probabilities):
+        self.queue, self.target, self.has_probabilities = queue, target, has_probabilities
+        self.answers = []
+
+    def ask(self, Message message not None):
+        self.queue.predict(message)
+        self.queue.then(self)
+
+    cdef int run(self) except -1:
+        cdef TargetCalls target = self.target
+        self.answers.append(target.probabilities() if self.has_probabilities else target.answer())
+        return 0
+
+
 cdef class BatchCalls(Calls):
     """The compiled part of `Network`, with the calls that take a list of dicts or a frame."""
 
     def predict_many(self, X):
         """A list of what `predict_one` gives for each row."""
-        return self._answer_each(batch_of(X), self._answer)
+        return self._predict_each(batch_of(X), has_probabilities=False)
 
     def predict_proba_many(self, X):
         """A list of what `predict_proba_one` gives for each row."""
-        return self._answer_each(batch_of(X), self._probabilities)
+        return self._predict_each(batch_of(X), has_probabilities=True)
 
     def predict_interval_many(self, X):
         """A list of what `predict_interval_one` gives for each row."""
@@ -61,6 +85,23 @@ cdef class BatchCalls(Calls):
             with self._lock:
                 return self._explanation(reasons, self.read_fields(X))
         return self._answer_each(batch_of(X), partial(self._explanation, reasons))
+
+    def _predict_each(self, batch, *, has_probabilities):
+        """One class is predicted on a second thread, while the next rows are read."""
+        cdef QueuedHead queue
+        cdef Collector collector
+        with self._lock:
+            if (queue := self._fold.queue) is None:
+                answer = self._probabilities if has_probabilities else self._answer
+                return self._answer_each(batch, answer)
+            collector = Collector(queue, self.targets[0], has_probabilities)
+            self.has_prediction = False
+            queue.begin()
+            try:
+                self._answer_each(batch, collector.ask)
+            finally:
+                queue.finish()
+        return collector.answers
 
     def _answer_each(self, batch, answer):
         cdef MessageReader reader

@@ -1,6 +1,6 @@
 """What the service needs from a broker. Every call returns or raises within a deadline."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from snowstream.errors import SnowstreamError, UsageError
@@ -221,6 +221,9 @@ class Broker(Protocol):
 
     def writer(self, transactional_id: str, group: str | None = None) -> Writer:
         """Take the id: earlier holders are fenced, and their open transaction has been ended."""
+
+    def meanwhile(self, call: Callable[[], None]) -> Callable[[], None]:
+        """Start a writer's call, if that can run beside the caller. The result waits for it."""
 
     def join(self, group: str, topic: str) -> Membership:
         """Start to join, and return without waiting for an assignment."""

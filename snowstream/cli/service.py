@@ -106,8 +106,10 @@ def _report(models: list[Model], role: Role | None, config: Config, as_json: boo
         thresholds = config.output.rule(config.targets.get(name)).thresholds
         if caution := weakness(target.task, scores, thresholds):
             cautions.append(about_target(name, caution))
+    held = ", ".join(str(model.position.shard) for model in models)
+    whose = "The model" if len(models) == config.shards else f"In shard(s) {held}, the model"
     said = (
-        f"Stopped. The model has seen {result['examples']:,} examples, and "
+        f"Stopped. {whose} has seen {result['examples']:,} examples, and "
         f"{'; and '.join(sentences)}. {result['rejected']:,} messages were rejected."
     )
     print_result(result, said if models else "Stopped.", as_json)

@@ -43,8 +43,9 @@ class Sample:
         self._halvings, self._size, self._random = 0, 0, Random(0)
 
     def add(self, values: list[bytes]) -> None:
-        for _ in range(self._halvings):
-            values = self._half(values)
+        if self._halvings:
+            count = (len(values) + self._random.getrandbits(self._halvings)) >> self._halvings
+            values = [values[at] for at in sorted(self._random.sample(range(len(values)), count))]
         self.values += values
         self._size += sum(map(len, values))
         while len(self.values) > 1 and (
@@ -144,16 +145,20 @@ class FilePass:
         watched = [path for match in self._fold.settings.learning.matches for path in match.where]
         paths = [*settings.only, *watched, *(gate.path for gate in self._gates)]
         settings = settings.model_copy(update={"only": paths})
-        for rows in read_file(self._file, settings, self._options):
-            self._row_count += len(rows.values) + len(rows.bad)
-            yield rows
-            self._show(doing, rows.fraction_read)
+        try:
+            for rows in read_file(self._file, settings, self._options):
+                self._row_count += len(rows.values) + len(rows.bad)
+                yield rows
+                self._show(doing, rows.fraction_read)
+        finally:
+            self._fold.finish()
         self._fold.end_file()
 
     def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
         self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
         answers = Answers(writer)
-        self._fold.apply(RowFeed(rows.values, rows.lines, f"{self._name[-200:]}:"), answers)
+        feed = RowFeed(rows.values, rows.lines, f"{self._name[-200:]}:")
+        self._fold.apply(feed, answers, goes_on=True)
         if rows.bad:
             self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
         rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
@@ -168,7 +173,7 @@ class FilePass:
         for network in again.networks:
             network.is_first_round = False
         for number, values in enumerate(spool.chunks(), 1):
-            again.apply(RowFeed(values, range(len(values)), ""))
+            again.apply(RowFeed(values, range(len(values)), ""), goes_on=True)
             self._show(doing, number / spool.chunk_count)
         again.end_file()
         for network in again.networks:

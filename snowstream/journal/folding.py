@@ -6,6 +6,5 @@ from snowstream.model.model import Model
 
 
 def fold_entry(model: Model, feed: EntryFeed, answers: Answers | None = None) -> None:
-    feed.between_records = model.lock.lend
     with model.lock.for_folding:
-        model.fold.apply(feed, answers)
+        model.fold.apply(feed, answers, lock=model.lock)

@@ -142,7 +142,8 @@ class Ledger:
                 f"The name {self._config.name} is taken on {self._config.broker.location}, by a "
                 f"pipeline that reads {theirs}. This config reads {', '.join(names.inputs)} and "
                 f"answers in {names.predictions}. If it is another pipeline, give it another "
-                "`name`. If it is that one, start it once with `snowstream run --accept-topics`."
+                "`name` and `snapshots.path`. If it is that one, and is to change its topics, stop "
+                "its replicas and start it once with `snowstream run --accept-topics`."
             )
 
     def _journal_id(self, known: Identity) -> str | None:

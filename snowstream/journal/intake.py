@@ -49,7 +49,7 @@ class Batch(NamedTuple):
 class Intake:
     """Reads a shard's input from the last entry on, and cuts it into batches.
 
-    Each batch must be committed before the next is asked for; else throw the intake away.
+    Its batches must be committed in order. If one is not, throw the intake away.
     """
 
     def __init__(

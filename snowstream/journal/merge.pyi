@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 from snowstream.brokers.interface import Record
 from snowstream.journal.entry import Slice
 from snowstream.model.answers import Lesson
@@ -9,7 +7,6 @@ from snowstream.registry.framing import Decoder
 class EntryFeed(Feed):
     # If `until` stopped it, how many of the entry's records lie before that.
     stopped_at: int | None
-    between_records: Callable[[], None] | None
     def __init__(
         self,
         slices: list[Slice],

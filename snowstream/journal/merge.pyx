@@ -21,10 +21,6 @@ cdef int64_t USUAL_CLOCK_SKEW_MS = 60_000
 
 cdef int64_t EXHAUSTED = INT64_MAX
 
-cdef enum:
-    # A request over HTTP waits for so many records at most.
-    RECORDS_PER_PAUSE = 8
-
 
 cdef struct Cursor:
     Py_ssize_t taken
@@ -103,9 +99,8 @@ cdef class EntryFeed(Feed):
     cdef dict partition_times
     cdef object decode
     cdef int64_t until
-    cdef Py_ssize_t skip, passed, advances
+    cdef Py_ssize_t skip, passed
     cdef readonly object stopped_at
-    cdef public object between_records  # If set, it is called now and then. See folding.py.
 
     def __init__(
         self,
@@ -134,9 +129,6 @@ cdef class EntryFeed(Feed):
 
     cdef bint advance(self) except -1:
         cdef Merge merge = self.merge
-        self.advances += 1
-        if self.advances % RECORDS_PER_PAUSE == 0 and self.between_records is not None:
-            self.between_records()
         if self.lessons is not None:
             self.lesson = next(self.lessons, None)
             if self.lesson is not None:

@@ -44,7 +44,9 @@ class Pipeline:
 
     @staticmethod
     def find(config: Config, broker: Broker, clock: Clock = SYSTEM_CLOCK) -> "Pipeline":
-        return Pipeline._of(Ledger(config, broker), config, broker, clock)
+        ledger = Ledger(config, broker)
+        ledger.check_topics()
+        return Pipeline._of(ledger, config, broker, clock)
 
     @staticmethod
     def _of(ledger: Ledger, config: Config, broker: Broker, clock: Clock) -> "Pipeline":

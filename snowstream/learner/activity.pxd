@@ -49,23 +49,23 @@ cdef class Activity:
     cdef size_t _room
     cdef Array _memory, _sums
 
-    cdef int make_room(self, size_t count) except -1
-    cdef void find_rows(self, size_t start, size_t stop) noexcept
-    cdef int add_up(self) except -1
-    cdef Links* find_links(self, size_t label) noexcept
-    cdef Links* make_links(self, size_t label) except NULL
-    cdef void set_truth(self, size_t label) noexcept
-    cdef Links* _kept(self, size_t label) noexcept
-    cdef void _search(self, size_t label, size_t* cells) noexcept
-    cdef void _follow_row(self, size_t feature) noexcept
+    cdef int make_room(self, size_t count) except -1 nogil
+    cdef void find_rows(self, size_t start, size_t stop) noexcept nogil
+    cdef int add_up(self) except -1 nogil
+    cdef Links* find_links(self, size_t label) noexcept nogil
+    cdef Links* make_links(self, size_t label) except NULL nogil
+    cdef void set_truth(self, size_t label) noexcept nogil
+    cdef Links* _kept(self, size_t label) noexcept nogil
+    cdef void _search(self, size_t label, size_t* cells) noexcept nogil
+    cdef void _follow_row(self, size_t feature) noexcept nogil
 
 
-cdef inline void set_key(Activity activity, size_t i, uint64_t key) noexcept:
+cdef inline void set_key(Activity activity, size_t i, uint64_t key) noexcept nogil:
     activity.keys[i] = key
     prefetch(activity.table.slots + home_slot(key, activity.table.slot_count))
 
 
-cdef inline int link_to_truth(Activity activity, size_t i) except -1:
+cdef inline int link_to_truth(Activity activity, size_t i) except -1 nogil:
     """Gives a feature that has a row a cell for the true label, and marks it as learned from."""
     cdef size_t label = activity.truth.label, width = activity.table.width
     cdef size_t cell = find_cell(activity.table.words, activity.rows[i], label, width)
@@ -76,6 +76,6 @@ cdef inline int link_to_truth(Activity activity, size_t i) except -1:
     return 0
 
 
-cdef inline float* lane_sums(Activity activity, size_t lane) noexcept:
+cdef inline float* lane_sums(Activity activity, size_t lane) noexcept nogil:
     """The lane's sum for label 0. Those of the next labels follow, four floats apart."""
     return activity.sums + (lane & ~(<size_t>3)) * activity.labels.padded_count + (lane & 3)

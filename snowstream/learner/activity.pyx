@@ -20,7 +20,7 @@ cdef class Activity:
         self.lane_count, self.count_word = layout.lane_count, layout.count_word
         self._memory, self._sums = Array(), Array()
 
-    cdef int make_room(self, size_t count) except -1:
+    cdef int make_room(self, size_t count) except -1 nogil:
         """Makes room for that many active features. It may discard the present ones."""
         if count <= self._room:
             return 0
@@ -38,7 +38,7 @@ cdef class Activity:
         self._room = count
         return 0
 
-    cdef void find_rows(self, size_t start, size_t stop) noexcept:
+    cdef void find_rows(self, size_t start, size_t stop) noexcept nogil:
         """In two passes, so that the cache misses of all the features overlap."""
         cdef size_t i
         cdef float* words = self.table.words
@@ -51,7 +51,7 @@ cdef class Activity:
             if (row_at(words, rows[i]).key != self.keys[i]) & (rows[i] != 0):
                 rows[i] = find_slot(self.table, self.keys[i]).row
 
-    cdef int add_up(self) except -1:
+    cdef int add_up(self) except -1 nogil:
         cdef size_t lane, label_count = self.labels.padded_count
         cdef size_t size = (self.lane_count + 1) * label_count * sizeof(float)
         self.sums = <float*>memset(self._sums.fit(size), 0, size)
@@ -65,7 +65,7 @@ cdef class Activity:
             add_rows(self, 0, LOGARITHMS)
         return 0
 
-    cdef void set_truth(self, size_t label) noexcept:
+    cdef void set_truth(self, size_t label) noexcept nogil:
         """Starts the learning of an example. `link_to_truth` must follow, for each feature."""
         cdef size_t i, is_dense, dense_count = 0, last_sparse = self.count - 1
         cdef float* words = self.table.words
@@ -78,7 +78,7 @@ cdef class Activity:
             dense_count += is_dense
             last_sparse -= 1 - is_dense
 
-    cdef Links* find_links(self, size_t label) noexcept:
+    cdef Links* find_links(self, size_t label) noexcept nogil:
         """The label's cells that exist. They are valid until links are next found or made."""
         cdef Links* kept = self._kept(label)
         if kept:
@@ -95,7 +95,7 @@ cdef class Activity:
         self._found.count, self._found.weighted = found, weighted
         return &self._found
 
-    cdef Links* make_links(self, size_t label) except NULL:
+    cdef Links* make_links(self, size_t label) except NULL nogil:
         """The label's cells for all active features, in their order. Valid as those found are."""
         cdef Links* links = self._kept(label)
         if links:
@@ -116,14 +116,14 @@ cdef class Activity:
         self._rival_count += 1
         return links
 
-    cdef Links* _kept(self, size_t label) noexcept:
+    cdef Links* _kept(self, size_t label) noexcept nogil:
         cdef size_t k
         for k in range(self._rival_count):
             if self._rivals[k].label == label:
                 return self._rivals + k
         return &self.truth if label == self.truth.label else NULL
 
-    cdef void _search(self, size_t label, size_t* cells) noexcept:
+    cdef void _search(self, size_t label, size_t* cells) noexcept nogil:
         cdef size_t width = self.table.width
         cdef float* words = self.table.words
         cdef uint32_t* rows = self.rows
@@ -131,7 +131,7 @@ cdef class Activity:
         for i in self.search_order[:self.count]:
             cells[i] = find_cell(words, rows[i], label, width)
 
-    cdef void _follow_row(self, size_t feature) noexcept:
+    cdef void _follow_row(self, size_t feature) noexcept nogil:
         """The feature's row has moved, and its cells with it."""
         cdef size_t k, address = self.rows[feature], width = self.table.width
         cdef float* words = self.table.words

@@ -12,5 +12,5 @@ cdef class LabelAges:
     cdef Clock* clock
     cdef Counts _clock, _last_learned
 
-    cdef double* last_learned(self) except NULL
-    cdef bint mark(self, size_t label) except -1
+    cdef double* last_learned(self) except NULL nogil
+    cdef bint mark(self, size_t label) except -1 nogil

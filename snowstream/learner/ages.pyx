@@ -23,11 +23,11 @@ cdef class LabelAges:
         self.last_learned()
         return {"ages.clock": self._clock, "ages.last_learned": self._last_learned}
 
-    cdef double* last_learned(self) except NULL:
+    cdef double* last_learned(self) except NULL nogil:
         """For each label; 0 for one that was never learned."""
         return self._last_learned.hold(self.labels.count)
 
-    cdef bint mark(self, size_t label) except -1:
+    cdef bint mark(self, size_t label) except -1 nogil:
         """Notes that the label is learned now. True if that is the first time."""
         cdef double* last_learned = self.last_learned()
         cdef bint is_first = not last_learned[label]

@@ -13,13 +13,14 @@ cdef class Array:
     def __dealloc__(self):
         free(self.data)
 
-    cdef void* fit(self, size_t size) except NULL:
+    cdef void* fit(self, size_t size) except NULL nogil:
         """Grows to at least that many bytes. Earlier pointers are then stale."""
         cdef void* data
         if size >= self.allocated:
             data = realloc(self.data, size + size // 2 + 1)
             if not data:
-                raise MemoryError
+                with gil:
+                    raise MemoryError
             self.data = data
             self.allocated = size + size // 2 + 1
         if size > self.size:
@@ -50,7 +51,7 @@ cdef class Floats(Array):
         self.lowest = lowest
         self.highest = highest
 
-    cdef float* hold(self, size_t count) except NULL:
+    cdef float* hold(self, size_t count) except NULL nogil:
         return <float*>self.fit(count * sizeof(float))
 
     def is_in_range(self):
@@ -64,7 +65,7 @@ cdef class Floats(Array):
 cdef class Counts(Array):
     """Doubles that are never negative. They count exactly up to 2^53."""
 
-    cdef double* hold(self, size_t count) except NULL:
+    cdef double* hold(self, size_t count) except NULL nogil:
         return <double*>self.fit(count * sizeof(double))
 
     def is_in_range(self):

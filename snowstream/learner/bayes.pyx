@@ -21,7 +21,7 @@ cdef double UNSEEN = -15
 cdef class NaiveBayes(Learner):
     """SNoW's naive Bayes, in which a link weighs ln(count / positives)."""
 
-    cdef void score_nodes(self) noexcept:
+    cdef void score_nodes(self) noexcept nogil:
         cdef size_t i, k, position, width = self.activity.table.width
         cdef double* positives = self.labels.positives
         cdef Row* row
@@ -39,7 +39,7 @@ cdef class NaiveBayes(Learner):
                         row_cells(row) + position * width, k
                     )
 
-    cdef double weight(self, float* cell, size_t label) noexcept:
+    cdef double weight(self, float* cell, size_t label) noexcept nogil:
         cdef uint32_t count = (<uint32_t*>cell)[self.count_word]
         return double_log(count / max(self.labels.positives[label], 1.0)) - UNSEEN if count else 0
 
@@ -67,11 +67,11 @@ cdef class MultinomialBayes(Learner):
         self.masses = self._masses.hold(self.labels.padded_count)
         return Learner.fit_labels(self)
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
         # Each feature counts once, whatever its strength.
         return 1 / sqrt(max(count, 1.0))
 
-    cdef void score_nodes(self) noexcept:
+    cdef void score_nodes(self) noexcept nogil:
         cdef size_t k
         cdef Quad positives, score, known = quad_of(self.activity.counted)
         for k in range(0, self.label_count, 4):
@@ -85,22 +85,22 @@ cdef class MultinomialBayes(Learner):
                 + quad_where_positive(quad_of(1) - positives, quad_of(ABSENT)),
             )
 
-    cdef inline Quad log_masses(self, size_t k) noexcept:
+    cdef inline Quad log_masses(self, size_t k) noexcept nogil:
         """ln(N / smoothing + V), for four labels."""
         cdef Quad vocabulary = quad_of(max(self.activity.table.open_count, <size_t>1))
         return quad_log(
             quad_from_doubles(self.masses + k) * quad_of(1 / self.smoothing) + vocabulary
         )
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         if lesson.is_counted:
             self.masses[lesson.truth] += <double>lesson.times * self.activity.count
         return 0
 
-    cdef double weight(self, float* cell, size_t label) noexcept:
+    cdef double weight(self, float* cell, size_t label) noexcept nogil:
         return logarithm(self.activity.logarithms, (<uint32_t*>cell)[self.count_word], False)
 
-    cdef double part(self, size_t feature, size_t label) noexcept:
+    cdef double part(self, size_t feature, size_t label) noexcept nogil:
         cdef float* words = self.activity.table.words
         cdef uint32_t address = self.activity.rows[feature]
         cdef size_t cell = find_cell(words, address, label, self.activity.table.width)

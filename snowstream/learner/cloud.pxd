@@ -8,12 +8,13 @@ from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport Table
 from snowstream.learner.vectors cimport VectorView
 from snowstream.learner.view cimport View
+from snowstream.learner.voter cimport Voters
 
 
 cdef class Cloud:
     cdef Labels labels
     cdef list views
-    cdef list voters  # Those that vote on the present example, in the order of their views.
+    cdef Voters voters
     cdef uint64_t learned
     cdef list _tables
 
@@ -27,8 +28,8 @@ cdef class Cloud:
     cdef readonly View trees  # A ForestView; None without a forest.
 
     cdef size_t add_label(self, str label) except? 0
-    cdef int score(self, Example example, Py_ssize_t truth) except -1
-    cdef bint grow(self, Example example) except -1
-    cdef int learn(self, Example example, const Lesson* lesson) except -1
-    cdef int enforce_limits(self) except -1
+    cdef int score(self, Example example, Py_ssize_t truth) except -1 nogil
+    cdef bint grow(self, Example example) except -1 nogil
+    cdef int learn(self, Example example, const Lesson* lesson) except -1 nogil
+    cdef int enforce_limits(self) except -1 nogil
     cdef list all_voters(self)

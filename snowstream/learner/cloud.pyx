@@ -1,10 +1,10 @@
-# cython: boundscheck=False, wraparound=False
 """All the voters together: they score an example, and learn from it. The vote comes after."""
 
 from libc.stdint cimport uint32_t
 
 from snowstream.learner.feature_view cimport FeatureView
 from snowstream.learner.forgetting cimport enforce_limit
+from snowstream.learner.lists cimport item_of, length_of
 from snowstream.learner.voter cimport Voter
 
 from snowstream.learner.forest_view import ForestView
@@ -30,7 +30,7 @@ cdef class Cloud:
         # This order is that of the vote's sums and of the digest.
         views = (sparse, self.numbers, self.vectors, self.trees)
         self.views = [view for view in views if view is not None]
-        self.voters = []
+        self.voters = Voters()
         self._tables = list(self.tables().values())
 
     def arrays(self):
@@ -53,45 +53,38 @@ cdef class Cloud:
             (<View>view).fit_labels()
         return index
 
-    cdef int score(self, Example example, Py_ssize_t truth) except -1:
+    cdef int score(self, Example example, Py_ssize_t truth) except -1 nogil:
         """Fills `voters`, and their scores. The true label competes, unless it is -1."""
-        cdef Py_ssize_t count = 0
-        cdef list voters = self.voters  # Overwritten in place: emptying it would free its memory.
-        self.labels.set_mask(example.candidates, truth)
-        for view in self.views:
-            for voter in (<View>view).look_up(example):
-                (<Voter>voter).score()
-                if count < len(voters):
-                    voters[count] = voter
-                else:
-                    voters.append(voter)
-                count += 1
-        while len(voters) > count:
-            voters.pop()
+        cdef size_t i
+        self.labels.set_mask(example.listed, truth)
+        self.voters.count = 0
+        for i in range(length_of(self.views)):
+            (<View>item_of(self.views, i)).look_up(example, self.voters)
+        for i in range(self.voters.count):
+            (<Voter>self.voters.each[i]).score()
         return 0
 
-    cdef bint grow(self, Example example) except -1:
+    cdef bint grow(self, Example example) except -1 nogil:
         """Adds any voters that the example last scored needs. True if it must be scored again."""
-        cdef bint has_grown = False
-        for view in self.views:
-            has_grown |= (<View>view).grow(example, self.learned)
-        return has_grown
+        return self.vectors.grow(example, self.learned)
 
-    cdef int learn(self, Example example, const Lesson* lesson) except -1:
+    cdef int learn(self, Example example, const Lesson* lesson) except -1 nogil:
         """The example must be the one last scored."""
+        cdef size_t i
         assert self.labels.competes(lesson.truth), "the true label was masked out"
-        for view in self.views:
-            (<View>view).observe(example, lesson, self.learned)
+        for i in range(length_of(self.views)):
+            (<View>item_of(self.views, i)).observe(example, lesson, self.learned)
         if lesson.is_counted:
             self.labels.count_example(lesson.truth, lesson.weight)
         # The order changes no result. Backwards, the default Winnows reuse the links AROW found.
-        for voter in reversed(self.voters):
-            (<Voter>voter).learn(lesson)
+        for i in reversed(range(self.voters.count)):
+            (<Voter>self.voters.each[i]).learn(lesson)
         return 0
 
-    cdef int enforce_limits(self) except -1:
+    cdef int enforce_limits(self) except -1 nogil:
         """Tells the tables how many examples are learned, and keeps them within their limits."""
-        for table in self._tables:
-            (<Table>table).learned = <uint32_t>self.learned
-            enforce_limit(<Table>table)
+        cdef size_t i
+        for i in range(length_of(self._tables)):
+            (<Table>item_of(self._tables, i)).learned = <uint32_t>self.learned
+            enforce_limit(<Table>item_of(self._tables, i))
         return 0

@@ -10,7 +10,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport ABSENT
-from snowstream.learner.example cimport Example, Feature
+from snowstream.learner.example cimport Feature
 from snowstream.learner.forest cimport Forest
 from snowstream.learner.tree cimport Node, Tree, is_leaf
 from snowstream.learner.window cimport (
@@ -165,12 +165,12 @@ cdef class Paths:
         return f"{name} <= {high:.6g}" if low == ABSENT else f"{low:.6g} < {name} <= {high:.6g}"
 
     cdef str category_in(self, int column):
-        cdef Example example = self.forest.window.example
-        cdef Cell* cell = self.forest.window.cells
+        cdef Window window = self.forest.window
+        cdef Cell* cell = window.cells
         while cell.column != column:
             cell += 1
-        cdef Feature* feature = example.features + cell.feature
-        token = (example.text + feature.token_start)[1:feature.token_length]
+        cdef const Feature* feature = window.features + cell.feature
+        token = (window.text + feature.token_start)[1:feature.token_length]
         return token.decode("utf-8", "replace")
 
 

@@ -7,6 +7,12 @@ from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.vote cimport Guess, Prediction, Vote
 
 
+cdef struct Teaching:
+    size_t truth  # For a new label, the number of labels.
+    double weight
+    const Guess* served  # What was predicted when the example came, if its label is late.
+
+
 cdef class Core:
     cdef readonly object settings
     cdef readonly list labels  # Only `relabel` does other than append to it.
@@ -28,9 +34,14 @@ cdef class Core:
     cpdef int check_label(self, str label) except -1
     cdef Py_ssize_t find_label(self, str label) except -2
     cpdef Prediction predict(self, Example example)
-    cdef Py_ssize_t teach(
-        self, Example example, str label, double weight, const Guess* served
-    ) except -1
+    cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef Py_ssize_t add_label(self, str label) except -1
-    cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1
+    cdef int _add_label_of(self, Example example, str label) except -1 with gil
+
+    # These need no GIL. The caller has listed the example's candidates, and resets `_scored`.
+    cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1 nogil
+    cdef bint has_opinion(self) noexcept nogil
+    cdef int _learn(
+        self, Example example, Teaching teaching, Prediction prediction, str new_label
+    ) except -1 nogil

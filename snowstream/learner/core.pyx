@@ -77,62 +77,75 @@ cdef class Core:
         return self.cloud.labels.indexes.get(label, -1)
 
     cpdef Prediction predict(self, Example example):
+        self._scored = None
+        self.cloud.labels.list_candidates(checked(example), example.candidates)
         self._score(example, -1, self._prediction)
         self._scored, self._scored_revision = example, example.revision
         return self._prediction
 
     def learn(self, Example example, str label, double weight=1, bytes served=None):
         cdef Guess guess
-        if served is None:
-            return self.teach(example, label, weight, NULL)
-        if len(served) != sizeof(guess):
-            raise ValueError("expected what Prediction.guess gave")
-        memcpy(&guess, <char*>served, sizeof(guess))
-        return self.teach(example, label, weight, &guess)
+        if served is not None:
+            if len(served) != sizeof(guess):
+                raise ValueError("expected what Prediction.guess gave")
+            memcpy(&guess, <char*>served, sizeof(guess))
+        self.teach(example, label, weight, NULL if served is None else &guess)
+        return self.find_label(label)
 
-    cdef Py_ssize_t teach(
-        self, Example example, str label, double weight, const Guess* served
-    ) except -1:
-        """`served` is what was predicted when the example came, if its label is late; else NULL."""
+    cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1:
         if not 0 < weight <= max_importance:
             raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
-        cdef Cloud cloud = self.cloud
-        cdef Py_ssize_t truth = cloud.labels.index_of(label)
-        cdef Prediction prediction = self._prediction
-        if self._scored is not checked(example) or self._scored_revision != example.revision:
-            prediction = self._own_prediction
-            self._score(example, -1, prediction)
+        cdef Py_ssize_t truth = self.cloud.labels.index_of(label)
+        cdef Teaching teaching = Teaching(len(self.labels) if truth < 0 else truth, weight, served)
+        cdef bint is_scored = (
+            self._scored is checked(example) and self._scored_revision == example.revision
+        )
         self._scored = None
+        self.cloud.labels.list_candidates(example, example.candidates)
+        if is_scored:
+            return self._learn(example, teaching, self._prediction, label)
+        self._score(example, -1, self._own_prediction)
+        return self._learn(example, teaching, self._own_prediction, label)
 
+    cdef int _learn(
+        self, Example example, Teaching teaching, Prediction prediction, str new_label
+    ) except -1 nogil:
+        """The example must be the one last scored, into that prediction."""
+        cdef size_t truth = teaching.truth
+        cdef double weight = teaching.weight
         cdef Lesson lesson = Lesson(
-            truth=cloud.labels.count if truth < 0 else <size_t>truth,  # A new label comes last.
+            truth=truth,
             weight=max(weight, min_importance),
-            times=1 if weight == 1 else <unsigned>(weight + chance(cloud.learned, 0)),
-            rarity=1 if truth < 0 else min(1.0, 2 * (1 - cloud.labels.share(truth))),
+            times=1 if weight == 1 else <unsigned>(weight + chance(self.cloud.learned, 0)),
+            rarity=min(1.0, 2 * (1 - self.cloud.labels.share(truth))),
             is_counted=self.is_first_round,
             counts_mistakes=self.updates_cloud_confidences,
             is_after_run=False,
             is_in_run=False,
             pace=1,
         )
-        cdef bint has_competed = cloud.labels.competes(lesson.truth)
+        cdef bint has_competed = self.cloud.labels.competes(truth)
         if self.rehearsal is not None:
             self.rehearsal.judge(&lesson)
         # In later rounds the learners have seen the answer, which would make the vote too sure.
         if lesson.is_counted:
-            self.vote.learn(cloud.voters, prediction, served, &lesson)
-        if truth < 0:
-            self.add_label(label)
-        if cloud.grow(example) or not has_competed:
-            self._score(example, lesson.truth, self._own_prediction)
-        cloud.learn(example, &lesson)
+            self.vote.learn(self.cloud.voters, prediction, teaching.served, &lesson)
+        if truth == self.cloud.labels.count:
+            self._add_label_of(example, new_label)
+        if self.cloud.grow(example) or not has_competed:
+            self._score(example, truth, self._own_prediction)
+        self.cloud.learn(example, &lesson)
         self.ages.clock.now += 1
-        self.labels_learned += self.ages.mark(lesson.truth)
+        if self.ages.mark(truth):
+            self.labels_learned += 1
         if self.rehearsal is not None:
-            self.rehearsal.follow(example, &lesson, served != NULL, self._own_prediction)
-        cloud.learned += 1
-        cloud.enforce_limits()
-        return lesson.truth
+            self.rehearsal.follow(example, &lesson, teaching.served != NULL, self._own_prediction)
+        self.cloud.learned += 1
+        return self.cloud.enforce_limits()
+
+    cdef int _add_label_of(self, Example example, str label) except -1 with gil:
+        self.add_label(label)
+        return self.cloud.labels.list_candidates(example, example.candidates)
 
     def relabel(self, mapping):
         indexes = relabel(self.cloud, self.ages, self.vote, self.rehearsal, mapping)
@@ -147,11 +160,14 @@ cdef class Core:
     def count_refused(self):
         self.ages.clock.now += 1
 
-    cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1:
-        self._scored = None
-        self.cloud.score(checked(example), truth)
+    cdef int _score(self, Example example, Py_ssize_t truth, Prediction prediction) except -1 nogil:
+        self.cloud.score(example, truth)
         self.vote.collect(self.cloud.voters, prediction)
         return self.vote.decide(self.cloud.voters, prediction)
+
+    cdef bint has_opinion(self) noexcept nogil:
+        """With one label, every example would have it for sure."""
+        return self.labels_learned >= 2
 
     cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
         cdef size_t i, count = 0

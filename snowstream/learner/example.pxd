@@ -1,4 +1,4 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 
 cdef struct Feature:
@@ -20,6 +20,13 @@ cdef struct Field:
     bint has_many_values  # As in a list of maps. Its features are then in order of their keys.
 
 
+# The known labels among an example's candidates, by their indexes.
+cdef struct Listed:
+    const uint16_t* labels
+    uint32_t count
+    bint is_given  # If not, every label competes.
+
+
 cdef class Example:
     # No two fields share a key, nor any two features, and none has the bias's key. The order of
     # the message's keys affects the order of neither.
@@ -31,4 +38,5 @@ cdef class Example:
     cdef float* vectors  # Each of unit length.
     cdef char* text  # UTF-8.
     cdef readonly list candidates  # Distinct labels, or None.
+    cdef Listed listed  # Those of the network that called `Labels.list_candidates` last.
     cdef readonly uint64_t revision  # Changes whenever the example is filled anew.

@@ -5,6 +5,7 @@ from libc.stdint cimport uint64_t
 from snowstream.learner.example cimport Example
 from snowstream.learner.gate cimport Gate
 from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.voter cimport Voters
 
 from snowstream.learner import bayes, margin, threshold
 from snowstream.learner.layout import Layout
@@ -37,11 +38,11 @@ cdef class FeatureView(View):
         self.features.table.label_count = self.features.labels.count
         return View.fit_labels(self)
 
-    cdef list look_up(self, Example example):
-        self.features.look_up(example)
-        return self.voters
+    cdef int look_up(self, Example example, Voters present) except -1 nogil:
+        present.add(self.voters)
+        return self.features.look_up(example)
 
-    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1 nogil:
         self.features.link_truth(example, lesson)
         if lesson.is_counted:
             self.features.gate.learn(example, lesson)

@@ -16,14 +16,14 @@ cdef class Features(Activity):
     cdef Gate gate
     cdef bint has_bias
 
-    cdef int look_up(self, Example example) except -1
-    cdef int link_truth(self, Example example, const Lesson* lesson) except -1
+    cdef int look_up(self, Example example) except -1 nogil
+    cdef int link_truth(self, Example example, const Lesson* lesson) except -1 nogil
     cdef uint32_t add_feature(
         self, uint64_t key, uint64_t field_key, const char* token, size_t length
-    ) except 0
+    ) except 0 nogil
 
 
-cdef inline uint32_t field_tag(Row* row, size_t width) noexcept:
+cdef inline uint32_t field_tag(Row* row, size_t width) noexcept nogil:
     cdef uint32_t tag = 0
     memcpy(&tag, row_name(row, width), min(row.name_length, FIELD_TAG_BYTES))
     return tag

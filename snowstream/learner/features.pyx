@@ -27,7 +27,7 @@ cdef class Features(Activity):
         self.gate = gate
         self.has_bias = has_bias
 
-    cdef int look_up(self, Example example) except -1:
+    cdef int look_up(self, Example example) except -1 nogil:
         cdef size_t f, count = 0
         cdef Field* field
         cdef Decision* decision
@@ -45,7 +45,7 @@ cdef class Features(Activity):
         self.find_rows(0, self.count)
         return self.add_up()
 
-    cdef int link_truth(self, Example example, const Lesson* lesson) except -1:
+    cdef int link_truth(self, Example example, const Lesson* lesson) except -1 nogil:
         """Gives every feature, active or not, a cell for the true label, and counts it there."""
         cdef size_t f, start = 0, spare = self.count, label = lesson.truth
         cdef bint is_counted = lesson.is_counted
@@ -75,7 +75,7 @@ cdef class Features(Activity):
 
     cdef uint32_t add_feature(
         self, uint64_t key, uint64_t field_key, const char* token, size_t length
-    ) except 0:
+    ) except 0 nogil:
         cdef uint32_t tag = <uint32_t>field_key
         cdef uint32_t address = self.table.add_row(key, 1, FIELD_TAG_BYTES + length)
         cdef char* name = row_name(row_at(self.table.words, address), self.table.width)
@@ -86,7 +86,7 @@ cdef class Features(Activity):
 
 cdef inline bint is_rare_flag(
     Features active, Example example, Field* field, Decision* decision
-) noexcept:
+) noexcept nogil:
     """A rare field with its usual value, as in {"word": true}. Its presence is the feature, and
     like a word in a text it is too rare to earn a z of its own."""
     cdef size_t i
@@ -100,14 +100,14 @@ cdef inline bint is_rare_flag(
     return True
 
 
-cdef inline void copy_keys(Features active, Example example, Field* field, size_t start) noexcept:
+cdef inline void copy_keys(Features active, Example example, Field* field, size_t start) noexcept nogil:
     cdef size_t i
     cdef Feature* features = example.features + field.first_feature
     for i in range(field.feature_count):
         set_key(active, start + i, features[i].key)
 
 
-cdef inline void look_up_closed(Features active, Example example) noexcept:
+cdef inline void look_up_closed(Features active, Example example) noexcept nogil:
     """Puts the features of closed fields after the active ones. Only counting needs them."""
     cdef size_t f, stop = active.count
     for f in range(example.field_count):
@@ -117,7 +117,7 @@ cdef inline void look_up_closed(Features active, Example example) noexcept:
     active.find_rows(active.count, stop)
 
 
-cdef inline void read_strengths(Features active, Example example) noexcept:
+cdef inline void read_strengths(Features active, Example example) noexcept nogil:
     cdef size_t i, weighted = 0
     cdef float* strengths = active.strengths
     if example.field_count and example.fields[0].is_strengths:
@@ -135,7 +135,7 @@ cdef inline void read_strengths(Features active, Example example) noexcept:
     active.total, active.absolute_total, active.square_total = total, absolute_total, square_total
 
 
-cdef inline int link_field(Features active, Example example, Field* field, size_t start) except -1:
+cdef inline int link_field(Features active, Example example, Field* field, size_t start) except -1 nogil:
     cdef size_t i
     cdef Feature* feature = example.features + field.first_feature
     for i in range(start, start + field.feature_count):
@@ -150,7 +150,7 @@ cdef inline int link_field(Features active, Example example, Field* field, size_
 
 cdef inline float count_features(
     Features active, size_t start, size_t count, const Lesson* lesson, bint is_open
-) noexcept:
+) noexcept nogil:
     """Returns the features' lift: by how much they favoured the true label before this count."""
     cdef size_t i, cell, opened = 0
     cdef float lift = 0, share = active.labels.share(lesson.truth)

@@ -45,7 +45,7 @@ cdef class Forest:
     cdef Neighbour neighbours[TREES * MAX_LEAF_ROWS]
     cdef size_t neighbour_count
 
-    cdef bint look_up(self, Example example, size_t min_columns) except -1
-    cdef void average(self, double* mean, double* recent_mean) noexcept
-    cdef int learn(self, double target, double weight, const Decision* decisions) except -1
-    cdef int appraise(self, double say, double lessons) except -1
+    cdef bint look_up(self, Example example, size_t min_columns) except -1 nogil
+    cdef void average(self, double* mean, double* recent_mean) noexcept nogil
+    cdef int learn(self, double target, double weight, const Decision* decisions) except -1 nogil
+    cdef int appraise(self, double say, double lessons) except -1 nogil

@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 
 from snowstream.learner.arithmetic cimport prefetch
 from snowstream.learner.example cimport Field
+from snowstream.learner.lists cimport item_of, length_of
 from snowstream.learner.tree cimport Node, Rows, is_leaf
 from snowstream.learner.window cimport (
     WINDOW_ROWS, Outcome, age_of, passes, row_count, slot_of,
@@ -38,7 +39,7 @@ cdef class Forest:
         self.trees = []
         self._slots = Array()
 
-    cdef bint look_up(self, Example example, size_t min_columns) except -1:
+    cdef bint look_up(self, Example example, size_t min_columns) except -1 nogil:
         """True if it has neighbours. Nothing learned changes.
 
         An example with too few fields that are numbers or categories is passed over, also by
@@ -48,12 +49,12 @@ cdef class Forest:
         cdef size_t present = self.window.read(example)
         if not present and count_paths(self.window) < min_columns:
             self.window.cell_count = 0
-        elif present and self.trees:
+        elif present and length_of(self.trees):
             find_leaves(self)
-            find_neighbours(self)
+            find_neighbours(self, self.window)
         return self.neighbour_count > 0
 
-    cdef void average(self, double* mean, double* recent_mean) noexcept:
+    cdef void average(self, double* mean, double* recent_mean) noexcept nogil:
         """Of the neighbours' numbers; NaN without any."""
         cdef size_t i
         cdef Neighbour* each
@@ -67,28 +68,27 @@ cdef class Forest:
         mean[0] = total / weight if weight else NAN
         recent_mean[0] = recent_total / recent_weight if weight else NAN
 
-    cdef int learn(self, double target, double weight, const Decision* decisions) except -1:
+    cdef int learn(self, double target, double weight, const Decision* decisions) except -1 nogil:
         """Learns the example last looked up. `decisions` are the gate's for it, or NULL."""
         cdef size_t t
         if not self.window.cell_count:
             return 0
-        if (self.window.admit_columns(decisions) or not self.has_leaves) and self.trees:
+        if (self.window.admit_columns(decisions) or not self.has_leaves) and length_of(self.trees):
             find_leaves(self)
         self.window.append(Outcome(target, weight))
-        for t in range(<size_t>len(self.trees)):
-            (<Tree>self.trees[t]).add_newest(self.leaves[t])
+        for t in range(length_of(self.trees)):
+            (<Tree>item_of(self.trees, t)).add_newest(self.leaves[t])
         self.window.cell_count, self.has_leaves = 0, False
         if self.schedule.sleep_left:
             self.schedule.sleep_left -= 1
-        elif <size_t>len(self.trees) < TREES:
-            self.trees.append(Tree(self.splitter))
-            self.schedule.turn = len(self.trees) - 1
-            plant_next(self)
+        elif length_of(self.trees) < TREES:
+            add_tree(self)
+            plant_next(self, self.window)
         elif self.window.extent.added >= self.schedule.due:
-            plant_next(self)
+            plant_next(self, self.window)
         return 0
 
-    cdef int appraise(self, double say, double lessons) except -1:
+    cdef int appraise(self, double say, double lessons) except -1 nogil:
         """Tells it what weight its answer has had for that many lessons, where 1 is a full say.
 
         Without a say it sleeps: it drops its trees, and only keeps its window.
@@ -101,7 +101,7 @@ cdef class Forest:
         if schedule.trial_say < MIN_SAY * schedule.trial_lessons:
             schedule.sleep_left = max(2 * schedule.sleep_length, <uint64_t>FIRST_SLEEP)
             schedule.sleep_length = min(schedule.sleep_left, <uint64_t>LONGEST_SLEEP // 2)
-            self.trees.clear()
+            drop_trees(self)
         else:
             schedule.sleep_length = 0
         schedule.trial_lessons = schedule.trial_say = 0
@@ -148,9 +148,20 @@ cdef class Forest:
             raise ValueError("the forest is malformed")
 
 
-cdef inline size_t count_paths(Window window) noexcept:
+cdef int add_tree(Forest forest) except -1 with gil:
+    forest.schedule.turn = len(forest.trees)
+    forest.trees.append(Tree(forest.splitter))
+    return 0
+
+
+cdef int drop_trees(Forest forest) except -1 with gil:
+    forest.trees.clear()
+    return 0
+
+
+cdef inline size_t count_paths(Window window) noexcept nogil:
     """Of the present example's cells, up to 2. The readings of one value count once."""
-    cdef const Field* fields = window.example.fields
+    cdef const Field* fields = window.fields
     cdef size_t i
     for i in range(1, window.cell_count):
         if fields[window.cells[i].field].path_start != fields[window.cells[0].field].path_start:
@@ -158,9 +169,9 @@ cdef inline size_t count_paths(Window window) noexcept:
     return window.cell_count > 0
 
 
-cdef void find_leaves(Forest forest) noexcept:
+cdef void find_leaves(Forest forest) noexcept nogil:
     """The trees are walked side by side, so that their waits for memory overlap."""
-    cdef size_t i, t, left, count = len(forest.trees)
+    cdef size_t i, t, left, count = length_of(forest.trees)
     cdef const Node* roots[TREES]
     cdef uint8_t[TREES] walking
     cdef uint32_t* leaves = forest.leaves
@@ -170,7 +181,7 @@ cdef void find_leaves(Forest forest) noexcept:
     cdef uint8_t column
     cdef Node node
     for t in range(count):
-        roots[t], leaves[t], walking[t] = (<Tree>forest.trees[t]).nodes, 0, t
+        roots[t], leaves[t], walking[t] = (<Tree>item_of(forest.trees, t)).nodes, 0, t
     while count:
         left = 0
         for i in range(count):
@@ -185,22 +196,21 @@ cdef void find_leaves(Forest forest) noexcept:
     forest.has_leaves = True
 
 
-cdef void find_neighbours(Forest forest) noexcept:
+cdef void find_neighbours(Forest forest, Window window) noexcept nogil:
     cdef size_t t, slot, count, _
-    cdef Tree tree
+    cdef void* tree
     cdef Rows rows
     cdef Outcome outcome
     cdef float share
-    cdef Window window = forest.window
     cdef Neighbour* found = forest.neighbours
-    for t in range(<size_t>len(forest.trees)):
-        tree = <Tree>forest.trees[t]
-        slot = tree.nodes[forest.leaves[t]].content.rows.newest
-        prefetch(tree.older + slot)
+    for t in range(length_of(forest.trees)):
+        tree = item_of(forest.trees, t)
+        slot = (<Tree>tree).nodes[forest.leaves[t]].content.rows.newest
+        prefetch((<Tree>tree).older + slot)
         prefetch(window.outcomes + slot)
-    for t in range(<size_t>len(forest.trees)):
-        tree = <Tree>forest.trees[t]
-        rows = tree.nodes[forest.leaves[t]].content.rows
+    for t in range(length_of(forest.trees)):
+        tree = item_of(forest.trees, t)
+        rows = (<Tree>tree).nodes[forest.leaves[t]].content.rows
         slot, count = rows.newest, rows.count if rows.wait else min(rows.count, <int>PURE_LEAF_ROWS)
         share = <float>1 / max(count, <size_t>1)
         for _ in range(count):
@@ -211,19 +221,18 @@ cdef void find_neighbours(Forest forest) noexcept:
                 outcome.weight / <int>(age_of(window, slot) + HALF_AGE),
             )
             found += outcome.weight > 0
-            slot = tree.older[slot]
+            slot = (<Tree>tree).older[slot]
     forest.neighbour_count = found - forest.neighbours
 
 
-cdef int plant_next(Forest forest) except -1:
+cdef int plant_next(Forest forest, Window window) except -1 nogil:
     """The next is due in time for every tree to go before the ring loses one of its rows."""
-    cdef Window window = forest.window
     cdef size_t age, count = 0, size = min(row_count(window), <size_t>WINDOW_ROWS)
     cdef uint16_t* slots = <uint16_t*>forest._slots.fit(2 * size * sizeof(uint16_t))
     for age in reversed(range(size)):
         slots[count] = slot_of(window, age)
         count += window.outcomes[slots[count]].weight > 0
-    (<Tree>forest.trees[forest.schedule.turn]).plant(slots, count)
+    (<Tree>item_of(forest.trees, forest.schedule.turn)).plant(slots, count)
     forest.schedule.turn = (forest.schedule.turn + 1) % <size_t>TREES
     forest.schedule.due = window.extent.added + max(size // <size_t>TREES, <size_t>1)
     return 0

@@ -28,4 +28,3 @@ cdef class ForestView(View):
     cdef Gate gate
     cdef Intake* intake
     cdef Counts _intake
-    cdef list _no_voters

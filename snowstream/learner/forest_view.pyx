@@ -7,7 +7,8 @@ from libc.string cimport memset
 from snowstream.learner.example cimport Example
 from snowstream.learner.forest cimport Neighbour
 from snowstream.learner.lesson cimport Lesson
-from snowstream.learner.voter cimport Voter
+from snowstream.learner.lists cimport item_of, length_of
+from snowstream.learner.voter cimport Voter, Voters
 from snowstream.learner.window cimport WINDOW_ROWS, Outcome, Window, row_count, slot_of
 
 # A conjunction needs two fields.
@@ -43,7 +44,7 @@ cdef class ForestVoter(Voter):
         weight = 0 if self.is_recent else 1
         super().__init__(settings.name, settings.rule, seat, labels, settings.labels, weight)
 
-    cdef int score(self) except -1:
+    cdef int score(self) except -1 nogil:
         cdef size_t i
         cdef Neighbour* neighbours = self.forest.neighbours
         cdef float* scores = self.scores
@@ -57,7 +58,7 @@ cdef class ForestVoter(Voter):
             scores[i] = self.trust * FULL_SCORE * sqrtf(scores[i] / total)
         return 0
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         """Its view has taught the forest."""
         return 0
 
@@ -67,7 +68,7 @@ cdef class ForestView(View):
 
     def __init__(self, dict seats, Labels labels, Gate gate):
         self.forest, self.labels, self.gate = Forest(False), labels, gate
-        self._intake, self._no_voters = Counts(), []
+        self._intake = Counts()
         self.intake = <Intake*>self._intake.hold(sizeof(Intake) // sizeof(double))
         voters = [ForestVoter(x, seat, labels, self.forest) for seat, x in seats.items()]
         super().__init__(voters, {})
@@ -79,19 +80,20 @@ cdef class ForestView(View):
         self.forest.relabel(indexes)
         self.intake.streak = Streak(0, 0, 0, 0, False)
 
-    cdef list look_up(self, Example example):
-        if example.text == NULL:  # It is being rehearsed. The window has had it.
-            return self._no_voters
-        if not self.forest.look_up(example, MIN_COLUMNS):
-            return self._no_voters
-        for voter in self.voters:
-            (<ForestVoter>voter).trust = trust_in(self.intake)
-        return self.voters
+    cdef int look_up(self, Example example, Voters present) except -1 nogil:
+        cdef size_t i
+        # Without text, it is being rehearsed. The window has had it.
+        if example.text != NULL and self.forest.look_up(example, MIN_COLUMNS):
+            for i in range(length_of(self.voters)):
+                (<ForestVoter>item_of(self.voters, i)).trust = trust_in(self.intake)
+            present.add(self.voters)
+        return 0
 
-    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1 nogil:
         if not lesson.is_counted or not self.forest.window.cell_count:
             return 0
         cdef Intake* intake = self.intake
+        cdef size_t i
         cdef double say = 0
         if admits(self, lesson.truth):
             intake.calm_rows = ROW_DECAY * intake.calm_rows + (not lesson.is_after_run)
@@ -99,18 +101,18 @@ cdef class ForestView(View):
             intake.streak.run_rows += lesson.is_after_run
             self.forest.learn(lesson.truth, lesson.weight, self.gate.decisions)
         if self.forest.neighbour_count:
-            for voter in self.voters:
-                say = max(say, (<Voter>voter).vote_weight.value)
+            for i in range(length_of(self.voters)):
+                say = max(say, (<Voter>item_of(self.voters, i)).vote_weight.value)
             self.forest.appraise(say * trust_in(intake), lesson.rarity)
         return 0
 
 
-cdef inline double trust_in(const Intake* intake) noexcept:
+cdef inline double trust_in(const Intake* intake) noexcept nogil:
     cdef double rows = intake.calm_rows + RUN_ROW_WEIGHT * (intake.run_rows + intake.streak.run_rows)
     return max(intake.calm_rows - UNTRUSTED_ROWS, 0.0) / max(rows, 1.0)
 
 
-cdef inline bint admits(ForestView view, size_t label) noexcept:
+cdef inline bint admits(ForestView view, size_t label) noexcept nogil:
     """Whether an example of this label may enter the window."""
     cdef Streak* streak = &view.intake.streak
     if streak.label != label or not streak.length:
@@ -127,7 +129,7 @@ cdef inline bint admits(ForestView view, size_t label) noexcept:
     return streak.length <= streak.allowance
 
 
-cdef size_t count_rows(Window window, size_t label) noexcept:
+cdef size_t count_rows(Window window, size_t label) noexcept nogil:
     cdef size_t age, count = 0
     cdef Outcome outcome
     for age in range(min(row_count(window), <size_t>WINDOW_ROWS)):

@@ -1,3 +1,3 @@
 from snowstream.learner.table cimport Table
 
-cdef int enforce_limit(Table table) except -1
+cdef int enforce_limit(Table table) except -1 nogil

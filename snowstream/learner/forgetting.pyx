@@ -25,6 +25,9 @@ cdef enum:
     # Gaps between rows are closed when they are an eighth of the table, and worth the walk.
     WASTED_SHARE = 8
     MIN_WASTED_UNITS = 1 << 20
+    # That goes on a little with each example, and much faster than the table grows.
+    SLID_UNITS = 2048
+    SLID_PER_NEW_UNIT = 8
     # Table.learned wraps around at 2^32, so ages are capped at this, this often.
     MAX_AGE = 1 << 30
 
@@ -37,18 +40,21 @@ cdef struct Slice:
     size_t length  # and how many follow, round the index's end, up to an empty one.
 
 
-cdef int enforce_limit(Table table) except -1:
+cdef int enforce_limit(Table table) except -1 nogil:
     """Call it whenever `table.learned` has changed. Rows may move."""
     if table.learned % MAX_AGE == 0:
         cap_ages(table)
     if table.link_count > table.max_links:
         trim_slices(table)
-    if table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
-        table.compact()
+    if table.gap_end:
+        table.compact(SLID_UNITS + SLID_PER_NEW_UNIT * (table.end - table.end_at_last_slide))
+    elif table.wasted > MIN_WASTED_UNITS and table.wasted * WASTED_SHARE > table.end:
+        table.compact(SLID_UNITS)
+    table.end_at_last_slide = table.end
     return 0
 
 
-cdef void trim_slices(Table table) noexcept:
+cdef void trim_slices(Table table) noexcept nogil:
     """From a random one on, until the table is within its limit."""
     cdef int bits = 0
     while table.max_links >> bits > SLICE_LINKS:
@@ -61,7 +67,7 @@ cdef void trim_slices(Table table) noexcept:
         turn += 1
 
 
-cdef Slice slice_of(Table table, uint64_t number, int bits) noexcept:
+cdef Slice slice_of(Table table, uint64_t number, int bits) noexcept nogil:
     cdef Slice part = Slice(number, bits, number * table.slot_count >> bits, 0)
     part.length = min((table.slot_count >> bits) + 2, table.slot_count)
     while part.length < table.slot_count and slot_at(table, &part, part.length).row:
@@ -69,15 +75,15 @@ cdef Slice slice_of(Table table, uint64_t number, int bits) noexcept:
     return part
 
 
-cdef inline Slot* slot_at(Table table, const Slice* part, size_t place) noexcept:
+cdef inline Slot* slot_at(Table table, const Slice* part, size_t place) noexcept nogil:
     return table.slots + ((part.start + place) & (table.slot_count - 1))
 
 
-cdef inline bint holds(const Slice* part, const Row* row) noexcept:
+cdef inline bint holds(const Slice* part, const Row* row) noexcept nogil:
     return row.key >> 32 >> (32 - part.bits) == part.number
 
 
-cdef uint64_t find_cutoff(Table table, const Slice* part, size_t max_links) noexcept:
+cdef uint64_t find_cutoff(Table table, const Slice* part, size_t max_links) noexcept nogil:
     """The staleness from which rows must go. Each walk narrows it down to one bucket."""
     cdef size_t links[BUCKETS]
     cdef size_t bucket, room = max_links - max_links // FREED_SHARE
@@ -97,7 +103,7 @@ cdef uint64_t find_cutoff(Table table, const Slice* part, size_t max_links) noex
 
 cdef void count_links(
     Table table, const Slice* part, uint64_t start, int shift, size_t* links
-) noexcept:
+) noexcept nogil:
     """It goes by the index, so that only the rows' headers are read, and many at a time."""
     cdef uint64_t value
     cdef Row* row
@@ -111,7 +117,7 @@ cdef void count_links(
             links[min((value - start) >> shift, <uint64_t>BUCKETS - 1)] += row.size
 
 
-cdef void drop_rows(Table table, const Slice* part, uint64_t cutoff) noexcept:
+cdef void drop_rows(Table table, const Slice* part, uint64_t cutoff) noexcept nogil:
     """Each row that stays is indexed anew, since a gap before it would hide it from a search."""
     cdef size_t i = 0
     cdef Slot taken
@@ -128,7 +134,7 @@ cdef void drop_rows(Table table, const Slice* part, uint64_t cutoff) noexcept:
         i += 1
 
 
-cdef void cap_ages(Table table) noexcept:
+cdef void cap_ages(Table table) noexcept nogil:
     cdef Row* row
     cdef uint32_t address = next_row(table, 0)
     while address:

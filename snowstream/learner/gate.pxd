@@ -28,6 +28,6 @@ cdef class Gate:
     cdef Decision* decisions  # One for each field of the present example.
     cdef Array _decisions
 
-    cdef int decide(self, Example example) except -1
-    cdef int learn(self, Example example, const Lesson* lesson) except -1
-    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0
+    cdef int decide(self, Example example) except -1 nogil
+    cdef int learn(self, Example example, const Lesson* lesson) except -1 nogil
+    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0 nogil

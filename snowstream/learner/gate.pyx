@@ -21,7 +21,7 @@ COLUMNS = [(0, -1e15, 1e15), (0, 0, 1e30), (0, -1e30, 1e30), (1, 0, 1)]
 assert 4 * len(COLUMNS) == sizeof(FieldStats)
 
 
-cdef inline FieldStats* stats_at(Table table, uint32_t address) noexcept:
+cdef inline FieldStats* stats_at(Table table, uint32_t address) noexcept nogil:
     return <FieldStats*>row_cells(row_at(table.words, address))
 
 
@@ -37,7 +37,7 @@ cdef class Gate:
         self.table.label_count = 1
         self._decisions = Array()
 
-    cdef int decide(self, Example example) except -1:
+    cdef int decide(self, Example example) except -1 nogil:
         cdef size_t i
         cdef float best = 0
         cdef size_t size = example.field_count * sizeof(Decision)
@@ -55,7 +55,7 @@ cdef class Gate:
             )
         return 0
 
-    cdef int learn(self, Example example, const Lesson* lesson) except -1:
+    cdef int learn(self, Example example, const Lesson* lesson) except -1 nogil:
         cdef size_t i
         cdef Field* field
         cdef Decision* decision
@@ -75,7 +75,7 @@ cdef class Gate:
                 update_stats(stats_at(self.table, decision.row), decision, lesson)
         return 0
 
-    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0:
+    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0 nogil:
         cdef uint32_t address = self.table.add_row(key, 1, length)
         self.table.add_cell(&address, 0)
         memcpy(row_name(row_at(self.table.words, address), self.table.width), path, length)
@@ -99,7 +99,7 @@ cdef class Gate:
         return found
 
 
-cdef inline void update_stats(FieldStats* stats, Decision* decision, const Lesson* lesson) noexcept:
+cdef inline void update_stats(FieldStats* stats, Decision* decision, const Lesson* lesson) noexcept nogil:
     """A dominant label's examples count for less, or their noise would drown a rare label's lift.
 
     A heavy example is still one observation, so it counts for no more than 1.

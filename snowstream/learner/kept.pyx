@@ -5,14 +5,14 @@ A record is a Header, the fields, the features' keys, the strengths, the vectors
 candidates as labels' indexes.
 """
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport NAN, fabs, isinf
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from snowstream.learner.example cimport Feature, Field
+from snowstream.learner.arithmetic cimport prefetch
+from snowstream.learner.example cimport Feature, Field, Listed
 from snowstream.learner.hashing cimport BIAS_KEY
-from snowstream.learner.table cimport find_slot
+from snowstream.learner.table cimport find_slot, home_slot, likely_row, row_at
 
 from snowstream.learner.settings import MAX_IMPORTANCE
 
@@ -45,7 +45,7 @@ cdef struct Parts:
     uint16_t* candidates
 
 
-cdef inline size_t record_size(Header* header) noexcept:
+cdef inline size_t record_size(Header* header) noexcept nogil:
     return (
         sizeof(Header)
         + header.field_count * sizeof(KeptField)
@@ -55,7 +55,7 @@ cdef inline size_t record_size(Header* header) noexcept:
     )
 
 
-cdef inline Parts parts_of(Header* header) noexcept:
+cdef inline Parts parts_of(Header* header) noexcept nogil:
     cdef Parts parts
     parts.fields = <KeptField*>(header + 1)
     parts.keys = <uint64_t*>(parts.fields + header.field_count)
@@ -69,30 +69,37 @@ cdef inline Header* header_of(bytes record) noexcept:
     return <Header*><char*>record
 
 
-cdef bytes pack(Example example, double weight, Labels labels):
-    cdef size_t f, i
-    cdef Field* field
-    cdef Header header = Header(weight, example.field_count, 0, 0, 0, 0)
+cdef inline Header header_for(Example example, double weight) noexcept nogil:
+    cdef size_t f
+    cdef Header header = Header(weight, example.field_count, 0, 0, 0, example.listed.count)
     for f in range(example.field_count):
         header.feature_count += example.fields[f].feature_count
         header.vector_items += example.fields[f].vector_length
     if example.field_count and example.fields[0].is_strengths:
         header.strength_count = example.fields[0].feature_count
-    cdef list candidates = None
-    if example.candidates:
-        candidates = [labels.indexes[x] for x in example.candidates if x in labels.indexes]
-        header.candidate_count = len(candidates)
+    return header
 
-    cdef bytes record = PyBytes_FromStringAndSize(NULL, record_size(&header))
-    header_of(record)[0] = header
-    cdef Parts out = parts_of(header_of(record))
+
+cdef size_t packed_size(Example example) noexcept nogil:
+    cdef Header header = header_for(example, 0)
+    return record_size(&header)
+
+
+cdef void pack(Example example, double weight, char* record) noexcept nogil:
+    cdef size_t f, i
+    cdef Field* field
+    cdef const Feature* features
+    cdef Header header = header_for(example, weight)
+    (<Header*>record)[0] = header
+    cdef Parts out = parts_of(<Header*>record)
     for f in range(example.field_count):
         field = example.fields + f
         out.fields[f] = KeptField(field.key, field.number, field.feature_count, field.vector_length)
         if field.number != field.number:
             out.fields[f].number = NAN  # The digest sees its bits.
+        features = example.features + field.first_feature
         for i in range(field.feature_count):
-            out.keys[i] = example.features[field.first_feature + i].key
+            out.keys[i] = features[i].key
         out.keys += field.feature_count
         if field.vector_length:
             memcpy(out.vectors, example.vectors + field.vector_start, 4 * field.vector_length)
@@ -100,8 +107,7 @@ cdef bytes pack(Example example, double weight, Labels labels):
     for i in range(header.strength_count):
         out.strengths[i] = example.strengths[i]
     for i in range(header.candidate_count):
-        out.candidates[i] = candidates[i]
-    return record
+        out.candidates[i] = example.listed.labels[i]
 
 
 cdef class KeptExample(Example):
@@ -110,10 +116,10 @@ cdef class KeptExample(Example):
     def __init__(self):
         self._memory = Array()
 
-    cdef int unpack(self, bytes record, Labels labels, Table links) except -1:
+    cdef int unpack(self, const char* record, Table links) except -1 nogil:
         """Leaves out the features that `links` has forgotten: a record lacks their names."""
         cdef size_t f, i, count = 0, vector_start = 0
-        cdef Header* header = header_of(record)
+        cdef Header* header = <Header*>record
         cdef Parts parts = parts_of(header)
         cdef KeptField* kept
         cdef Field* field
@@ -124,6 +130,10 @@ cdef class KeptExample(Example):
         )
         self.features = <Feature*>(self.fields + header.field_count)
         self.strengths = <double*>(self.features + header.feature_count)
+        for i in range(header.feature_count):
+            prefetch(links.slots + home_slot(parts.keys[i], links.slot_count))
+        for i in range(header.feature_count):
+            prefetch(row_at(links.words, likely_row(links, parts.keys[i])))
         for f in range(header.field_count):
             kept, field = parts.fields + f, self.fields + f
             field[0] = Field(
@@ -141,7 +151,7 @@ cdef class KeptExample(Example):
             vector_start += kept.vector_length
         self.field_count, self.feature_count = header.field_count, count
         self.vectors, self.weight = parts.vectors, header.weight
-        self.candidates = [labels.names[parts.candidates[i]] for i in range(header.candidate_count)]
+        self.listed = Listed(parts.candidates, header.candidate_count, header.candidate_count > 0)
         return 0
 
 

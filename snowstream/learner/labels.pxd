@@ -1,4 +1,5 @@
 from snowstream.learner.arrays cimport Array, Counts
+from snowstream.learner.example cimport Example, Listed
 
 
 cdef class Labels:
@@ -16,11 +17,13 @@ cdef class Labels:
     cdef float* mask
 
     cdef Counts _positives, _competed, _total
-    cdef Array _allowed, _listed
+    cdef Array _allowed, _listed, _candidates
 
+    cdef Py_ssize_t find_allowed(self, str label) except -2
     cdef Py_ssize_t index_of(self, str label) except -2
     cdef size_t add(self, str label) except? 0
-    cdef int set_mask(self, list candidates, Py_ssize_t truth) except -1
-    cdef bint competes(self, size_t label) noexcept
-    cdef void count_example(self, size_t truth, double weight) noexcept
-    cdef double share(self, size_t label) noexcept
+    cdef int list_candidates(self, Example example, list candidates) except -1
+    cdef void set_mask(self, Listed listed, Py_ssize_t truth) noexcept nogil
+    cdef bint competes(self, size_t label) noexcept nogil
+    cdef void count_example(self, size_t truth, double weight) noexcept nogil
+    cdef double share(self, size_t label) noexcept nogil

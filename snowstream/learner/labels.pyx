@@ -1,5 +1,7 @@
 """The labels: their order, their limits, how often each came, and which of them compete."""
 
+from libc.stdint cimport uint16_t
+
 from snowstream.learner.arithmetic cimport ABSENT, UNBOUNDED, padded
 
 from snowstream.errors import Rejected
@@ -14,7 +16,7 @@ cdef class Labels:
         self.closed = frozenset(settings.labels)
         self.limit = settings.max_labels
         self._positives, self._competed, self._total = Counts(), Counts(), Counts()
-        self._allowed, self._listed = Array(), Array()
+        self._allowed, self._listed, self._candidates = Array(), Array(), Array()
         self.total = self._total.hold(1)
 
     def arrays(self):
@@ -24,10 +26,15 @@ cdef class Labels:
             "labels.total": self._total,
         }
 
+    cdef Py_ssize_t find_allowed(self, str label) except -2:
+        """The index of a known label that may be learned, or -1."""
+        index = self.indexes.get(label)
+        return index if index is not None and (<float*>self._allowed.data)[<size_t>index] > 0 else -1
+
     cdef Py_ssize_t index_of(self, str label) except -2:
         """-1 for a new label that may be added. Raises Rejected for one that may not be learned."""
-        index = self.indexes.get(label)
-        if index is not None and (<float*>self._allowed.data)[<size_t>index] > 0:
+        cdef Py_ssize_t index = self.find_allowed(label)
+        if index >= 0:
             return index
         if self.closed:
             raise Rejected(
@@ -61,30 +68,40 @@ cdef class Labels:
         self.count, self.padded_count = index + 1, size
         return index
 
-    cdef int set_mask(self, list candidates, Py_ssize_t truth) except -1:
-        """Sets the mask. The true label, unless it is -1, competes even if it is not listed."""
-        cdef size_t k
-        cdef float* allowed = <float*>self._allowed.data
-        self.mask = allowed
+    cdef int list_candidates(self, Example example, list candidates) except -1:
+        """Sets `example.listed`, which is valid until the next call."""
+        example.listed = Listed(NULL, 0, False)
         if not candidates:
             return 0
+        cdef uint16_t* labels = <uint16_t*>self._candidates.fit(len(candidates) * sizeof(uint16_t))
+        example.listed = Listed(labels, 0, True)
+        for candidate in candidates:
+            if (index := self.indexes.get(candidate)) is not None:
+                labels[example.listed.count] = index
+                example.listed.count += 1
+        return 0
+
+    cdef void set_mask(self, Listed listed, Py_ssize_t truth) noexcept nogil:
+        """The true label, unless it is -1, competes even if it is not listed."""
+        cdef size_t k
+        cdef float* allowed = <float*>self._allowed.data
+        if not listed.is_given:
+            if self.mask != allowed:  # A write would take the line from another core's cache.
+                self.mask = allowed
+            return
         self.mask = <float*>self._listed.data
         for k in range(self.padded_count):
             self.mask[k] = ABSENT
-        for candidate in candidates:
-            index = self.indexes.get(candidate)
-            if index is not None:
-                k = index
-                self.mask[k] = allowed[k]
+        for k in range(listed.count):
+            self.mask[listed.labels[k]] = allowed[listed.labels[k]]
         if truth >= 0:
             self.mask[truth] = UNBOUNDED
-        return 0
 
-    cdef bint competes(self, size_t label) noexcept:
+    cdef bint competes(self, size_t label) noexcept nogil:
         """Whether the label is known, and not masked out of the present example."""
         return label < self.count and self.mask[label] > 0
 
-    cdef void count_example(self, size_t truth, double weight) noexcept:
+    cdef void count_example(self, size_t truth, double weight) noexcept nogil:
         cdef size_t k
         cdef double* competed = self.competed
         cdef float* mask = self.mask
@@ -93,6 +110,6 @@ cdef class Labels:
         self.positives[truth] += weight
         self.total[0] += weight
 
-    cdef double share(self, size_t label) noexcept:
+    cdef double share(self, size_t label) noexcept nogil:
         """Of the examples counted so far. A new label has none."""
         return self.positives[label] / self.total[0] if label < self.count and self.total[0] else 0

@@ -13,7 +13,7 @@ from snowstream.learner.table cimport NO_LABEL
 from snowstream.learner.vote cimport (
     GUESSED_LABELS, LEAD_STEPS, Guess, Prediction, Vote, first_reaching,
 )
-from snowstream.learner.voter cimport Voter, VoteWeight
+from snowstream.learner.voter cimport Voter, Voters, VoteWeight
 
 from snowstream.learner.settings import MAX_IMPORTANCE
 
@@ -98,7 +98,7 @@ cdef class LearnedVote(Vote):
         self.miss_rates = self._miss_rates.hold(self.labels.padded_count)
         return 0
 
-    cdef int decide(self, list voters, Prediction prediction) except -1:
+    cdef int decide(self, Voters voters, Prediction prediction) except -1 nogil:
         cdef float* logits = prediction.tiebreaks
         cdef float top = self.add_gaps(voters, logits)
         if top <= ABSENT:
@@ -110,15 +110,16 @@ cdef class LearnedVote(Vote):
         prediction.confidence = 1 / prediction.total
         return 0
 
-    cdef inline float add_gaps(self, list voters, float* logits) noexcept:
+    cdef inline float add_gaps(self, Voters voters, float* logits) noexcept nogil:
         """Returns the highest logit."""
         cdef size_t k, size = self.labels.padded_count
+        cdef void* voter
         cdef float* gaps
         cdef Quad start, weight, best = quad_of(ABSENT)
         for k in range(0, size, 4):
             start = quad_load(self.offsets + k) - quad_load(self.handicaps + k)
             quad_store(logits + k, quad_min(quad_load(self.labels.mask + k), start))
-        for voter in voters:
+        for voter in voters.each[:voters.count]:
             weight, gaps = quad_of((<Voter>voter).vote_weight.value), (<Voter>voter).gaps
             for k in range(0, size, 4):
                 quad_store(logits + k, quad_load(logits + k) + weight * quad_load(gaps + k))
@@ -128,7 +129,7 @@ cdef class LearnedVote(Vote):
 
     cdef inline double exponentiate(
         self, float* logits, float top, float sharpness, float* shares
-    ) noexcept:
+    ) noexcept nogil:
         """The best label's share is 1. Returns the total."""
         cdef size_t k
         cdef float* mask = self.labels.mask
@@ -142,8 +143,8 @@ cdef class LearnedVote(Vote):
         return total
 
     cdef int learn(
-        self, list voters, Prediction prediction, const Guess* served, const Lesson* lesson
-    ) except -1:
+        self, Voters voters, Prediction prediction, const Guess* served, const Lesson* lesson
+    ) except -1 nogil:
         if served != NULL and served.sharpness > 0:
             self.learn_served(voters, served, lesson)
         elif prediction.best >= 0 and not lesson.is_after_run:
@@ -152,7 +153,7 @@ cdef class LearnedVote(Vote):
             self.hold_recall(<size_t>prediction.best != lesson.truth, lesson)
         return 0
 
-    cdef void hold_recall(self, bint is_missed, const Lesson* lesson) noexcept:
+    cdef void hold_recall(self, bint is_missed, const Lesson* lesson) noexcept nogil:
         """In a long run, a handicap keeps the label missed about as often as it usually is.
 
         Rehearsal cannot stop new features from all going to the running label. That shows as a
@@ -170,21 +171,22 @@ cdef class LearnedVote(Vote):
         elif not lesson.is_after_run:
             self.miss_rates[truth] += MISS_RATE_STEP * (is_missed - self.miss_rates[truth])
 
-    cdef void learn_fresh(self, list voters, Prediction prediction, const Lesson* lesson) noexcept:
+    cdef void learn_fresh(self, Voters voters, Prediction prediction, const Lesson* lesson) noexcept nogil:
         cdef size_t k, truth = lesson.truth
+        cdef void* voter
         cdef Quad shares
         cdef float error = (<size_t>prediction.best == truth) - prediction.confidence
         self.calibrate(prediction.raw_confidence, error, lesson)
         if not self.labels.competes(truth):
             return
-        for voter in voters:
+        for voter in voters.each[:voters.count]:
             update_vote_weight(<Voter>voter, slope_of(<Voter>voter, prediction, truth), lesson)
         cdef Quad raw_confidence = quad_of(prediction.raw_confidence)
         for k in range(0, self.labels.padded_count, 4):
             shares = quad_load(prediction.raw_shares + k) * raw_confidence
             self.shift(k, shares, one_at(truth - k) - shares, lesson)
 
-    cdef void learn_served(self, list voters, const Guess* served, const Lesson* lesson) noexcept:
+    cdef void learn_served(self, Voters voters, const Guess* served, const Lesson* lesson) noexcept nogil:
         """The served leads are weighed by the vote as it is now. Otherwise a batch of late labels
         would correct the same error once for each of them."""
         cdef size_t first = served.labels[0], second = served.labels[1]
@@ -202,31 +204,32 @@ cdef class LearnedVote(Vote):
         # A long run would pull the weights its way. But a rare label may have no other lessons.
         if lesson.is_after_run and not is_rare:
             return
+        cdef void* voter
         cdef double lead = self.offsets[first] - self.offsets[second]
-        for voter in voters:
+        for voter in voters.each[:voters.count]:
             lead += (<Voter>voter).vote_weight.value * lead_of(<Voter>voter, served)
         cdef double share = 1 / (1 + double_exp(max(-60.0, min(-lead, 60.0))))
         cdef double excess = share - (first == lesson.truth)
-        for voter in voters:
+        for voter in voters.each[:voters.count]:
             update_vote_weight(<Voter>voter, excess * lead_of(<Voter>voter, served), lesson)
         cdef Quad one = one_at(first & 3), other = one_at(second & 3)
         self.shift(first - (first & 3), one * quad_of(share), one * quad_of(-excess), lesson)
         self.shift(second - (second & 3), other * quad_of(share), other * quad_of(excess), lesson)
 
-    cdef inline float sharpness_at(self, double raw_confidence) noexcept:
+    cdef inline float sharpness_at(self, double raw_confidence) noexcept nogil:
         cdef float beyond
         cdef size_t knot = knot_below(raw_confidence, &beyond)
         return (1 - beyond) * self.sharpnesses[knot] + beyond * self.sharpnesses[knot + 1]
 
     cdef inline void calibrate(
         self, double raw_confidence, float error, const Lesson* lesson
-    ) noexcept:
+    ) noexcept nogil:
         cdef float beyond
         cdef size_t knot = knot_below(raw_confidence, &beyond)
         self.sharpen(knot, error * (1 - beyond), lesson)
         self.sharpen(knot + 1, error * beyond, lesson)
 
-    cdef inline void sharpen(self, size_t knot, float error, const Lesson* lesson) noexcept:
+    cdef inline void sharpen(self, size_t knot, float error, const Lesson* lesson) noexcept nogil:
         cdef double squares = self.squares[knot]
         cdef double step = scaled_step(
             error, &squares, SHARPNESS_SQUARES_DECAY, SHARPNESS_SQUARES_FLOOR, lesson
@@ -235,7 +238,7 @@ cdef class LearnedVote(Vote):
         self.squares[knot] = squares
         self.sharpnesses[knot] = max(MIN_SHARPNESS, min(sharpness, MAX_SHARPNESS))
 
-    cdef inline void shift(self, size_t k, Quad shares, Quad errors, const Lesson* lesson) noexcept:
+    cdef inline void shift(self, size_t k, Quad shares, Quad errors, const Lesson* lesson) noexcept nogil:
         """A damped Newton step on the log loss, for the offsets of four labels."""
         cdef Quad weight = quad_of(lesson.weight), pull = weight * errors
         cdef Quad spread = shares * (quad_of(1) - shares)
@@ -250,7 +253,7 @@ cdef class LearnedVote(Vote):
         quad_store(self.curvatures + k, quad_min(curvature, most))
 
 
-cdef inline size_t knot_below(double confidence, float* beyond) noexcept:
+cdef inline size_t knot_below(double confidence, float* beyond) noexcept nogil:
     """Also gives how far the confidence lies towards the next knot, from 0 to 1."""
     cdef int knot = min(<int>(confidence * SEGMENTS), <int>SEGMENTS - 1)
     beyond[0] = confidence * SEGMENTS - knot
@@ -260,16 +263,16 @@ cdef inline size_t knot_below(double confidence, float* beyond) noexcept:
 cdef float[8] ONE_IN_THE_MIDDLE = [0, 0, 0, 0, 1, 0, 0, 0]
 
 
-cdef inline Quad one_at(size_t place) noexcept:
+cdef inline Quad one_at(size_t place) noexcept nogil:
     """All 0 if the place is not one of the four."""
     return quad_load(&ONE_IN_THE_MIDDLE[4 - place if place < 4 else 0])
 
 
-cdef inline double lead_of(Voter voter, const Guess* served) noexcept:
+cdef inline double lead_of(Voter voter, const Guess* served) noexcept nogil:
     return served.leads[voter.seat] / <double>LEAD_STEPS
 
 
-cdef inline float resharpened(const Guess* served, float sharpness) noexcept:
+cdef inline float resharpened(const Guess* served, float sharpness) noexcept nogil:
     """The served confidence under another sharpness. The labels that the guess does not list are
     taken to be as likely as the last that it does."""
     cdef size_t i
@@ -284,7 +287,7 @@ cdef inline float resharpened(const Guess* served, float sharpness) noexcept:
     return 1 / (total + share * max(0.0, min(rest / ratio, <double>NO_LABEL)))
 
 
-cdef inline double slope_of(Voter voter, Prediction prediction, size_t truth) noexcept:
+cdef inline double slope_of(Voter voter, Prediction prediction, size_t truth) noexcept nogil:
     """Of the softmax's log loss, in the voter's weight."""
     cdef size_t k
     cdef Quad expected = quad_of(0)
@@ -293,7 +296,7 @@ cdef inline double slope_of(Voter voter, Prediction prediction, size_t truth) no
     return quad_sum(expected) * prediction.raw_confidence - voter.gaps[truth]
 
 
-cdef inline void update_vote_weight(Voter voter, double slope, const Lesson* lesson) noexcept:
+cdef inline void update_vote_weight(Voter voter, double slope, const Lesson* lesson) noexcept nogil:
     cdef VoteWeight* weight = voter.vote_weight
     cdef double step = scaled_step(
         slope, &weight.squares, WEIGHT_SQUARES_DECAY, WEIGHT_SQUARES_FLOOR, lesson
@@ -303,7 +306,7 @@ cdef inline void update_vote_weight(Voter voter, double slope, const Lesson* les
 
 cdef inline double scaled_step(
     double slope, double* squares, double decay, double floor, const Lesson* lesson
-) noexcept:
+) noexcept nogil:
     """RMSProp: the weighted slope over the root of its decayed squares, so at most 1.
 
     A dominant label's examples hardly age the squares, which thus span many of a rare label's.

@@ -22,11 +22,11 @@ cdef class Logarithms:
     cdef float by_count[SMALL_COUNTS]
 
 
-cdef inline float logarithm(Logarithms table, uint32_t count, bint is_small) noexcept:
+cdef inline float logarithm(Logarithms table, uint32_t count, bint is_small) noexcept nogil:
     return table.by_count[<uint16_t>count] if is_small else table.by_bin[bin_of(count)]
 
 
-cdef inline size_t bin_of(uint32_t count) noexcept:
+cdef inline size_t bin_of(uint32_t count) noexcept nogil:
     cdef Word word
     word.number = <long long>count + 1
     return <size_t>(word.bits >> (23 - MANTISSA_BITS)) - FIRST_BIN

@@ -6,11 +6,11 @@ cdef class MarginLearner(Learner):
     cdef size_t rivals
     cdef float regularization
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil
 
 
 cdef class Arow(MarginLearner):
     cdef size_t variance_word
 
-    cdef float uncertainty(self, Links* links) noexcept
-    cdef void step(self, Links* links, float size, float shrink) noexcept
+    cdef float uncertainty(self, Links* links) noexcept nogil
+    cdef void step(self, Links* links, float size, float shrink) noexcept nogil

@@ -21,10 +21,10 @@ cdef class MarginLearner(Learner):
         self.regularization = settings.regularization
         self.gap_scale = MARGIN_GAP_SCALE
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
         return 1 / sqrt(square_total) if square_total else 0
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         cdef size_t rivals[MAX_RIVALS]
         cdef size_t i, truth = lesson.truth
         cdef float lead, slack = self.regularization / lesson.weight
@@ -41,7 +41,7 @@ cdef class MarginLearner(Learner):
             self.mistakes[truth] += lesson.counts_mistakes
         return 0
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
         """Moves the true label's weights up and the rival's down. Returns the former's gain.
 
         `slack` is the regularization, which a heavier example has less of.
@@ -52,7 +52,7 @@ cdef class MarginLearner(Learner):
 cdef class PassiveAggressive(MarginLearner):
     """PA-II (Crammer and others, 2006). Its steps never shrink, so it follows a change at once."""
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
         cdef size_t i
         cdef Links* truth = &self.activity.truth
         cdef float* weights = self.activity.table.words + self.lane
@@ -72,14 +72,14 @@ cdef class Arow(MarginLearner):
         self.variance_word = offsets.variance
         self.rivals = settings.rivals
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
         cdef float own = self.uncertainty(&self.activity.truth)
         cdef float shrink = 1 / (own + self.uncertainty(rival) + slack)
         self.step(&self.activity.truth, loss * shrink, shrink)
         self.step(rival, -loss * shrink, shrink)
         return loss * shrink * own
 
-    cdef float uncertainty(self, Links* links) noexcept:
+    cdef float uncertainty(self, Links* links) noexcept nogil:
         cdef size_t i
         cdef float x, total = 0, factor = self.factor
         cdef float* variances = self.activity.table.words + self.variance_word
@@ -88,7 +88,7 @@ cdef class Arow(MarginLearner):
             total += x * x * variances[links.cells[i]]
         return total
 
-    cdef void step(self, Links* links, float size, float shrink) noexcept:
+    cdef void step(self, Links* links, float size, float shrink) noexcept nogil:
         cdef size_t i, cell
         cdef float reach, variance, factor = self.factor, floor = VARIANCE_FLOOR
         cdef float* weights = self.activity.table.words + self.lane

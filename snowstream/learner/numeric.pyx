@@ -15,6 +15,7 @@ from snowstream.learner.margin cimport Arow
 from snowstream.learner.scales cimport new_scales, standardise, update_scale
 from snowstream.learner.table cimport Table
 from snowstream.learner.view cimport View
+from snowstream.learner.voter cimport Voters
 
 from snowstream.learner.layout import Layout
 
@@ -28,10 +29,10 @@ cdef float VARIANCE_RECOVERY = 0.002
 cdef class NumericArow(Arow):
     """AROW over standardised numbers, whose variances recover a little before each update."""
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
         return 1 / sqrt(max(count - 1, 1.0))
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept:
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
         cdef size_t i
         cdef size_t* own = self.activity.truth.cells
         cdef float* variances = self.activity.table.words + self.variance_word
@@ -49,13 +50,11 @@ cdef class NumericView(View):
 
     cdef Activity activity
     cdef Table scales  # A row for each numeric field.
-    cdef list _no_voters
 
     def __init__(self, settings, seat, labels, max_links):
         layout = Layout([settings])
         self.activity = Activity(layout, labels, min(max_links, MAX_NUMERIC_LINKS))
         self.scales = new_scales()
-        self._no_voters = []
         super().__init__(
             [NumericArow(settings, layout.offsets[0], seat, self.activity, 1)],
             {"numeric_links": self.activity.table, "numeric_scales": self.scales},
@@ -65,37 +64,41 @@ cdef class NumericView(View):
         self.activity.table.label_count = self.activity.labels.count
         return View.fit_labels(self)
 
-    cdef list look_up(self, Example example):
+    cdef int look_up(self, Example example, Voters present) except -1 nogil:
         """Makes the example's numbers active, and then the bias."""
         cdef size_t f, count = 0
         cdef Field* field
-        cdef Activity activity = self.activity
-        activity.make_room(<size_t>example.field_count + 1)
+        self.activity.make_room(<size_t>example.field_count + 1)
         for f in range(example.field_count):
             field = example.fields + f
             if not isnan(field.number):
-                set_key(activity, count, field.key)
-                activity.strengths[count] = standardise(self.scales, field.key, field.number)
+                set_key(self.activity, count, field.key)
+                self.activity.strengths[count] = standardise(self.scales, field.key, field.number)
                 count += 1
-        activity.keys[count], activity.strengths[count] = BIAS_KEY, 1
-        activity.weighted, activity.count = count, count + 1
+        self.activity.keys[count], self.activity.strengths[count] = BIAS_KEY, 1
+        self.activity.weighted, self.activity.count = count, count + 1
         if not count:
-            return self._no_voters
-        activity.find_rows(0, activity.count)
-        activity.add_up()
-        return self.voters
-
-    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
-        cdef size_t i
-        cdef Activity activity = self.activity
-        if not activity.weighted:
             return 0
-        activity.set_truth(lesson.truth)
-        for i in range(activity.count):
-            if not activity.rows[i]:
-                activity.rows[i] = activity.table.add_row(activity.keys[i], 1, 0)
-            link_to_truth(activity, i)
+        present.add(self.voters)
+        self.activity.find_rows(0, count + 1)
+        return self.activity.add_up()
+
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1 nogil:
+        cdef size_t i
+        if not self.activity.weighted:
+            return 0
+        link_all(self.activity, lesson.truth)
         for i in range(example.field_count):
             if lesson.is_counted and not isnan(example.fields[i].number):
                 update_scale(self.scales, example.fields[i].key, example.fields[i].number)
         return 0
+
+
+cdef inline int link_all(Activity activity, size_t truth) except -1 nogil:
+    cdef size_t i
+    activity.set_truth(truth)
+    for i in range(activity.count):
+        if not activity.rows[i]:
+            activity.rows[i] = activity.table.add_row(activity.keys[i], 1, 0)
+        link_to_truth(activity, i)
+    return 0

@@ -20,6 +20,14 @@ static inline void pages_release(void* block, size_t size) {
     if (block) munmap(block, size);
 }
 
+/* Gives back the whole huge pages in that part of the block. They can be written again. */
+static inline void pages_discard(void* block, size_t start, size_t end) {
+    const size_t huge = (size_t)1 << 21;
+    start = (start + huge - 1) / huge * huge;
+    end = end / huge * huge;
+    if (start < end) madvise((char*)block + start, end - start, MADV_DONTNEED);
+}
+
 /* NULL leaves the old block as it was. */
 static inline void* pages_grow(void* block, size_t size, size_t new_size) {
 #ifdef MREMAP_MAYMOVE

@@ -15,9 +15,9 @@ cdef class Rehearsal:
     cdef KeptExample _example
 
     cdef int fit_labels(self) except -1
-    cdef void judge(self, Lesson* lesson) noexcept
+    cdef void judge(self, Lesson* lesson) noexcept nogil
     cdef int follow(
         self, Example example, const Lesson* lesson, bint is_late, Prediction scratch
-    ) except -1
-    cdef Py_ssize_t _choose_label(self, size_t running, double draw) noexcept
-    cdef int _relearn(self, bytes record, size_t label, double draw, Prediction scratch) except -1
+    ) except -1 nogil
+    cdef Py_ssize_t _choose_label(self, size_t running, double draw) noexcept nogil
+    cdef int _relearn(self, size_t label, double draw, Prediction scratch) except -1 nogil

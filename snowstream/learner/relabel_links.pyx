@@ -75,6 +75,8 @@ cdef class LinkRewriter:
     def rewrite(self):
         """The table's `label_count` must be the new one."""
         cdef Table table = self.table
+        if table.gap_end:
+            table.compact(table.end)
         cdef float* old = table.words
         cdef size_t stop, indexed, released = 0, address = FIRST_ROW
         cdef size_t old_end = table.end, old_allocated = table.allocated

@@ -3,7 +3,6 @@ from libc.stdint cimport uint64_t
 from snowstream.learner.example cimport Example
 from snowstream.learner.kalman cimport Reals
 from snowstream.learner.kept cimport KeptExample
-from snowstream.learner.labels cimport Labels
 from snowstream.learner.table cimport Table
 
 
@@ -23,7 +22,6 @@ cdef class Replay:
     cdef size_t size  # Of the records, in bytes.
     cdef double label  # Of the example last drawn.
     cdef KeptExample _example
-    cdef Labels _no_labels
 
     cdef bint observe(self, double label, bint is_late) noexcept
     cdef double run_length(self) noexcept

@@ -1,14 +1,16 @@
 # cython: cdivision=True
 """Rehearsal for a number: it tells when labels come sorted, and keeps examples to mix in."""
 
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.string cimport memcpy
 
 from snowstream.learner.chance cimport chance
-from snowstream.learner.kept cimport check_record, pack
+from snowstream.learner.example cimport Listed
+from snowstream.learner.kept cimport check_record, pack, packed_size
 
 import struct
 
-from snowstream.learner.settings import MAX_QUANTITY, NetworkSettings
+from snowstream.learner.settings import MAX_QUANTITY
 from snowstream.learner.store import MAX_KEPT_BYTES
 
 cdef size_t MAX_KEPT_EXAMPLES = 4096
@@ -32,7 +34,6 @@ cdef class Replay:
     def __init__(self):
         self.stored, self.records, self._example = Reals(), [], KeptExample()
         self.order = <Order*>self.stored.hold(sizeof(Order) // sizeof(double))
-        self._no_labels = Labels(NetworkSettings())
 
     cdef bint observe(self, double label, bint is_late) noexcept:
         """Counts a label, and tells whether it is in a run."""
@@ -73,10 +74,13 @@ cdef class Replay:
         cdef list records = self.records
         if chance(learned, 1) * self.run_length() > len(records) + 1:
             return 0
-        cdef bytes record = pack(example, weight, self._no_labels) + (<char*>&label)[:sizeof(label)]
-        cdef size_t place, turn = 1 << 20, size = len(record)
+        example.listed = Listed(NULL, 0, False)
+        cdef size_t place, turn = 1 << 20, size = packed_size(example) + sizeof(label)
         if size > max_kept_bytes // 16:
             return 0
+        cdef bytes record = PyBytes_FromStringAndSize(NULL, size)
+        pack(example, weight, record)
+        memcpy(<char*>record + size - sizeof(label), &label, sizeof(label))
         while <size_t>len(records) >= MAX_KEPT_EXAMPLES or self.size + size > max_kept_bytes:
             place, turn = <size_t>(chance(learned, turn) * len(records)), turn + 1
             self.size -= len(<bytes>records[place])
@@ -92,7 +96,7 @@ cdef class Replay:
             return None
         cdef bytes record = self.records[<size_t>(place * len(self.records))]
         memcpy(&self.label, <char*>record + len(record) - sizeof(double), sizeof(double))
-        self._example.unpack(record, self._no_labels, links)
+        self._example.unpack(record, links)
         return self._example
 
     def dump(self):

@@ -13,6 +13,6 @@ cdef class Runs:
     cdef Counts _usual, _streaks, _recent, _lengths, _aftermath, _longest
 
     cdef int fit_labels(self, size_t label_count) except -1
-    cdef double observe(self, size_t label, bint is_late) noexcept
-    cdef bint is_long(self, size_t label) noexcept
-    cdef double pace(self) noexcept
+    cdef double observe(self, size_t label, bint is_late) noexcept nogil
+    cdef bint is_long(self, size_t label) noexcept nogil
+    cdef double pace(self) noexcept nogil

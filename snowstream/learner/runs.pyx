@@ -53,7 +53,7 @@ cdef class Runs:
         self.recent, self.lengths = self._recent.hold(label_count), self._lengths.hold(label_count)
         return 0
 
-    cdef double observe(self, size_t label, bint is_late) noexcept:
+    cdef double observe(self, size_t label, bint is_late) noexcept nogil:
         """Counts a lesson. Returns how many of other labels to rehearse with it: 0 but in a run."""
         cdef size_t k
         cdef double total = 0, span = 0
@@ -98,14 +98,14 @@ cdef class Runs:
             self.longest[0] = max(self.longest[0], self.lengths[label] * min(1.0, 2 * (1 - share)))
         return others / own
 
-    cdef bint is_long(self, size_t label) noexcept:
+    cdef bint is_long(self, size_t label) noexcept nogil:
         return label < self.label_count and self.lengths[label] > LONG_RUN
 
-    cdef double pace(self) noexcept:
+    cdef double pace(self) noexcept nogil:
         """From 0 to 1: it makes a batch of late labels move the vote as a short one would."""
         return min(1.0, FULL_PACE_RUN / max(self.longest[0], 1.0))
 
 
-cdef inline double faded(double count, double decay) noexcept:
+cdef inline double faded(double count, double decay) noexcept nogil:
     """It ends at 0, and not among the subnormal numbers, which are slow."""
     return count * decay if count > 1e-3 else 0

@@ -19,18 +19,18 @@ cdef packed struct Scale:
 
 
 cdef Table new_scales()
-cdef float standardise(Table scales, uint64_t key, double number) noexcept
-cdef int update_scale(Table scales, uint64_t key, double number) except -1
+cdef float standardise(Table scales, uint64_t key, double number) noexcept nogil
+cdef int update_scale(Table scales, uint64_t key, double number) except -1 nogil
 
 
-cdef inline Scale* find_scale(Table scales, uint64_t key) noexcept:
+cdef inline Scale* find_scale(Table scales, uint64_t key) noexcept nogil:
     """NULL until the field has had two different numbers."""
     cdef size_t address = find_slot(scales, key).row
     cdef Scale* scale = <Scale*>row_cells(row_at(scales.words, address))
     return scale if address and scale.deviation > 0 else NULL
 
 
-cdef inline double clamp(double number, double centre, double reach) noexcept:
+cdef inline double clamp(double number, double centre, double reach) noexcept nogil:
     """Even NaN ends up inside."""
     number = number if number > centre - reach else centre - reach
     return number if number < centre + reach else centre + reach

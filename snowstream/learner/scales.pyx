@@ -21,7 +21,7 @@ cdef Table new_scales():
     return scales
 
 
-cdef float standardise(Table scales, uint64_t key, double number) noexcept:
+cdef float standardise(Table scales, uint64_t key, double number) noexcept nogil:
     cdef Scale* scale = find_scale(scales, key)
     if not scale:
         return 0
@@ -29,7 +29,7 @@ cdef float standardise(Table scales, uint64_t key, double number) noexcept:
     return clamp((number - scale.old.mean) / scale.deviation, 0, MAX_DEVIATIONS)
 
 
-cdef int update_scale(Table scales, uint64_t key, double number) except -1:
+cdef int update_scale(Table scales, uint64_t key, double number) except -1 nogil:
     cdef uint32_t address = find_slot(scales, key).row
     if not address:
         address = scales.add_row(key, 1, 0)
@@ -48,7 +48,7 @@ cdef int update_scale(Table scales, uint64_t key, double number) except -1:
     return 0
 
 
-cdef inline Moments including(Moments moments, double number) noexcept:
+cdef inline Moments including(Moments moments, double number) noexcept nogil:
     """Welford's update."""
     cdef double distance = number - moments.mean
     moments.count += 1

@@ -1,24 +1,32 @@
 # cython: cdivision=True
 """`vote: snow`: each label's cloud sums its nodes' outputs, weighed by their cloud confidences."""
 
+from libc.string cimport memset
+
 from snowstream.learner.arithmetic cimport ABSENT, double_exp
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.vote cimport Prediction, Vote, beats
-from snowstream.learner.voter cimport Voter
+from snowstream.learner.voter cimport Voter, Voters
 
 
 cdef class SnowVote(Vote):
     """SNoW's own vote. It learns nothing, and its confidence is not calibrated."""
 
-    cdef int decide(self, list voters, Prediction prediction) except -1:
+    cdef Array _memory
+
+    def __init__(self, labels):
+        super().__init__(labels)
+        self._memory = Array()
+
+    cdef int decide(self, Voters voters, Prediction prediction) except -1 nogil:
         cdef size_t k, count = self.labels.count
-        cdef Array memory = Array()
-        cdef double* outputs = <double*>memory.fit(3 * count * sizeof(double))
+        cdef size_t size = 3 * count * sizeof(double)
+        cdef double* outputs = <double*>memset(self._memory.fit(size), 0, size)
         cdef double* activations = outputs + count
         cdef double* confidences = activations + count
         cdef double top = 0
-        for voter in voters:
-            add_outputs(voter, outputs, activations, confidences)
+        for k in range(voters.count):
+            add_outputs(<Voter>voters.each[k], outputs, activations, confidences)
         for k in range(count):
             if confidences[k]:
                 outputs[k] /= confidences[k]
@@ -39,7 +47,7 @@ cdef class SnowVote(Vote):
 
 cdef void add_outputs(
     Voter voter, double* outputs, double* activations, double* confidences
-) noexcept:
+) noexcept nogil:
     """A node's output is its sigmoid. Without a threshold, it is its posterior over the labels."""
     cdef size_t k
     cdef double output, confidence, top = ABSENT, total = 0

@@ -34,4 +34,4 @@ cdef class Splitter:
     cdef Sample sample
     cdef Array _groups
 
-    cdef Split choose(self, const uint16_t* slots, size_t count) noexcept
+    cdef Split choose(self, const uint16_t* slots, size_t count) noexcept nogil

@@ -37,7 +37,7 @@ cdef class Splitter:
         self._groups = Array()
         self._groups.fit(MAX_LABELS)
 
-    cdef Split choose(self, const uint16_t* slots, size_t count) noexcept:
+    cdef Split choose(self, const uint16_t* slots, size_t count) noexcept nogil:
         """The rows must not all have one target."""
         cdef Sample* sample = &self.sample
         cdef Split best = Split(0, -1)
@@ -66,17 +66,17 @@ cdef class Splitter:
         return best
 
 
-cdef inline uint64_t draw(Splitter splitter) noexcept:
+cdef inline uint64_t draw(Splitter splitter) noexcept nogil:
     splitter.draws += 1
     return random_bits(splitter.draws, 0)
 
 
-cdef inline size_t below(uint64_t bits, size_t bound) noexcept:
+cdef inline size_t below(uint64_t bits, size_t bound) noexcept nogil:
     """From the lowest 16 bits."""
     return (bits & 0xFFFF) * bound >> 16
 
 
-cdef inline void take_sample(Splitter splitter, const uint16_t* slots, size_t count) noexcept:
+cdef inline void take_sample(Splitter splitter, const uint16_t* slots, size_t count) noexcept nogil:
     cdef uint16_t[SAMPLE_ROWS] picked
     cdef size_t i, step, start
     if count > SAMPLE_ROWS:
@@ -93,7 +93,7 @@ cdef inline void take_sample(Splitter splitter, const uint16_t* slots, size_t co
         sample_labels(splitter.window, &splitter.sample, slots, <uint8_t*>splitter._groups.data)
 
 
-cdef inline void sample_numbers(Window window, Sample* sample, const uint16_t* slots) noexcept:
+cdef inline void sample_numbers(Window window, Sample* sample, const uint16_t* slots) noexcept nogil:
     """One group. Its numbers are centred and scaled, so that their squares fit a float."""
     cdef size_t i
     cdef Outcome outcome
@@ -117,7 +117,7 @@ cdef inline void sample_numbers(Window window, Sample* sample, const uint16_t* s
 
 cdef inline void sample_labels(
     Window window, Sample* sample, const uint16_t* slots, uint8_t* groups
-) noexcept:
+) noexcept nogil:
     """A counting sort. `groups` has each label's group plus 1, and is all 0 before and after."""
     cdef size_t i, group, place, size, found = 0
     cdef uint16_t[SAMPLE_ROWS + 1] labels
@@ -150,7 +150,7 @@ cdef inline void sample_labels(
 
 cdef inline void find_pair(
     const Sample* sample, uint64_t bits, const float** one, const float** other
-) noexcept:
+) noexcept nogil:
     """Two rows; of different groups, if there are several."""
     cdef size_t group = 0, first = below(bits, sample.count), start = first, end = first + 1
     if sample.group_count > 1:
@@ -161,7 +161,7 @@ cdef inline void find_pair(
     one[0], other[0] = sample.rows[first], sample.rows[second + (end - start) * (second >= start)]
 
 
-cdef inline int find_column(Splitter splitter, const float* one, const float* other) noexcept:
+cdef inline int find_column(Splitter splitter, const float* one, const float* other) noexcept nogil:
     """One in which the two rows differ, or -1. Where few do, it is the next from a random one.
     """
     cdef const Column* columns = splitter.window.columns
@@ -185,7 +185,7 @@ cdef inline int find_column(Splitter splitter, const float* one, const float* ot
 
 cdef inline void find_cuts(
     Splitter splitter, float one, float other, size_t column, uint64_t bits, float* cuts
-) noexcept:
+) noexcept nogil:
     """The first tells the two rows apart. The others are values of the sample."""
     cdef const Sample* sample = &splitter.sample
     cdef float low = float_min(one, other), high = float_max(one, other)
@@ -202,7 +202,7 @@ cdef inline void find_cuts(
 
 cdef inline Quad gains_of(
     const Sample* sample, size_t column, const float* cuts, float reach
-) noexcept:
+) noexcept nogil:
     """For each cut, the sum over its two sides and the groups of amount squared over weight; 0 if
     a side is empty."""
     cdef size_t group, i = 0

@@ -1,6 +1,10 @@
 # cython: cdivision=True
 """The last examples of each label, kept for rehearsal, and their stored form."""
 
+cimport cython
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
 import struct
 from itertools import chain, zip_longest
 
@@ -12,48 +16,73 @@ cpdef enum:
     # Of all labels, which share it equally. It is in every snapshot.
     MAX_KEPT_BYTES = 16 << 20
 
+cdef enum:
+    ALIGNMENT = 8
+
 # What comes before each stored record: its label and its length.
 _PREFIX = struct.Struct("<HI")
 
 
+@cython.final
 cdef class Ring:
-    """One label's records, in order of arrival. The oldest make room."""
+    """One label's records, in order of arrival, in one block of memory. The oldest make room."""
 
     def __init__(self):
-        self.slots = []
+        self._places = Array()
 
-    cdef int add(self, bytes record, size_t quota) except -1:
-        """A record that is larger than the quota is not kept."""
-        cdef size_t slot, size = len(record)
-        if size > quota:
-            return 0
+    def __dealloc__(self):
+        free(self.data)
+
+    cdef char* add(self, size_t size, size_t quota) except NULL nogil:
         self.trim(MAX_KEPT_EXAMPLES - 1, quota - size)
-        slot = (self.oldest + self.count) % MAX_KEPT_EXAMPLES
-        if slot == <size_t>len(self.slots):
-            self.slots.append(record)
-        else:
-            self.slots[slot] = record
-        self.count += 1
-        self.size += size
-        return 0
+        cdef size_t first = self.place(0).start if self.count else self.capacity
+        if not self.count or (first < self.end and self.end + size > self.capacity):
+            self.end = 0
+        if self.end + size > (first if self.end <= first else self.capacity):
+            self.move(size)
+        self._places.fit(min(self.oldest + self.count + 1, <size_t>MAX_KEPT_EXAMPLES) * sizeof(Place))
+        cdef Place* place = self.place(self.count)
+        place[0] = Place(self.end, size)
+        self.count, self.size, self.end = self.count + 1, self.size + size, aligned(self.end + size)
+        return self.data + place.start
 
-    cdef int trim(self, size_t count, size_t size) except -1:
+    cdef void trim(self, size_t count, size_t size) noexcept nogil:
         while self.count > count or self.size > size:
-            self.size -= len(<bytes>self.slots[self.oldest])
-            self.slots[self.oldest] = None
+            self.size -= self.place(0).size
             self.oldest = (self.oldest + 1) % MAX_KEPT_EXAMPLES
             self.count -= 1
+
+    cdef int move(self, size_t room) except -1 nogil:
+        """To a block that holds its records, that much more, and a quarter to spare."""
+        cdef size_t age, capacity = aligned((self.size + ALIGNMENT * self.count + room) * 5 // 4 + 1)
+        cdef Place* place
+        cdef char* data = <char*>malloc(capacity)
+        if not data:
+            with gil:
+                raise MemoryError
+        self.end = 0
+        for age in range(self.count):
+            place = self.place(age)
+            memcpy(data + self.end, self.data + place.start, place.size)
+            place.start, self.end = self.end, aligned(self.end + place.size)
+        free(self.data)
+        self.data, self.capacity = data, capacity
         return 0
 
-    cdef bytes at(self, size_t place):
+    cdef Place* place(self, size_t age) noexcept nogil:
         """The oldest is at 0."""
-        assert place < self.count
-        return self.slots[(self.oldest + place) % MAX_KEPT_EXAMPLES]
+        return <Place*>self._places.data + (self.oldest + age) % MAX_KEPT_EXAMPLES
 
     def records(self):
-        return [self.at(place) for place in range(self.count)]
+        cdef size_t i
+        return [(self.data + self.place(i).start)[:self.place(i).size] for i in range(self.count)]
 
 
+cdef inline size_t aligned(size_t size) noexcept nogil:
+    return (size + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+
+
+@cython.final
 cdef class Store:
     """A ring of records for each label, within MAX_KEPT_BYTES in all."""
 
@@ -69,13 +98,18 @@ cdef class Store:
             self.quota //= 2
             for ring in self.rings:
                 (<Ring>ring).trim(MAX_KEPT_EXAMPLES, self.quota)
+                (<Ring>ring).move(0)
         return 0
 
-    cdef int add(self, size_t label, bytes record) except -1:
-        return self.ring(label).add(record, self.quota)
+    cdef int restore(self, size_t label, bytes record) except -1:
+        if <size_t>len(record) <= self.quota:
+            memcpy(self.add(label, len(record)), <char*>record, len(record))
+        return 0
 
-    cdef Ring ring(self, size_t label):
-        return <Ring>self.rings[label]
+    cdef const char* record(self, size_t label, size_t place) noexcept nogil:
+        """The oldest is at 0. It is valid until the next is added."""
+        cdef void* ring = item_of(self.rings, label)
+        return (<Ring>ring).data + (<Ring>ring).place(place).start
 
     def relabel(self, list indexes, list groups):
         """`indexes` has each old label's new index or -1, and `groups` each new one's old ones.
@@ -87,7 +121,7 @@ cdef class Store:
         for label, group in enumerate(groups):
             turns = zip_longest(*[reversed(old[k].records()) for k in group])
             for record in reversed(list(filter(None, chain.from_iterable(turns)))):
-                self.add(label, with_candidates_moved(record, indexes))
+                self.restore(label, with_candidates_moved(record, indexes))
 
     def dump(self):
         """Yields a piece for each label that has records."""
@@ -106,4 +140,4 @@ cdef class Store:
                 if label >= len(self.rings):
                     raise ValueError("a kept example's label is unknown")
                 check_record(record, len(self.rings))
-                self.add(label, record)
+                self.restore(label, record)

@@ -27,7 +27,7 @@ cdef struct Sums:
     float strength
 
 
-cdef inline void add_rows(Activity activity, size_t lane, int flags) noexcept:
+cdef inline void add_rows(Activity activity, size_t lane, int flags) noexcept nogil:
     cdef size_t i, counted = 0, last = activity.count - 1, width = activity.table.width
     cdef float* words = activity.table.words
     cdef Row* row
@@ -46,7 +46,7 @@ cdef inline void add_rows(Activity activity, size_t lane, int flags) noexcept:
     activity.counted = counted
 
 
-cdef inline void fetch_row(Row* row, size_t width) noexcept:
+cdef inline void fetch_row(Row* row, size_t width) noexcept nogil:
     cdef char* line = <char*>row + 2 * CACHE_LINE  # Finding the row fetched what comes before.
     while line < <char*>(row_cells(row) + row.capacity * width):
         prefetch(line)
@@ -56,7 +56,7 @@ cdef inline void fetch_row(Row* row, size_t width) noexcept:
         line += 4 * CACHE_LINE
 
 
-cdef inline void add_row(Sums sums, Logarithms table, Row* row, int flags) noexcept:
+cdef inline void add_row(Sums sums, Logarithms table, Row* row, int flags) noexcept nogil:
     cdef size_t step, position = 0, capacity = row.capacity
     cdef float* cells = row_cells(row)
     cdef uint16_t* labels = row_labels(row)
@@ -75,7 +75,7 @@ cdef inline void add_row(Sums sums, Logarithms table, Row* row, int flags) noexc
 
 cdef inline void add_cell(
     Sums sums, Logarithms table, float* cell, size_t label, int flags
-) noexcept:
+) noexcept nogil:
     cdef Quad weights
     cdef uint32_t count
     if flags & LANES:

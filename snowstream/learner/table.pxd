@@ -46,6 +46,9 @@ cdef class Table:
     cdef size_t end  # In units, as are the next two.
     cdef size_t allocated
     cdef size_t wasted
+    # While it is compacted, rows slide down across a gap. Both ends are 0 otherwise.
+    cdef size_t gap_start, gap_end
+    cdef size_t end_at_last_slide
     cdef uint32_t reusable[REUSED_UNITS]
     cdef Slot* slots
     cdef size_t slot_count  # A power of two.
@@ -60,15 +63,15 @@ cdef class Table:
     cdef size_t link_count
     cdef size_t open_count  # Rows that were ever open.
 
-    cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0
-    cdef size_t add_cell(self, uint32_t* address, size_t label) except 0
-    cdef void drop_row(self, uint32_t address) noexcept
-    cdef int compact(self) except -1
-    cdef int _empty_index(self, size_t slot_count) except -1
-    cdef void _index_from(self, size_t start) noexcept
-    cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0
-    cdef uint32_t _enlarge(self, uint32_t address) except 0
-    cdef void _free(self, uint32_t address) noexcept
+    cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0 nogil
+    cdef size_t add_cell(self, uint32_t* address, size_t label) except 0 nogil
+    cdef void drop_row(self, uint32_t address) noexcept nogil
+    cdef void compact(self, size_t units) noexcept nogil
+    cdef int _empty_index(self, size_t slot_count) except -1 nogil
+    cdef void _index_from(self, size_t start) noexcept nogil
+    cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0 nogil
+    cdef uint32_t _enlarge(self, uint32_t address) except 0 nogil
+    cdef void _free(self, uint32_t address) noexcept nogil
 
 
 cdef inline Row* row_at(float* words, size_t address) noexcept nogil:
@@ -91,7 +94,7 @@ cdef inline size_t row_units(Row* row, size_t width) noexcept nogil:
     return units_for(row.capacity, width, row.name_length)
 
 
-cdef inline size_t find_cell(float* words, size_t address, size_t label, size_t width) noexcept:
+cdef inline size_t find_cell(float* words, size_t address, size_t label, size_t width) noexcept nogil:
     """The address of the row's cell for the label, or 0."""
     cdef Row* row = row_at(words, address)
     cdef size_t position = row_position(row, label)
@@ -103,7 +106,7 @@ cdef inline size_t home_slot(uint64_t key, size_t slot_count) noexcept nogil:
     return ((key >> 32) * slot_count) >> 32
 
 
-cdef inline Slot* find_slot(Table table, uint64_t key) noexcept:
+cdef inline Slot* find_slot(Table table, uint64_t key) noexcept nogil:
     """The key's slot, or the empty one where it belongs."""
     cdef uint8_t tag = <uint8_t>key
     cdef Slot* slot = table.slots + home_slot(key, table.slot_count)
@@ -114,7 +117,7 @@ cdef inline Slot* find_slot(Table table, uint64_t key) noexcept:
     return slot
 
 
-cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept:
+cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept nogil:
     """The first row whose key has the same tag, or 0. It reads no row."""
     cdef uint8_t tag = <uint8_t>key
     cdef Slot* slot = table.slots + home_slot(key, table.slot_count)
@@ -125,15 +128,18 @@ cdef inline uint32_t likely_row(Table table, uint64_t key) noexcept:
     return slot.row
 
 
-cdef inline uint32_t row_from(Table table, size_t address) noexcept:
+cdef inline uint32_t row_from(Table table, size_t address) noexcept nogil:
     """The first row in use from this place in memory on, or 0."""
     prefetch(row_at(table.words, address + READ_AHEAD_UNITS))
-    while address < table.end and not row_at(table.words, address).key:
+    while True:
+        if address == table.gap_start:
+            address = table.gap_end
+        if address >= table.end or row_at(table.words, address).key:
+            return address if address < table.end else 0
         address += row_units(row_at(table.words, address), table.width)
-    return address if address < table.end else 0
 
 
-cdef inline uint32_t next_row(Table table, size_t address) noexcept:
+cdef inline uint32_t next_row(Table table, size_t address) noexcept nogil:
     """The row after this one in memory, or 0. The first row follows 0."""
     if not address:
         return row_from(table, FIRST_ROW)

@@ -8,16 +8,15 @@ from libc.string cimport memcpy, memmove, memset
 
 from snowstream.learner.settings import MAX_LABELS
 
-cdef extern from "snowstream/learner/pages.h":
+cdef extern from "snowstream/learner/pages.h" nogil:
     void* pages_take(size_t size)
     void* pages_grow(void* block, size_t size, size_t new_size)
+    void pages_discard(void* block, size_t start, size_t end)
     void pages_release(void* block, size_t size)
 
 cdef enum:
     # The index is filled this many rows at a time, so that their cache misses overlap.
     PLACED_AT_ONCE = 64
-    # Compaction moves this much at a time: one huge page, which is indexed while it is cached.
-    MOVED_UNITS = 1 << 18
     FIRST_SLOTS = 512
     FIRST_UNITS = 1024
     # Shorter rows are searched in one step anyway, so holes in them would buy nothing.
@@ -52,7 +51,7 @@ cdef class Table:
         pages_release(self.words, 8 * self.allocated)
         pages_release(self.slots, self.slot_count * sizeof(Slot))
 
-    cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0:
+    cdef uint32_t add_row(self, uint64_t key, size_t cell_count, size_t name_length) except 0 nogil:
         """A row for a new key, with room for that many cells. The caller writes the name.
 
         Raises ValueError for a key that is 0 or has a row.
@@ -69,7 +68,7 @@ cdef class Table:
         self.row_count += 1
         return address
 
-    cdef size_t add_cell(self, uint32_t* address, size_t label) except 0:
+    cdef size_t add_cell(self, uint32_t* address, size_t label) except 0 nogil:
         """A blank cell for a label that has none. The row may move, with its other cells."""
         cdef Row* row = row_at(self.words, address[0])
         if (label if row.is_dense else row.size) >= row.capacity:
@@ -78,7 +77,7 @@ cdef class Table:
         self.link_count += 1
         return put_cell(row, label, self.blank, self.width) - self.words
 
-    cdef void drop_row(self, uint32_t address) noexcept:
+    cdef void drop_row(self, uint32_t address) noexcept nogil:
         """The caller has taken it out of the index."""
         cdef Row* row = row_at(self.words, address)
         self.row_count -= 1
@@ -86,41 +85,39 @@ cdef class Table:
         self.open_count -= row.was_open
         self._free(address)
 
-    cdef int compact(self) except -1:
-        """Closes the gaps between the rows.
-
-        They go to new pages: while a snapshot's writer shares the old ones, writing to those is
-        several times slower. The old ones are given back on the way, so memory does not double.
-        """
-        cdef float* old = self.words
-        cdef size_t stop, indexed, released = 0, address = FIRST_ROW, old_end = self.end
+    cdef void compact(self, size_t units) noexcept nogil:
+        """Starts or goes on closing the gaps between the rows, over that much of the table."""
+        cdef size_t size, stop, address
         cdef Row* row
-        cdef float* fresh = <float*>allocate_pages(8 * self.allocated)
-        self._empty_index(self.slot_count)
-        self.words, self.end = fresh, FIRST_ROW
-        self.wasted = 0
-        memset(self.reusable, 0, sizeof(self.reusable))
-        while address < old_end:
-            stop, indexed = min(released + MOVED_UNITS, old_end), self.end
-            while address < stop:
-                row = row_at(old, address)
-                address += row_units(row, self.width)
-                if row.key:
-                    append_copy(self, row)
-            self._index_from(indexed)
-            if stop < old_end:
-                pages_release(row_at(old, released), 8 * MOVED_UNITS)
-                released = stop
-        pages_release(row_at(old, released), 8 * (self.allocated - released))
-        return 0
+        if not self.gap_end:
+            self.gap_start = self.gap_end = FIRST_ROW
+            memset(self.reusable, 0, sizeof(self.reusable))
+        address, stop = self.gap_end, min(self.gap_end + units, self.end)
+        while address < stop:
+            row = row_at(self.words, address)
+            prefetch(self.slots + home_slot(row.key, self.slot_count))
+            address += row_units(row, self.width)
+        while self.gap_end < stop:
+            row = row_at(self.words, self.gap_end)
+            size = row_units(row, self.width)
+            self.gap_end += size
+            if not row.key:
+                self.wasted -= size
+                continue
+            find_slot(self, row.key).row = self.gap_start
+            memmove(row_at(self.words, self.gap_start), row, 8 * size)
+            self.gap_start += size
+        if self.gap_end == self.end:
+            pages_discard(self.words, 8 * self.gap_start, 8 * self.end)
+            self.end, self.gap_start, self.gap_end = self.gap_start, 0, 0
 
-    cdef int _empty_index(self, size_t slot_count) except -1:
+    cdef int _empty_index(self, size_t slot_count) except -1 nogil:
         cdef Slot* slots = <Slot*>allocate_pages(slot_count * sizeof(Slot))
         pages_release(self.slots, self.slot_count * sizeof(Slot))
         self.slots, self.slot_count = slots, slot_count
         return 0
 
-    cdef void _index_from(self, size_t start) noexcept:
+    cdef void _index_from(self, size_t start) noexcept nogil:
         cdef uint32_t waiting[PLACED_AT_ONCE]
         cdef uint32_t address = row_from(self, start)
         cdef size_t i, count
@@ -134,7 +131,7 @@ cdef class Table:
             for i in range(count):
                 place(self, row_at(self.words, waiting[i]).key, waiting[i])
 
-    cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0:
+    cdef uint32_t _allocate(self, size_t cell_count, size_t name_length) except 0 nogil:
         cdef bint is_dense = cell_count >= MIN_DENSE_CELLS and 2 * cell_count >= self.label_count
         cdef size_t capacity = self.label_count if is_dense else cell_count
         cdef size_t position, units = units_for(capacity, self.width, name_length)
@@ -160,7 +157,7 @@ cdef class Table:
             memset(row_cells(row), 0, 4 * capacity * self.width)  # Holes are summed too.
         return address
 
-    cdef uint32_t _enlarge(self, uint32_t address) except 0:
+    cdef uint32_t _enlarge(self, uint32_t address) except 0 nogil:
         cdef size_t position, label, width = self.width
         cdef Row* old = row_at(self.words, address)
         assert old.key, "a free row cannot grow"
@@ -179,30 +176,25 @@ cdef class Table:
         self._free(address)
         return moved
 
-    cdef void _free(self, uint32_t address) noexcept:
+    cdef void _free(self, uint32_t address) noexcept nogil:
         cdef Row* row = row_at(self.words, address)
         cdef size_t units = row_units(row, self.width)
         row.key = 0
         self.wasted += units
-        if units < REUSED_UNITS:
+        if units < REUSED_UNITS and (not self.gap_end or address < self.gap_start):
             row.seen = self.reusable[units]
             self.reusable[units] = address
 
 
-cdef void* allocate_pages(size_t size) except NULL:
+cdef void* allocate_pages(size_t size) except NULL nogil:
     cdef void* block = pages_take(size)
     if not block:
-        raise MemoryError
+        with gil:
+            raise MemoryError
     return block
 
 
-cdef inline void append_copy(Table table, Row* row) noexcept:
-    cdef size_t units = row_units(row, table.width)
-    memcpy(row_at(table.words, table.end), row, 8 * units)
-    table.end += units
-
-
-cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept:
+cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept nogil:
     cdef size_t position = label if row.is_dense else row.size
     cdef float* cell = row_cells(row) + position * width
     row_labels(row)[position] = label
@@ -215,14 +207,14 @@ cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t 
     return cell
 
 
-cdef inline void place(Table table, uint64_t key, uint32_t address) noexcept:
+cdef inline void place(Table table, uint64_t key, uint32_t address) noexcept nogil:
     cdef size_t i = home_slot(key, table.slot_count)
     while table.slots[i].row:
         i = i + 1 if i + 1 < table.slot_count else 0
     table.slots[i] = Slot(address, <uint8_t>key)
 
 
-cdef inline int reserve(Table table, size_t units) except -1:
+cdef inline int reserve(Table table, size_t units) except -1 nogil:
     if units <= table.allocated:
         return 0
     if units > MAX_UNITS:
@@ -230,7 +222,8 @@ cdef inline int reserve(Table table, size_t units) except -1:
     units = min(max(units, 2 * table.allocated), MAX_UNITS)
     cdef float* words = <float*>pages_grow(table.words, 8 * table.allocated, 8 * units)
     if not words:
-        raise MemoryError
+        with gil:
+            raise MemoryError
     table.words = words
     table.allocated = units
     return 0

@@ -31,11 +31,11 @@ cdef class TagTrainer:
         The gate, and any view that keeps whole examples, take the first as the example's class.
         """
         cdef Cloud cloud = self.cloud
-        cdef size_t t, v, tag_count = len(tags), voter_count = len(cloud.voters)
+        cdef size_t t, v, tag_count = len(tags), voter_count = cloud.voters.count
         cdef float* saved = <float*>self._saved.fit(tag_count * voter_count * sizeof(float))
         cdef Voter voter
         for v in range(voter_count):
-            voter = <Voter>cloud.voters[v]
+            voter = <Voter>cloud.voters.each[v]
             for t in range(tag_count):
                 saved[t * voter_count + v] = voter.scores[<size_t>tags[t]]
                 voter.scores[<size_t>tags[t]] = ABSENT
@@ -49,10 +49,10 @@ cdef class TagTrainer:
             if lesson.is_counted:
                 cloud.labels.count_example(lesson.truth, lesson.weight)
             for v in range(voter_count):
-                self._promote(<Voter>cloud.voters[v], saved[t * voter_count + v], &lesson)
+                self._promote(<Voter>cloud.voters.each[v], saved[t * voter_count + v], &lesson)
         lesson.truth = UNTAGGED
         for v in reversed(range(voter_count)):
-            voter = <Voter>cloud.voters[v]
+            voter = <Voter>cloud.voters.each[v]
             voter.scores[UNTAGGED] = ABSENT
             if voter.has_threshold:
                 voter.learn(&lesson)

@@ -4,7 +4,7 @@ from snowstream.learner.arrays cimport Array
 from snowstream.learner.kalman cimport Kalman, Reals
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.vote cimport Vote
-from snowstream.learner.voter cimport Voter
+from snowstream.learner.voter cimport Voter, Voters
 
 
 cdef enum:
@@ -33,9 +33,9 @@ cdef class TagVote(Vote):
 
     cdef double weight(self, size_t index, size_t label) noexcept
     cdef void learn_tags(self, const float* truths, const Lesson* lesson, uint64_t learned) noexcept
-    cdef void publish(self, list voters) noexcept
-    cdef void _read(self, list voters) noexcept
-    cdef void _average_nodes(self, list voters) noexcept
+    cdef void publish(self, Voters voters) noexcept
+    cdef void _read(self, Voters voters) noexcept
+    cdef void _average_nodes(self, Voters voters) noexcept
     cdef void _update(self, size_t label, double error, double weight, bint is_after_run) noexcept
 
 

@@ -90,6 +90,7 @@ cdef class TagVote(Vote):
     each tag an offset to that weight."""
 
     def __init__(self, Labels labels, list voters, size_t seat_count, bint is_learned):
+        cdef void* each
         cdef Voter voter
         super().__init__(labels)
         self.is_learned, self.input_count = is_learned, FIRST_SEAT + seat_count
@@ -119,7 +120,7 @@ cdef class TagVote(Vote):
         self.probabilities = self.logits + size
         return 0
 
-    cdef int decide(self, list voters, Prediction prediction) except -1:
+    cdef int decide(self, Voters voters, Prediction prediction) except -1 with gil:
         cdef size_t i, k, size = self.labels.padded_count
         cdef float* offsets
         cdef Quad logit, odds
@@ -145,11 +146,12 @@ cdef class TagVote(Vote):
         self.probabilities[UNTAGGED] = 0
         return 0
 
-    cdef void _read(self, list voters) noexcept:
+    cdef void _read(self, Voters voters) noexcept:
         cdef size_t k, size = self.labels.padded_count
         cdef float* inputs = self.inputs
         cdef Reading gaps
         cdef Quad share, unit = quad_of(1 / (self.labels.total[0] + 1))
+        cdef void* each
         cdef Voter voter
         cdef bint has_rivalry = False
         memset(inputs, 0, self.input_count * size * sizeof(float))
@@ -157,21 +159,24 @@ cdef class TagVote(Vote):
             share = (quad_from_doubles(self.labels.positives + k) + quad_of(0.5)) * unit
             quad_store(inputs + CONSTANT * size + k, quad_of(1))
             quad_store(inputs + PRIOR * size + k, quad_log(share) * quad_of(GAP_SCALE))
-        for voter in voters:
+        for each in voters.each[:voters.count]:
+            voter = <Voter>each
             add_inputs(reading_of(voter), inputs + (FIRST_SEAT + voter.seat) * size, size)
             if not has_rivalry and isinstance(voter, MarginLearner):
                 has_rivalry = True
                 gaps = Reading(voter.gaps, 0, GAP_SCALE, -MAX_INPUT, 0)
                 add_inputs(gaps, inputs + RIVALRY * size, size)
 
-    cdef void _average_nodes(self, list voters) noexcept:
+    cdef void _average_nodes(self, Voters voters) noexcept:
         """SNoW's vote: the mean of the nodes' sigmoids, by their cloud confidences."""
         cdef size_t k
         cdef double yes, no, output
+        cdef void* each
         cdef Voter voter
         for k in range(self.labels.count):
             yes = no = 1e-300
-            for voter in voters:
+            for each in voters.each[:voters.count]:
+                voter = <Voter>each
                 if voter.scores[k] > ABSENT:
                     output = input_of(voter, k)
                     if is_binary(voter):
@@ -180,10 +185,12 @@ cdef class TagVote(Vote):
                     no += voter.confidence(k) / (1 + double_exp(output))
             self.logits[k] = double_log(yes) - double_log(no) if no > 1e-300 or yes > no else ABSENT
 
-    cdef void publish(self, list voters) noexcept:
+    cdef void publish(self, Voters voters) noexcept:
         """Gives each voter its weight in a class's terms, which a forest and listings read."""
+        cdef void* each
         cdef Voter voter
-        for voter in voters:
+        for each in voters.each[:voters.count]:
+            voter = <Voter>each
             weight = max(self.weights[FIRST_SEAT + voter.seat], 0.0)
             if voter.has_threshold:
                 voter.vote_weight.value = weight * THRESHOLD_SCALE

@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 
 from snowstream.learner.chance cimport chance
 from snowstream.learner.cloud cimport Cloud
+from snowstream.learner.example cimport Listed
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.tag_learning cimport TagTrainer
@@ -79,14 +80,13 @@ cdef class TagRehearsal(Rehearsal):
 
     cdef TagTrainer trainer
 
-    cdef int _relearn(self, bytes record, size_t label, double draw, Prediction scratch) except -1:
+    cdef int _relearn(self, size_t label, double draw, Prediction scratch) except -1 with gil:
         cdef Cloud cloud = self.cloud
-        self._example.unpack(record, cloud.labels, cloud.table)
-        cdef list names = self._example.candidates
-        self._example.candidates = None
+        cdef Listed listed = self._example.listed
+        self._example.listed.is_given = False
         cloud.score(self._example, -1)
         self.vote.collect(cloud.voters, scratch)
-        cdef list tags = [k for k in map(cloud.labels.indexes.get, names) if cloud.labels.competes(k)]
+        cdef list tags = [k for k in listed.labels[:listed.count] if cloud.labels.competes(k)]
         cdef Lesson lesson
         memset(&lesson, 0, sizeof(lesson))
         lesson.weight = self._example.weight
@@ -119,12 +119,9 @@ cdef class TagCore(Core):
     cdef int score_among(self, Example example, object tags) except -1:
         """These tags, and the empty list, compete even if they are no candidates."""
         cdef list candidates = example.candidates
-        if candidates:
-            example.candidates = ["", *candidates, *tags]
-        try:
-            return self._score(example, -1, self._own_prediction)
-        finally:
-            example.candidates = candidates
+        self._scored = None
+        self.cloud.labels.list_candidates(example, candidates and ["", *candidates, *tags])
+        return self._score(example, -1, self._own_prediction)
 
     cdef int teach_tags(self, Example example, object names, double weight, bint is_late) except -1:
         cdef Cloud cloud = self.cloud
@@ -177,7 +174,6 @@ cdef class TagCore(Core):
 
     cdef int rehearse(self, Example example, list tags, Lesson lesson, bint is_late) except -1:
         """The example counts for the tag whose streak it continues, or else for its commonest."""
-        cdef list candidates = example.candidates
         cdef double* streaks = self.rehearsal.runs.streaks
         cdef double* examples = self.cloud.labels.positives
         cdef size_t k
@@ -185,11 +181,8 @@ cdef class TagCore(Core):
             if streaks[k] or (not streaks[lesson.truth] and examples[k] > examples[lesson.truth]):
                 lesson.truth = k
         self.rehearsal.judge(&lesson)
-        example.candidates = [self.labels[tag] for tag in sorted(tags)]
-        try:
-            return self.rehearsal.follow(example, &lesson, is_late, self._own_prediction)
-        finally:
-            example.candidates = candidates
+        self.cloud.labels.list_candidates(example, [self.labels[tag] for tag in sorted(tags)])
+        return self.rehearsal.follow(example, &lesson, is_late, self._own_prediction)
 
 
 cdef object with_empty_list(settings):

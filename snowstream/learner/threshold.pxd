@@ -20,12 +20,12 @@ cdef class ThresholdLearner(Learner):
     cdef float lowest, highest  # Of a weight.
     cdef bint _counts_mistakes, _has_updated
 
-    cdef float storable(self, double weight) noexcept
-    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept
-    cdef void update(self, size_t label, bint is_promotion) noexcept
-    cdef float link(self, Links* links) noexcept
-    cdef float activation(self, Links* links) noexcept
-    cdef int count_everywhere(self, uint32_t times) except -1
-    cdef void follow_policy(self, size_t truth, bint has_node) noexcept
-    cdef void compare_with_threshold(self, size_t truth) noexcept
-    cdef void compare_with_rival(self, size_t truth, size_t rival) noexcept
+    cdef float storable(self, double weight) noexcept nogil
+    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept nogil
+    cdef void update(self, size_t label, bint is_promotion) noexcept nogil
+    cdef float link(self, Links* links, float activation) noexcept nogil
+    cdef float activation(self, Links* links) noexcept nogil
+    cdef int count_everywhere(self, uint32_t times) except -1 nogil
+    cdef void follow_policy(self, size_t truth, bint has_node) noexcept nogil
+    cdef void compare_with_threshold(self, size_t truth) noexcept nogil
+    cdef void compare_with_rival(self, size_t truth, size_t rival) noexcept nogil

@@ -39,17 +39,17 @@ cdef class ThresholdLearner(Learner):
         self.highest = MAX_WEIGHT
         self.initial_weight = self.storable(settings.initial_weight)
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
         return 1 / absolute_total if self.normalizes and absolute_total else 1
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         cdef size_t label, truth = lesson.truth
         cdef bint has_node = self.scores[truth] > ABSENT
         self._counts_mistakes = lesson.counts_mistakes
         if lesson.is_counted and self.has_full_links:
             self.count_everywhere(lesson.times)
         elif lesson.is_counted and has_node:
-            self.scores[truth] = self.link(&self.activity.truth)
+            self.scores[truth] = self.link(&self.activity.truth, self.scores[truth])
 
         cdef uint32_t left = min(lesson.times, MAX_REPEATS)
         while left:
@@ -61,7 +61,7 @@ cdef class ThresholdLearner(Learner):
                     self.scores[label] = self.activation(self.activity.find_links(label))
         return 0
 
-    cdef void follow_policy(self, size_t truth, bint has_node) noexcept:
+    cdef void follow_policy(self, size_t truth, bint has_node) noexcept nogil:
         cdef size_t rival
         if self.policy == ONE_VS_ALL:
             self.compare_with_threshold(truth)
@@ -72,7 +72,7 @@ cdef class ThresholdLearner(Learner):
         elif has_node and self.strongest_rivals(truth, 0, 1, &rival):
             self.compare_with_rival(truth, rival)
 
-    cdef int count_everywhere(self, uint32_t times) except -1:
+    cdef int count_everywhere(self, uint32_t times) except -1 nogil:
         cdef size_t label, i
         cdef uint32_t* counts
         cdef Links* links
@@ -82,23 +82,24 @@ cdef class ThresholdLearner(Learner):
                 counts = <uint32_t*>self.activity.table.words + self.count_word
                 for i in range(links.count):
                     counts[links.cells[i]] += min(times, UINT32_MAX - counts[links.cells[i]])
-                self.scores[label] = self.link(links)
+                self.scores[label] = self.link(links, self.scores[label])
         return 0
 
-    cdef float link(self, Links* links) noexcept:
+    cdef float link(self, Links* links, float activation) noexcept nogil:
         """Links the features that have become eligible, and returns the activation with them."""
         cdef size_t i, cell
         cdef uint32_t* weights = <uint32_t*>self.activity.table.words + self.lane
         cdef uint32_t* counts = <uint32_t*>self.activity.table.words + self.count_word
         cdef uint32_t initial = (<uint32_t*>&self.initial_weight)[0], needed = self.eligibility
-        cdef uint32_t is_due
+        cdef uint32_t is_due, any_due = 0
         for i in range(links.count):
             cell = links.cells[i]
             is_due = (weights[cell] == 0) & (counts[cell] >= needed)
             weights[cell] |= initial & -is_due
-        return self.activation(links)
+            any_due |= is_due
+        return self.activation(links) if any_due else activation
 
-    cdef float activation(self, Links* links) noexcept:
+    cdef float activation(self, Links* links) noexcept nogil:
         cdef size_t i
         cdef float total = 0
         cdef float* weights = self.activity.table.words + self.lane
@@ -106,7 +107,7 @@ cdef class ThresholdLearner(Learner):
             total += weights[links.cells[i]] * links.strengths[i]
         return total * self.factor
 
-    cdef void compare_with_threshold(self, size_t truth) noexcept:
+    cdef void compare_with_threshold(self, size_t truth) noexcept nogil:
         cdef size_t k, label
         cdef unsigned too_high
         if ABSENT < self.scores[truth] < self.promote_below:
@@ -119,13 +120,13 @@ cdef class ThresholdLearner(Learner):
                 if label != truth:
                     self.update(label, False)
 
-    cdef void compare_with_rival(self, size_t truth, size_t rival) noexcept:
+    cdef void compare_with_rival(self, size_t truth, size_t rival) noexcept nogil:
         if self.scores[rival] >= self.scores[truth]:
             self.update(rival, False)
             self.update(truth, True)
             self.scores[truth] = self.activation(&self.activity.truth)
 
-    cdef void update(self, size_t label, bint is_promotion) noexcept:
+    cdef void update(self, size_t label, bint is_promotion) noexcept nogil:
         cdef size_t i
         cdef uint32_t* cell
         cdef Links* links = self.activity.find_links(label)
@@ -138,10 +139,10 @@ cdef class ThresholdLearner(Learner):
                 if cell[self.lane] and cell[self.updates_word] != UINT32_MAX:
                     cell[self.updates_word] += 1
 
-    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept:
+    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept nogil:
         """Changes the linked weights: the one thing in which the two rules differ."""
 
-    cdef float storable(self, double weight) noexcept:
+    cdef float storable(self, double weight) noexcept nogil:
         cdef float clamped = max(<double>self.lowest, min(weight, <double>self.highest))
         return clamped if clamped else -0.0
 
@@ -157,7 +158,7 @@ cdef class Winnow(ThresholdLearner):
         self.rates = [settings.beta, settings.alpha]
         self.log_rates = [double_log(settings.beta), double_log(settings.alpha)]
 
-    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept:
+    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept nogil:
         cdef size_t i, weighted = links.weighted
         cdef double rate = self.rates[is_promotion]
         cdef float* weights = self.activity.table.words + self.lane
@@ -188,7 +189,7 @@ cdef class Perceptron(ThresholdLearner):
         super().__init__(settings, *rest)
         self.rate = settings.learning_rate
 
-    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept:
+    cdef void adjust(self, Links* links, bint is_promotion, float activation) noexcept nogil:
         cdef size_t i, cell
         cdef double squares = 0, step = self.rate if is_promotion else -self.rate
         cdef float* weights = self.activity.table.words + self.lane

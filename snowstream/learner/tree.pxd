@@ -37,8 +37,8 @@ cdef class Tree:
     cdef uint16_t* older  # For each slot, the row before it in its leaf.
     cdef Array _nodes, _older
 
-    cdef int plant(self, uint16_t* slots, size_t count) except -1
-    cdef int add_newest(self, size_t leaf) except -1
+    cdef int plant(self, uint16_t* slots, size_t count) except -1 nogil
+    cdef int add_newest(self, size_t leaf) except -1 nogil
 
 
 cdef inline bint is_leaf(Node node) noexcept nogil:

@@ -22,13 +22,13 @@ cdef class Tree:
         self.window, self.splitter = splitter.window, splitter
         self._nodes, self._older = Array(), Array()
 
-    cdef int plant(self, uint16_t* slots, size_t count) except -1:
+    cdef int plant(self, uint16_t* slots, size_t count) except -1 nogil:
         """The oldest slot comes first. As many again must follow the slots, as scratch."""
         self.node_count = self._nodes.size = self._older.size = 0
         fit(self, 1)
         return grow(self, 0, 0, slots, count, slots + count)
 
-    cdef int add_newest(self, size_t leaf) except -1:
+    cdef int add_newest(self, size_t leaf) except -1 nogil:
         """Puts the window's newest row into the leaf, which must be its own."""
         cdef uint16_t[2 * MAX_LEAF_ROWS] slots
         cdef size_t i, slot = slot_of(self.window, 0)
@@ -73,7 +73,7 @@ cdef class Tree:
             raise ValueError("a tree is malformed")
 
 
-cdef inline int fit(Tree tree, size_t new_nodes) except -1:
+cdef inline int fit(Tree tree, size_t new_nodes) except -1 nogil:
     tree.node_count += new_nodes
     tree.nodes = <Node*>tree._nodes.fit(tree.node_count * sizeof(Node))
     tree.older = <uint16_t*>tree._older.fit(row_count(tree.window) * sizeof(uint16_t))
@@ -82,7 +82,7 @@ cdef inline int fit(Tree tree, size_t new_nodes) except -1:
 
 cdef int grow(
     Tree tree, size_t at, size_t depth, uint16_t* slots, size_t count, uint16_t* scratch
-) except -1:
+) except -1 nogil:
     cdef Split split = Split(0, -1)
     if count >= MIN_SPLIT_ROWS and depth < MAX_DEPTH and not is_pure(tree.window, slots, count):
         split = tree.splitter.choose(slots, count)
@@ -98,7 +98,7 @@ cdef int grow(
     return grow(tree, first + 1, depth + 1, slots + failed, count - failed, scratch)
 
 
-cdef inline bint is_pure(Window window, const uint16_t* slots, size_t count) noexcept:
+cdef inline bint is_pure(Window window, const uint16_t* slots, size_t count) noexcept nogil:
     cdef size_t i
     for i in range(1, count):
         if window.outcomes[slots[i]].target != window.outcomes[slots[0]].target:
@@ -108,7 +108,7 @@ cdef inline bint is_pure(Window window, const uint16_t* slots, size_t count) noe
 
 cdef inline size_t partition(
     Window window, Split split, uint16_t* slots, size_t count, uint16_t* scratch
-) noexcept:
+) noexcept nogil:
     """Moves the rows that fail the test to the front, in order, and returns how many they are."""
     cdef size_t i, failed = 0, passed = 0, stride = window.stride
     cdef const float* values = window.values + split.column
@@ -127,7 +127,7 @@ cdef inline size_t partition(
 
 cdef inline void make_leaf(
     Tree tree, size_t at, size_t depth, const uint16_t* slots, size_t count
-) noexcept:
+) noexcept nogil:
     cdef size_t i, kept = min(count, <size_t>MAX_LEAF_ROWS)
     slots += count - kept
     for i in range(1, kept):

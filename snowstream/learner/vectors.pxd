@@ -1,6 +1,7 @@
 from libc.stdint cimport uint64_t
 
 from snowstream.learner.arrays cimport Array
+from snowstream.learner.example cimport Example, Field
 from snowstream.learner.labels cimport Labels
 from snowstream.learner.view cimport View
 
@@ -12,6 +13,7 @@ cdef class VectorField:
     cdef readonly uint64_t last_learned  # Core.learned when it was last learned from.
     cdef readonly list learners
     cdef Array vector  # That of the present example, padded with zeros.
+    cdef readonly bint is_present
 
 
 cdef class VectorView(View):
@@ -19,8 +21,8 @@ cdef class VectorView(View):
     cdef size_t first_seat
     cdef double first_weight
     cdef readonly list fields
-    cdef list present  # The fields that the present example has,
-    cdef list _present_voters  # and their learners.
-    cdef bint has_unknown  # It also has vectors that are not among `fields`.
+    cdef bint has_unknown  # The present example has vectors that are not among `fields`.
 
-    cdef VectorField _find(self, uint64_t key, size_t length)
+    cdef bint grow(self, Example example, uint64_t learned) except -1 nogil
+    cdef void* _find(self, const Field* given) noexcept nogil
+    cdef bint _add_unknown(self, Example example, uint64_t learned) except -1 with gil

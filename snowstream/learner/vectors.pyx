@@ -10,10 +10,11 @@ from snowstream.learner.arithmetic cimport (
 from snowstream.learner.arrays cimport Floats
 from snowstream.learner.example cimport Example, Field
 from snowstream.learner.lesson cimport Lesson
-from snowstream.learner.voter cimport MARGIN_GAP_SCALE, MAX_RIVALS, Voter
+from snowstream.learner.lists cimport item_of, length_of
+from snowstream.learner.voter cimport MARGIN_GAP_SCALE, MAX_RIVALS, MAX_VOTERS, Voter, Voters
 
 from snowstream.learner.layout import MAX_WEIGHT, MIN_VARIANCE
-from snowstream.learner.settings import DENSE_LEARNER_NAMES
+from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LEARNERS
 
 # Each takes 12 bytes for every label and item. Further ones are left out.
 MAX_VECTOR_FIELDS = 8
@@ -31,9 +32,10 @@ cdef float COSINE_SCALE = 10
 cdef float VARIANCE_FLOOR = MIN_VARIANCE
 
 assert <int>RIVALS <= <int>MAX_RIVALS
+assert MAX_LEARNERS + len(DENSE_LEARNER_NAMES) * MAX_VECTOR_FIELDS <= MAX_VOTERS
 
 
-cdef float dot(const float* a, const float* b, size_t width) noexcept:
+cdef float dot(const float* a, const float* b, size_t width) noexcept nogil:
     cdef size_t i
     cdef Quad first = quad_of(0), second = first, third = first, fourth = first
     for i in range(0, width, 16):  # STRIDE, which Cython would loop over in Python.
@@ -81,7 +83,7 @@ cdef class DenseArow(DenseLearner):
             self.variances[i] = 1
         return DenseLearner.fit_labels(self)
 
-    cdef int score(self) except -1:
+    cdef int score(self) except -1 nogil:
         cdef const float* x = <float*>self.vector.data
         cdef size_t k
         for k in range(self.label_count):
@@ -89,7 +91,7 @@ cdef class DenseArow(DenseLearner):
                 self.scores[k] = dot(self.weights + k * self.width, x, self.width)
         return 0
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         cdef const float* x = <float*>self.vector.data
         cdef size_t rivals[MAX_RIVALS]
         cdef size_t i, truth = lesson.truth
@@ -107,7 +109,7 @@ cdef class DenseArow(DenseLearner):
             self.mistakes[truth] += lesson.counts_mistakes
         return 0
 
-    cdef float uncertainty(self, const float* x, size_t label) noexcept:
+    cdef float uncertainty(self, const float* x, size_t label) noexcept nogil:
         cdef size_t i
         cdef Quad total = quad_of(0)
         cdef float* variances = self.variances + label * self.width
@@ -115,7 +117,7 @@ cdef class DenseArow(DenseLearner):
             total = total + quad_load(x + i) * quad_load(x + i) * quad_load(variances + i)
         return quad_sum(total)
 
-    cdef void step(self, const float* x, size_t label, float size, float shrink) noexcept:
+    cdef void step(self, const float* x, size_t label, float size, float shrink) noexcept nogil:
         cdef size_t i
         cdef Quad reach, variance
         cdef float* weights = self.weights + label * self.width
@@ -147,7 +149,7 @@ cdef class NearestMean(DenseLearner):
         self.scales = self._scales.hold(self.labels.count)
         return DenseLearner.fit_labels(self)
 
-    cdef int score(self) except -1:
+    cdef int score(self) except -1 nogil:
         cdef const float* x = <float*>self.vector.data
         cdef size_t k
         for k in range(self.label_count):
@@ -155,7 +157,7 @@ cdef class NearestMean(DenseLearner):
                 self.scores[k] = self.scales[k] * dot(self.totals + k * self.width, x, self.width)
         return 0
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         cdef const float* x = <float*>self.vector.data
         cdef size_t i, truth = lesson.truth
         cdef float* total = self.totals + truth * self.width
@@ -169,7 +171,7 @@ cdef class NearestMean(DenseLearner):
     def finish_merge(self, size_t label):
         self.rescale(label)
 
-    cdef void rescale(self, size_t label) noexcept:
+    cdef void rescale(self, size_t label) noexcept nogil:
         cdef float* total = self.totals + label * self.width
         cdef float length = sqrtf(dot(total, total, self.width))
         self.scales[label] = COSINE_SCALE / length if length > 1e-6 else 0
@@ -199,8 +201,6 @@ cdef class VectorView(View):
         self.first_seat = first_seat
         self.first_weight = first_weight
         self.fields = []
-        self.present = []
-        self._present_voters = []
 
     def arrays(self):
         return {
@@ -210,6 +210,10 @@ cdef class VectorView(View):
             for name, array in learner.arrays().items()
         }
 
+    @property
+    def present(self):
+        return [field for field in self.fields if field.is_present]
+
     def add(self, str path, uint64_t key, size_t length, uint64_t last_learned):
         assert len(self.fields) < MAX_VECTOR_FIELDS
         cdef VectorField field = VectorField(self, path, key, length)
@@ -217,47 +221,41 @@ cdef class VectorView(View):
         self.fields.append(field)
         self.voters = [learner for each in self.fields for learner in each.learners]
 
-    cdef VectorField _find(self, uint64_t key, size_t length):
-        cdef VectorField field
-        for field in self.fields:
-            if field.key == key and field.length == length:
-                return field
-        return None
+    cdef void* _find(self, const Field* given) noexcept nogil:
+        """Its VectorField, or NULL."""
+        cdef size_t i
+        for i in range(length_of(self.fields)):
+            if takes(<VectorField>item_of(self.fields, i), given):
+                return item_of(self.fields, i)
+        return NULL
 
-    cdef list look_up(self, Example example):
-        cdef size_t f
-        cdef Field* given
-        cdef VectorField field
-        if self.present:
-            self.present.clear()
-            self._present_voters.clear()
+    cdef int look_up(self, Example example, Voters present) except -1 nogil:
+        cdef size_t i
+        cdef void* field
+        for i in range(length_of(self.fields)):
+            (<VectorField>item_of(self.fields, i)).is_present = False
         self.has_unknown = False
-        for f in range(example.field_count):
-            given = example.fields + f
-            if not given.vector_length:
-                continue
-            field = self._find(given.key, given.vector_length)
-            if field is None:
-                self.has_unknown = True
-                continue
-            memcpy(field.vector.data, example.vectors + given.vector_start, 4 * field.length)
-            self.present.append(field)
-            self._present_voters.extend(field.learners)
-        return self._present_voters
+        for i in range(example.field_count):
+            if example.fields[i].vector_length:
+                field = self._find(example.fields + i)
+                self.has_unknown |= field == NULL
+                if field:
+                    fill(<VectorField>field, example.vectors + example.fields[i].vector_start)
+                    present.add((<VectorField>field).learners)
+        return 0
 
-    cdef bint grow(self, Example example, uint64_t learned) except -1:
+    cdef bint grow(self, Example example, uint64_t learned) except -1 nogil:
+        return self.has_unknown and self._add_unknown(example, learned)
+
+    cdef bint _add_unknown(self, Example example, uint64_t learned) except -1 with gil:
         """Makes learners for the example's new vectors, where there is room. True if any."""
         cdef size_t f
         cdef Field* given
-        cdef VectorField field
         cdef bint has_grown = False
-        if not self.has_unknown:
-            return False
-        for field in self.present:
-            field.last_learned = learned
+        self.observe(example, NULL, learned)
         for f in range(example.field_count):
             given = example.fields + f
-            if not given.vector_length or self._find(given.key, given.vector_length) is not None:
+            if not given.vector_length or self._find(given):
                 continue
             if len(self.fields) == MAX_VECTOR_FIELDS:
                 self.fields = [
@@ -269,7 +267,18 @@ cdef class VectorView(View):
                 has_grown = True
         return has_grown
 
-    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
-        for field in self.present:
-            (<VectorField>field).last_learned = learned
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1 nogil:
+        cdef size_t i
+        for i in range(length_of(self.fields)):
+            if (<VectorField>item_of(self.fields, i)).is_present:
+                (<VectorField>item_of(self.fields, i)).last_learned = learned
         return 0
+
+
+cdef inline bint takes(VectorField field, const Field* given) noexcept nogil:
+    return field.key == given.key and field.length == given.vector_length
+
+
+cdef inline void fill(VectorField field, const float* vector) noexcept nogil:
+    memcpy(field.vector.data, vector, field.length * sizeof(float))
+    field.is_present = True

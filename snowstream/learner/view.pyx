@@ -29,14 +29,10 @@ cdef class View:
             voter.fit_labels()
         return 0
 
-    cdef list look_up(self, Example example):
-        """Prepares the voters' input, and returns those that have any. Nothing learned changes."""
+    cdef int look_up(self, Example example, Voters present) except -1 nogil:
+        """Prepares the voters' input, and adds those that have any. Nothing learned changes."""
         raise NotImplementedError
 
-    cdef bint grow(self, Example example, uint64_t learned) except -1:
-        """Adds any voters that the example needs. True if it did: it must then be scored again."""
-        return False
-
-    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1:
+    cdef int observe(self, Example example, const Lesson* lesson, uint64_t learned) except -1 nogil:
         """Updates what the voters share, before they learn the example last looked up."""
         raise NotImplementedError

@@ -4,6 +4,7 @@ from snowstream.learner.arithmetic cimport lowest_bit, quad_at_least, quad_load,
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.labels cimport Labels
 from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.voter cimport Voters
 
 
 cdef enum:
@@ -40,35 +41,35 @@ cdef class Prediction:
     cdef float* raw_shares
     cdef double raw_confidence
     cdef float sharpness
-    cdef list _voters  # Those whose gaps it was made from, until the network next scores.
+    cdef void* _voters  # The Voters whose gaps it was made from, until the network next scores.
     cdef Array _memory
 
     # Writes up to `count` labels, best first, and returns how many.
-    cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept
+    cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept nogil
     cpdef list top(self, Py_ssize_t count)
     cpdef list learner_picks(self)
-    cdef void summarise(self, Guess* guess) noexcept
-    cdef int _clear(self, Labels labels) except -1
+    cdef void summarise(self, Guess* guess) noexcept nogil
+    cdef int _clear(self, Labels labels) except -1 nogil
 
 
 cdef class Vote:
     cdef Labels labels
 
-    cdef int collect(self, list voters, Prediction prediction) except -1
-    cdef int decide(self, list voters, Prediction prediction) except -1
+    cdef int collect(self, Voters voters, Prediction prediction) except -1 nogil
+    cdef int decide(self, Voters voters, Prediction prediction) except -1 nogil
     cdef int fit_labels(self) except -1
     cdef int learn(
-        self, list voters, Prediction prediction, const Guess* served, const Lesson* lesson
-    ) except -1
+        self, Voters voters, Prediction prediction, const Guess* served, const Lesson* lesson
+    ) except -1 nogil
 
 
-cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept:
+cdef inline bint beats(Prediction prediction, size_t label, size_t other) noexcept nogil:
     if prediction.shares[label] != prediction.shares[other]:
         return prediction.shares[label] > prediction.shares[other]
     return prediction.tiebreaks[label] > prediction.tiebreaks[other]
 
 
-cdef inline size_t first_reaching(const float* values, float level) noexcept:
+cdef inline size_t first_reaching(const float* values, float level) noexcept nogil:
     """One of the values must reach the level."""
     cdef size_t k = 0
     cdef unsigned reaching = quad_at_least(quad_load(values), quad_of(level))

@@ -26,7 +26,7 @@ cdef class Prediction:
         self.seat_count = seat_count
         self._memory = Array()
 
-    cdef int _clear(self, Labels labels) except -1:
+    cdef int _clear(self, Labels labels) except -1 nogil:
         cdef size_t size = labels.padded_count
         self.shares = <float*>self._memory.fit(3 * size * sizeof(float))
         self.tiebreaks = self.shares + size
@@ -36,11 +36,11 @@ cdef class Prediction:
         memset(self.picks, 0xFF, sizeof(self.picks))
         return 0
 
-    cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept:
+    cdef size_t rank(self, size_t count, int* labels, double* probabilities) noexcept nogil:
         cdef size_t label, place, found = 0
-        cdef float floor = 0
         if self.best < 0 or not count:
             return 0
+        cdef float floor = reached_by_four(self.shares, self.label_count) if count <= 4 else 0
         for label in range(self.label_count):
             if self.shares[label] < floor or self.tiebreaks[label] <= ABSENT:
                 continue
@@ -67,7 +67,7 @@ cdef class Prediction:
         cdef size_t found = self.rank(wanted, labels, probabilities)
         return [(labels[place], probabilities[place]) for place in range(found)]
 
-    cdef void summarise(self, Guess* guess) noexcept:
+    cdef void summarise(self, Guess* guess) noexcept nogil:
         cdef int[GUESSED_LABELS] labels
         cdef double[GUESSED_LABELS] probabilities
         cdef size_t i, count = self.rank(GUESSED_LABELS, labels, probabilities)
@@ -81,7 +81,7 @@ cdef class Prediction:
         guess.raw_confidence = guess.sharpness = 0
         if count > 1 and self.raw_confidence:
             guess.raw_confidence, guess.sharpness = self.raw_confidence, self.sharpness
-            find_leads(self._voters, guess)
+            find_leads(<Voters>self._voters, guess)
 
     def guess(self):
         cdef Guess guess
@@ -109,21 +109,16 @@ cdef class Vote:
         """The same for what a network of version 1 lacks. They are all 0 at first."""
         return {}
 
-    cdef int collect(self, list voters, Prediction prediction) except -1:
+    cdef int collect(self, Voters voters, Prediction prediction) except -1 nogil:
         """Masks the scores of labels that do not compete, and finds picks and gaps."""
-        cdef Voter voter
-        cdef float top
+        cdef size_t i
         prediction._clear(self.labels)
-        prediction._voters = voters
-        for i in range(len(voters)):
-            voter = <Voter>voters[i]
-            top = apply_mask(voter, self.labels)
-            if top > ABSENT and prediction.picks[voter.seat] < 0:
-                prediction.picks[voter.seat] = first_reaching(voter.scores, top)
-            find_gaps(voter, top)
+        prediction._voters = <void*>voters
+        for i in range(voters.count):
+            collect_from(<Voter>voters.each[i], self.labels, prediction.picks)
         return 0
 
-    cdef int decide(self, list voters, Prediction prediction) except -1:
+    cdef int decide(self, Voters voters, Prediction prediction) except -1 nogil:
         raise NotImplementedError
 
     cdef int fit_labels(self) except -1:
@@ -131,24 +126,43 @@ cdef class Vote:
         return 0
 
     cdef int learn(
-        self, list voters, Prediction prediction, const Guess* served, const Lesson* lesson
-    ) except -1:
+        self, Voters voters, Prediction prediction, const Guess* served, const Lesson* lesson
+    ) except -1 nogil:
         """Learns from the guess that was served, or else from the last prediction. The true label
         may not have competed in either."""
         return 0
 
 
-cdef inline void find_leads(list voters, Guess* guess) noexcept:
+cdef inline float reached_by_four(const float* shares, size_t count) noexcept nogil:
+    """A share that four labels have at least, or 0. It spares a ranking most of them."""
+    cdef size_t k
+    cdef Quad best = quad_of(0)
+    for k in range(0, count & ~(<size_t>3), 4):
+        best = quad_max(best, quad_load(shares + k))
+    return -quad_largest(quad_of(0) - best)
+
+
+cdef inline void find_leads(Voters voters, Guess* guess) noexcept nogil:
     """A dense learner's is that for the first vector, as its pick is."""
+    cdef size_t i
+    cdef void* voter
     cdef float* gaps
     cdef float lead
-    for voter in reversed(voters):
+    for i in reversed(range(voters.count)):
+        voter = voters.each[i]
         gaps = (<Voter>voter).gaps
         lead = gaps[guess.labels[0]] - gaps[guess.labels[1]]
         guess.leads[(<Voter>voter).seat] = <int8_t>lrintf(lead * <int>LEAD_STEPS)
 
 
-cdef inline float apply_mask(Voter voter, Labels labels) noexcept:
+cdef inline void collect_from(Voter voter, Labels labels, int* picks) noexcept nogil:
+    cdef float top = apply_mask(voter, labels)
+    if top > ABSENT and picks[voter.seat] < 0:
+        picks[voter.seat] = first_reaching(voter.scores, top)
+    find_gaps(voter, top)
+
+
+cdef inline float apply_mask(Voter voter, Labels labels) noexcept nogil:
     """Sets the scores of masked labels to ABSENT, and returns the best that is left."""
     cdef size_t k
     cdef float* scores = voter.scores
@@ -161,7 +175,7 @@ cdef inline float apply_mask(Voter voter, Labels labels) noexcept:
     return quad_largest(best)
 
 
-cdef inline void find_gaps(Voter voter, float top) noexcept:
+cdef inline void find_gaps(Voter voter, float top) noexcept nogil:
     cdef size_t k
     cdef float* scores = voter.scores
     cdef float* gaps = voter.gaps

@@ -1,11 +1,15 @@
+cimport cython
+
 from snowstream.learner.activity cimport Activity
 from snowstream.learner.arrays cimport Array, Counts
 from snowstream.learner.labels cimport Labels
 from snowstream.learner.lesson cimport Lesson
+from snowstream.learner.lists cimport item_of, length_of
 
 
 cdef enum:
     MAX_RIVALS = 16
+    MAX_VOTERS = 32
     # Learners that aim at a lead of 1 have smaller gaps than the others, by about this factor.
     MARGIN_GAP_SCALE = 3
 
@@ -35,12 +39,12 @@ cdef class Voter:
     cdef Array _mask, _scores, _gaps
 
     cdef int fit_labels(self) except -1
-    cdef int score(self) except -1
-    cdef int learn(self, const Lesson* lesson) except -1
-    cdef double confidence(self, size_t label) noexcept
+    cdef int score(self) except -1 nogil
+    cdef int learn(self, const Lesson* lesson) except -1 nogil
+    cdef double confidence(self, size_t label) noexcept nogil
     cdef size_t strongest_rivals(
         self, size_t truth, float lead, size_t wanted, size_t* rivals
-    ) noexcept
+    ) noexcept nogil
 
 
 cdef class Learner(Voter):
@@ -49,7 +53,19 @@ cdef class Learner(Voter):
     cdef size_t count_word
     cdef float factor  # The scale of the present example.
 
-    cdef void score_nodes(self) noexcept
-    cdef double weight(self, float* cell, size_t label) noexcept
-    cdef double part(self, size_t feature, size_t label) noexcept
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept
+    cdef void score_nodes(self) noexcept nogil
+    cdef double weight(self, float* cell, size_t label) noexcept nogil
+    cdef double part(self, size_t feature, size_t label) noexcept nogil
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil
+
+
+@cython.final
+cdef class Voters:
+    cdef size_t count
+    cdef void* each[MAX_VOTERS]  # Their views own them.
+
+    cdef inline void add(self, list voters) noexcept nogil:
+        cdef size_t i
+        for i in range(length_of(voters)):
+            self.each[self.count + i] = item_of(voters, i)
+        self.count += length_of(voters)

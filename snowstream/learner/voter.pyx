@@ -1,6 +1,8 @@
 # cython: cdivision=True
 """What all voters share: a node for each label, a score for each node, and a vote weight."""
 
+cimport cython
+
 from snowstream.learner.arithmetic cimport (
     ABSENT, UNBOUNDED, Quad, float_max, lowest_bit, quad_at_least, quad_column, quad_load, quad_of,
     quad_store,
@@ -54,21 +56,21 @@ cdef class Voter:
         self.label_count = self.labels.count
         return 0
 
-    cdef int score(self) except -1:
+    cdef int score(self) except -1 nogil:
         """Fills `scores` for the example that its view looked up last. Nothing learned changes."""
         raise NotImplementedError
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         """Learns the example that it scored last, which its view has observed."""
         raise NotImplementedError
 
-    cdef double confidence(self, size_t label) noexcept:
+    cdef double confidence(self, size_t label) noexcept nogil:
         """The node's cloud confidence: the SNoW manual's recurrence, in closed form."""
         return 101.0 * 102.0 / ((101 + self.mistakes[label]) * (102 + self.mistakes[label]))
 
     cdef size_t strongest_rivals(
         self, size_t truth, float lead, size_t wanted, size_t* rivals
-    ) noexcept:
+    ) noexcept nogil:
         """Finds up to that many, strongest first, and returns how many. Ties go to the earlier.
 
         It passes over those that the true label clearly leads by more than `lead`.
@@ -108,14 +110,14 @@ cdef class Learner(Voter):
         self.lane = offsets.lane
         self.count_word = offsets.counter
 
-    cdef int score(self) except -1:
+    cdef int score(self) except -1 nogil:
         self.factor = self.scale(
             self.activity.count, self.activity.absolute_total, self.activity.square_total
         )
         self.score_nodes()
         return 0
 
-    cdef void score_nodes(self) noexcept:
+    cdef void score_nodes(self) noexcept nogil:
         cdef size_t k
         cdef float* scores = self.scores
         cdef float* sums = lane_sums(self.activity, self.lane)
@@ -123,23 +125,32 @@ cdef class Learner(Voter):
         for k in range(0, self.label_count, 4):
             quad_store(scores + k, quad_column(sums + 4 * k) * scale)
 
-    cdef int learn(self, const Lesson* lesson) except -1:
+    cdef int learn(self, const Lesson* lesson) except -1 nogil:
         """A rule that only reads counts has nothing to do: its view has counted the links."""
         return 0
 
-    cdef double weight(self, float* cell, size_t label) noexcept:
+    cdef double weight(self, float* cell, size_t label) noexcept nogil:
         """What a link adds for each unit of strength, beyond what a missing one does."""
         return cell[self.lane]
 
-    cdef double part(self, size_t feature, size_t label) noexcept:
+    cdef double part(self, size_t feature, size_t label) noexcept nogil:
         """What one of the active features adds to the label's score."""
-        cdef Activity activity = self.activity
-        cdef float* words = activity.table.words
-        cdef size_t cell = find_cell(words, activity.rows[feature], label, activity.table.width)
+        cdef float* words = self.activity.table.words
+        cdef size_t row = self.activity.rows[feature]
+        cdef size_t cell = find_cell(words, row, label, self.activity.table.width)
         if not cell:
             return 0
-        return self.weight(words + cell, label) * activity.strengths[feature] * self.factor
+        return self.weight(words + cell, label) * self.activity.strengths[feature] * self.factor
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept:
+    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
         """What the sum of weights is multiplied by, for that many features and such strengths."""
         return 1
+
+
+@cython.final
+cdef class Voters:
+    """Those that vote on the present example, in the order of their views."""
+
+    def __iter__(self):
+        cdef size_t i
+        return iter([<Voter>self.each[i] for i in range(self.count)])

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
 from snowstream.learner.arrays cimport Array, Floats
-from snowstream.learner.example cimport Example, Field
+from snowstream.learner.example cimport Example, Feature, Field
 from snowstream.learner.gate cimport Decision
 
 cdef enum:
@@ -59,27 +59,29 @@ cdef class Window:
     cdef Floats _values, _outcomes
 
     # The present example.
-    cdef Example example
+    cdef const Field* fields
+    cdef const Feature* features
+    cdef const char* text
     cdef Cell* cells
     cdef size_t cell_count
     cdef float row[256]  # Any byte may index it.
     cdef Array _cells
 
-    cdef int read(self, Example example) except -1
-    cdef bint admit_columns(self, const Decision* decisions) except -1
-    cdef int append(self, Outcome outcome) except -1
+    cdef int read(self, Example example) except -1 nogil
+    cdef bint admit_columns(self, const Decision* decisions) except -1 nogil
+    cdef int append(self, Outcome outcome) except -1 nogil
 
 
-cdef inline size_t row_count(Window window) noexcept:
+cdef inline size_t row_count(Window window) noexcept nogil:
     return min(window.extent.added, <uint64_t>RING_ROWS)
 
 
-cdef inline size_t slot_of(Window window, size_t age) noexcept:
+cdef inline size_t slot_of(Window window, size_t age) noexcept nogil:
     """The newest row has the age 0."""
     return (window.extent.added - 1 - age) & (RING_ROWS - 1)
 
 
-cdef inline size_t age_of(Window window, size_t slot) noexcept:
+cdef inline size_t age_of(Window window, size_t slot) noexcept nogil:
     return (window.extent.added - 1 - slot) & (RING_ROWS - 1)
 
 

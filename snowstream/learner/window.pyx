@@ -6,7 +6,6 @@ from libc.math cimport isnan
 from libc.string cimport memcpy, memmove, memset
 
 from snowstream.learner.arithmetic cimport ABSENT, UNBOUNDED
-from snowstream.learner.example cimport Feature
 
 import json
 
@@ -30,16 +29,17 @@ cdef class Window:
         self._cells, self.paths = Array(), []
         index_columns(self)
 
-    cdef int read(self, Example example) except -1:
+    cdef int read(self, Example example) except -1 nogil:
         """Fills `cells` and `row`. Returns how many columns have a value."""
         cdef size_t f
         self.cells = <Cell*>self._cells.fit(2 * <size_t>example.field_count * sizeof(Cell))
-        self.example, self.cell_count = example, 0
+        self.fields, self.features, self.text = example.fields, example.features, example.text
+        self.cell_count = 0
         for f in range(example.field_count):
             read_field(self, example, f)
         return fill_row(self)
 
-    cdef bint admit_columns(self, const Decision* decisions) except -1:
+    cdef bint admit_columns(self, const Decision* decisions) except -1 nogil:
         """Gives the present example's new fields columns. True if that has changed `row`."""
         cdef size_t i
         cdef bint has_changed = False
@@ -57,7 +57,7 @@ cdef class Window:
             fill_row(self)
         return has_changed
 
-    cdef int append(self, Outcome outcome) except -1:
+    cdef int append(self, Outcome outcome) except -1 nogil:
         """Adds the present example, over the oldest once the ring is full."""
         self.extent.added += 1
         fit_rows(self)
@@ -94,7 +94,7 @@ cdef class Window:
                 raise ValueError("a row of the forest's window has a negative weight")
 
 
-cdef inline void read_field(Window window, Example example, size_t f) noexcept:
+cdef inline void read_field(Window window, Example example, size_t f) noexcept nogil:
     """A category is a field's one whole value, `=token`; a time has a weekday and an hour."""
     cdef Field* field = example.fields + f
     cdef size_t first = field.first_feature, last = first + field.feature_count - 1
@@ -115,21 +115,21 @@ cdef inline void read_field(Window window, Example example, size_t f) noexcept:
             add_cell(window, field, f, last, HOUR, 10 * (token[1] - c'0') + token[2] - c'0')
 
 
-cdef inline float code_of(const Feature* feature) noexcept:
+cdef inline float code_of(const Feature* feature) noexcept nogil:
     """As many bits of its key as a float holds exactly."""
     return feature.key >> 40
 
 
 cdef inline void add_cell(
     Window window, const Field* field, size_t f, size_t feature, Kind kind, float value
-) noexcept:
+) noexcept nogil:
     # The second readings of a field have its key plus a few, so the kind goes above those bits.
     cdef uint64_t key = field.key ^ (<uint64_t>kind << 5)
     window.cells[window.cell_count] = Cell(key, value, kind, f, feature, -1)
     window.cell_count += 1
 
 
-cdef inline int fill_row(Window window) noexcept:
+cdef inline int fill_row(Window window) noexcept nogil:
     cdef size_t i, present = 0
     cdef Cell* cell
     for i in range(window.stride):
@@ -143,7 +143,7 @@ cdef inline int fill_row(Window window) noexcept:
     return present
 
 
-cdef inline size_t index_slot(Window window, uint64_t key) noexcept:
+cdef inline size_t index_slot(Window window, uint64_t key) noexcept nogil:
     """Where the key is, or would go."""
     cdef size_t slot = key & (INDEX_SLOTS - 1)
     while window.index[slot] >= 0 and window.columns[window.index[slot]].key != key:
@@ -151,11 +151,11 @@ cdef inline size_t index_slot(Window window, uint64_t key) noexcept:
     return slot
 
 
-cdef inline int find_column(Window window, uint64_t key) noexcept:
+cdef inline int find_column(Window window, uint64_t key) noexcept nogil:
     return window.index[index_slot(window, key)]
 
 
-cdef void index_columns(Window window) noexcept:
+cdef void index_columns(Window window) noexcept nogil:
     cdef size_t column
     memset(window.index, 0xFF, sizeof(window.index))
     for column in range(window.extent.column_count):
@@ -163,24 +163,29 @@ cdef void index_columns(Window window) noexcept:
         window.reaches[column] = 0 if window.columns[column].kind == CATEGORY else 4 * UNBOUNDED
 
 
-cdef bint add_column(Window window, const Cell* cell) except -1:
+cdef bint add_column(Window window, const Cell* cell) except -1 nogil:
     """False if there is no room."""
     cdef Py_ssize_t column = window.extent.column_count
     if column < MAX_COLUMNS:
         window.extent.column_count += 1
-        window.paths.append(None)
         widen(window, stride_for(column + 1))
-    elif (column := take_over(window)) < 0:
+    else:
+        column = take_over(window)
+    if column < 0:
         return False
     window.columns[column] = Column(cell.key, window.extent.added + 1, cell.kind, True)
-    cdef Field* field = window.example.fields + cell.field
-    path = (window.example.text + field.path_start)[:field.path_length]
-    window.paths[column] = path.decode("utf-8", "replace")
+    name_column(window, column, window.fields + cell.field)
     index_columns(window)
     return True
 
 
-cdef Py_ssize_t take_over(Window window) noexcept:
+cdef int name_column(Window window, Py_ssize_t column, const Field* field) except -1 with gil:
+    path = (window.text + field.path_start)[:field.path_length]
+    window.paths[column : column + 1] = [path.decode("utf-8", "replace")]
+    return 0
+
+
+cdef Py_ssize_t take_over(Window window) noexcept nogil:
     """Empties the stalest column, if any is stale. Trees that test it are soon planted anew."""
     cdef size_t slot, column, stalest = 0
     cdef uint64_t now = window.extent.added
@@ -197,11 +202,11 @@ cdef Py_ssize_t take_over(Window window) noexcept:
     return stalest
 
 
-cdef inline size_t stride_for(size_t column_count) noexcept:
+cdef inline size_t stride_for(size_t column_count) noexcept nogil:
     return (column_count + 3) & ~(<size_t>3)
 
 
-cdef int widen(Window window, size_t stride) except -1:
+cdef int widen(Window window, size_t stride) except -1 nogil:
     cdef size_t slot, column, old = window.stride
     if stride == old:
         return 0
@@ -214,7 +219,7 @@ cdef int widen(Window window, size_t stride) except -1:
     return 0
 
 
-cdef inline int fit_rows(Window window) except -1:
+cdef inline int fit_rows(Window window) except -1 nogil:
     window.values = window._values.hold(row_count(window) * window.stride)
     window.outcomes = <Outcome*>window._outcomes.hold(2 * row_count(window))
     return 0

@@ -8,7 +8,7 @@ from libc.math cimport NAN, fabs, floor, isnan
 from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
 
 from snowstream.learner.example cimport Field
-from snowstream.learner.hashing cimport BIAS_KEY, hash_strengths
+from snowstream.learner.hashing cimport BIAS_KEY, hash_strengths, load_little_endian
 from snowstream.messages.features cimport end_of_key, least_name, text_style
 from snowstream.messages.numeric cimport add_bins, written_number
 from snowstream.messages.rules cimport BY_TYPE
@@ -94,10 +94,22 @@ cdef inline bint _has_several_words(const Node* string) noexcept nogil:
     """It has a space, a line break or a character of three bytes, as scripts without spaces do."""
     cdef const uint8_t* text = <const uint8_t*>string.text
     cdef size_t i
-    for i in range(string.length):
-        if not c' ' < text[i] < 0xE0 and (text[i] >= 0xE0 or text[i] == c' ' or text[i] == c'\n'):
-            return True
-    return False
+    cdef uint64_t found = 0
+    if string.length < 8:
+        for i in range(string.length):
+            found |= (text[i] >= 0xE0) | (text[i] == c' ') | (text[i] == c'\n')
+        return found != 0
+    for i in range(0, string.length, 8):  # The last eight may overlap those before.
+        found |= _breaks_in(load_little_endian(string.text + min(i, <size_t>string.length - 8)))
+    return found != 0
+
+
+cdef inline uint64_t _breaks_in(uint64_t word) noexcept nogil:
+    """Not 0 if any of these eight bytes is such a one."""
+    cdef uint64_t ones = 0x0101010101010101ULL
+    cdef uint64_t spaces = word ^ ones * c' ', breaks = word ^ ones * c'\n'
+    cdef uint64_t zeros = (spaces - ones) & ~spaces | (breaks - ones) & ~breaks
+    return (zeros | word & word << 1 & word << 2) & ones << 7
 
 
 cdef int _add_field(

@@ -32,14 +32,14 @@ cdef class PredictionWriter:
         self.details = Details(settings) if settings.has_details else None
         self.header_names, self.max_bytes = frozenset(settings.headers), max_bytes
 
-    cdef Encoder begin(self, Message message, size_t answer_keys):
+    cdef Encoder begin(self, bytes id, bint is_json, size_t answer_keys):
         """The caller then writes so many keys with their values."""
         cdef Encoder out = self.encoder
-        out.start(message.is_json if self.follows_input else self.is_json)
+        out.start(is_json if self.follows_input else self.is_json)
         out.open_map(4 + answer_keys)
         out.key("id")
-        if message.has_id:
-            out.text(message.text + message.id_start, message.id_length)
+        if id is not None:
+            out.text(id, len(id))
         else:
             out.null()
         return out

@@ -9,6 +9,10 @@ from snowstream.model.head cimport Head
 @cython.final
 cdef class ClassHead(Head):
     cdef readonly Core core
+    # The core's. Going through it would take its memory from the cache of the thread that learns.
+    cdef list names
+    cdef dict indexes
+    cdef size_t seat_count
     cdef readonly Prediction prediction  # The latest.
     cdef Prediction nothing
     cdef Guess latest, waited

@@ -25,6 +25,7 @@ cdef class ClassHead(Head):
         super().__init__(name, "class", core, Scoreboard(core.learner_names))
         cdef size_t seat_count = len(core.learner_names)
         self.core, self.answer_keys = core, 3
+        self.names, self.indexes, self.seat_count = core.labels, core.cloud.labels.indexes, seat_count
         self.guess, self.served = &self.latest, &self.waited
         self.guess_size = sizeof(Guess) - sizeof(uint16_t) * (MAX_SEATS - seat_count)
         self.prediction = self.nothing = Prediction(seat_count)
@@ -36,17 +37,17 @@ cdef class ClassHead(Head):
 
     cdef int predict(self, Example example) except -1:
         self.prediction = self.core.predict(example)
-        if self.core.labels_learned < 2:  # With one label, every example would have it for sure.
+        if not self.core.has_opinion():
             self.prediction = self.nothing
         self.prediction.summarise(&self.latest)
         return 0
 
     cpdef Decision decision(self) except *:
-        return self.rule.decide(self.prediction, self.core.labels)
+        return self.rule.decide(self.prediction, self.names)
 
     cpdef object answer(self):
         cdef Py_ssize_t label = self.decision().label
-        return None if label < 0 else self.core.labels[label]
+        return None if label < 0 else self.names[label]
 
     def reasons(self, reader, count):
         """A prediction that is withheld has the reasons of the likeliest label."""
@@ -66,7 +67,7 @@ cdef class ClassHead(Head):
         cdef Decision decision = self.decision()
         out.key("prediction")
         if decision.label >= 0:
-            out.string(self.core.labels[decision.label])
+            out.string(self.names[decision.label])
         else:
             out.null()
         out.key("confidence")
@@ -77,7 +78,7 @@ cdef class ClassHead(Head):
         out.key("top")
         out.open_list(count)
         for place in range(count):
-            write_ranked(out, self.core.labels[indexes[place]], confidences[place])
+            write_ranked(out, self.names[indexes[place]], confidences[place])
         return out.close_list()
 
     cdef int write_truth(self, Encoder out, truth) except -1:
@@ -90,21 +91,21 @@ cdef class ClassHead(Head):
             self.core.check_label(label)
         except Rejected:
             stale = self.core.stale_labels()
-            if not stale or len(self.core.labels) - len(stale) >= self.core.settings.max_labels:
+            if not stale or len(self.names) - len(stale) >= self.core.settings.max_labels:
                 raise
             return self.relabel(dict.fromkeys(stale))
         return None
 
     cdef int score(self, const void* kept, label, int64_t time) except -1:
         cdef const Guess* guess = <const Guess*>kept
-        cdef Py_ssize_t truth = self.core.find_label(label)
-        best = None if guess.labels[0] == NO_LABEL else self.core.labels[guess.labels[0]]
+        cdef Py_ssize_t truth = self.indexes.get(label, -1)
+        best = None if guess.labels[0] == NO_LABEL else self.names[guess.labels[0]]
         self.scoreboard.score(label, best, guess.confidence, time)
-        self.scoreboard.score_learners(guess.picks, len(self.core.learner_names), truth)
+        self.scoreboard.score_learners(guess.picks, self.seat_count, truth)
         cdef size_t rank, index
         for rank in range(GUESSED_LABELS):
             index = guess.labels[rank]
-            self.guessed_labels[rank] = None if index == NO_LABEL else self.core.labels[index]
+            self.guessed_labels[rank] = None if index == NO_LABEL else self.names[index]
             self.guessed_probabilities[rank] = guess.probabilities[rank]
         self.guessed_probabilities[0] = guess.confidence  # The same, but finer near 1.
         if guess.labels[0] != NO_LABEL:  # Where nothing was predicted, nothing was ranked.
@@ -115,8 +116,8 @@ cdef class ClassHead(Head):
         cdef str answer = self.counted_answer
         cdef Py_ssize_t index
         if memcmp(guess, &self.counted, sizeof(Guess) - sizeof(guess.picks)):  # The label is late.
-            index = self.rule.decide_guess(guess, self.core.labels).label
-            answer = None if index < 0 else self.core.labels[index]
+            index = self.rule.decide_guess(guess, self.names).label
+            answer = None if index < 0 else self.names[index]
         if answer in self.rule.thresholds:
             self.answered[answer] += 1
             self.answered_right[answer] += answer == label
@@ -133,7 +134,7 @@ cdef class ClassHead(Head):
 
     cdef int check_guess(self, const void* kept) except -1:
         cdef const Guess* guess = <const Guess*>kept
-        cdef size_t i, label_count = len(self.core.labels)
+        cdef size_t i, label_count = len(self.names)
         for i in range(GUESSED_LABELS):
             if label_count <= guess.labels[i] != NO_LABEL or not 0 <= guess.probabilities[i] <= 1:
                 raise ValueError("a waiting example's prediction is out of range")
@@ -143,7 +144,7 @@ cdef class ClassHead(Head):
         cdef const Guess* guess = <const Guess*>kept
         cdef size_t i
         cdef set indexes = {guess.labels[i] for i in range(GUESSED_LABELS)}
-        for i in range(len(self.core.learner_names)):
+        for i in range(self.seat_count):
             indexes.add(guess.picks[i])
         indexes.discard(NO_LABEL)
         return indexes
@@ -153,7 +154,7 @@ cdef class ClassHead(Head):
         cdef size_t i
         for i in range(GUESSED_LABELS):
             guess.labels[i] = renumbered(guess.labels[i], new_indexes)
-        for i in range(len(self.core.learner_names)):
+        for i in range(self.seat_count):
             guess.picks[i] = renumbered(guess.picks[i], new_indexes)
         return 0
 

@@ -7,6 +7,8 @@ cdef class Source:
     cdef uint32_t topic  # A hash of its name; never 0.
     cdef bint holds_labels, is_file
 
+    cdef str place(self, int64_t offset)
+
 
 cdef class Feed:
     cdef int64_t now  # When the records were read, at the latest.

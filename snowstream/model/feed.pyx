@@ -17,6 +17,9 @@ cdef class Source:
         self.topic = zlib.crc32(topic.encode()) or 1
         self.holds_labels, self.is_file = holds_labels, is_file
 
+    cdef str place(self, int64_t offset):
+        return f"{self.prefix.decode()}{offset}"
+
 
 cdef class Feed:
     """A cursor over records. It makes no object for each, which would cost as much as learning."""
@@ -26,7 +29,7 @@ cdef class Feed:
         raise NotImplementedError
 
     cdef str place(self):
-        return f"{self.source.prefix.decode()}{self.offset}"
+        return self.source.place(self.offset)
 
 
 cdef class RowFeed(Feed):

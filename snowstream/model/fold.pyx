@@ -8,7 +8,6 @@ from snowstream.model.heads import HEADS, NETWORKS
 
 from libc.stdint cimport uint64_t
 
-from snowstream.messages.encoder cimport Encoder
 from snowstream.messages.message cimport DELETE, NO_ROW, NOTICE, Message
 from snowstream.messages.reader cimport LabelReader, MessageReader
 from snowstream.messages.writer cimport PredictionWriter
@@ -17,11 +16,17 @@ from snowstream.model.head cimport Head
 from snowstream.model.joining cimport Joiner
 from snowstream.model.lessons cimport TARGET
 from snowstream.model.matching cimport NOTHING
+from snowstream.model.queued_head cimport QueuedHead
+from snowstream.model.reply cimport Replier, Reply
 from snowstream.model.scoreboard cimport Scoreboard
 
 # A prediction goes out under its input's key, and must fit the broker's limit with it.
 MAX_KEY_BYTES = 65_536
 cdef Py_ssize_t max_key_bytes = MAX_KEY_BYTES
+
+cdef enum:
+    # A request over HTTP waits for so many records at most.
+    RECORDS_PER_PAUSE = 8
 
 
 cdef class Fold:
@@ -39,12 +44,12 @@ cdef class Fold:
     cdef readonly dict partition_times  # Of the last record of each. The journal's merge keeps it.
     cdef LabelReader label_reader
     cdef bint has_names  # By `targets`.
+    cdef readonly QueuedHead queue  # None unless it has one class target.
 
     # Of the present call to `apply`.
     cdef Feed feed
     cdef object answers
-    cdef PredictionWriter writer
-    cdef list predictions, keys, headers
+    cdef Replier replier  # None without a writer.
 
     def __init__(self, settings, *networks):
         """With no networks, each target gets a blank one."""
@@ -62,6 +67,8 @@ cdef class Fold:
         held_reader = MessageReader(settings.input, settings.labels.map)
         self.joiners = [Joiner(*each, held_reader, settings) for each in enumerate(self.heads)]
         self.partition_times = {}
+        if settings.is_one_class:
+            self.queue = QueuedHead(self.heads[0], self.joiners[0].pending)
 
     @property
     def networks(self):
@@ -124,33 +131,83 @@ cdef class Fold:
         for head in self.heads:
             head.is_learning = False
 
-    def apply(self, Feed feed not None, answers=None):
-        """Take each of the feed's records."""
+    def apply(self, Feed feed not None, answers=None, *, lock=None, bint goes_on=False):
+        """Take each of the feed's records. Between them it lends `lock` to a thread that wants it.
+
+        With `goes_on` and no writer it may return while they are still being learned. Then only
+        `apply`, `finish` and `end_file` may follow.
+        """
         self.feed, self.answers = feed, answers
-        if answers is not None:
-            self.writer, self.predictions = answers.writer, answers.predictions
-            self.keys, self.headers = answers.keys, answers.headers
+        if answers is not None and answers.writer is not None:
+            self.replier, goes_on = Replier(self, answers.writer, answers), False
         try:
-            while feed.advance():
-                if feed.lesson is not None:
-                    self.take_lesson(feed.lesson)
-                    continue
+            self.choose_front()
+            try:
+                self.take_all(lock)
+            except BaseException:
+                goes_on = False
+                raise
+            finally:
+                if not goes_on:
+                    self.finish_queue()
+        except MemoryError:
+            raise  # It is not this record's doing.
+        except Exception as error:
+            raise self.failure(error) from None
+        finally:
+            self.feed = self.answers = self.replier = None
+
+    def finish(self):
+        """Waits until all that `apply` has taken is learned and scored."""
+        try:
+            self.finish_queue()
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise self.failure(error) from None
+
+    cdef int choose_front(self) except -1:
+        """Details are read from the message, so they cannot wait for a queue."""
+        cdef Joiner joiner = self.joiners[0]
+        if self.queue is None or self.replier is not None and self.replier.writer.details:
+            return self.finish_queue()
+        if joiner.front is not self.queue:
+            self.queue.begin()
+        joiner.front, self.queue.feed = self.queue, self.feed
+        return 0
+
+    cdef int finish_queue(self) except -1:
+        cdef Joiner joiner = self.joiners[0]
+        if joiner.front is not self.queue:
+            return 0
+        joiner.front, self.queue.feed = joiner.head, None
+        return self.queue.finish()
+
+    cdef object failure(self, error):
+        place = None if self.queue is None else self.queue.failed_at
+        return FoldFailed(place or self.feed.place(), error)
+
+    cdef int take_all(self, lock) except -1:
+        cdef Feed feed = self.feed
+        cdef size_t count = 0
+        while feed.advance():
+            if feed.lesson is not None:
+                self.take_lesson(feed.lesson)
+            else:
                 for joiner in self.joiners:
                     (<Joiner>joiner).meet(feed)
                 self.take(feed.key, feed.value)
                 for joiner in self.joiners:
                     (<Joiner>joiner).keep_bounds()
-        except MemoryError:
-            raise  # It is not this record's doing.
-        except Exception as error:
-            raise FoldFailed(feed.place(), error) from None
-        finally:
-            self.feed = self.answers = self.writer = None
-            self.predictions = self.keys = self.headers = None
+            count += 1
+            if lock is not None and count % RECORDS_PER_PAUSE == 0 and lock.is_wanted():
+                (<Joiner>self.joiners[0]).front.lend(lock)
+        return 0
 
     def end_file(self):
         """No more labels will come, so the rows that wait get `labels.default`."""
         cdef Joiner joiner
+        self.finish()
         for joiner in self.joiners:
             if joiner.default_label is not None:
                 joiner.end_all_waits()
@@ -166,8 +223,10 @@ cdef class Fold:
     def prediction_for(self, PredictionWriter writer not None, bytes prefix, uint64_t offset):
         """For what `reader` has just read. It changes and counts nothing in the model."""
         self.predict(self.reader.message)
-        cdef bytes value = self.write(writer, self.reader.message, prefix, offset)
-        return value if writer.details is None else self.detailed(writer, value, writer.max_bytes)
+        cdef Replier replier = Replier(self, writer)
+        cdef uint64_t step = (<Head>self.heads[0]).step()
+        cdef bytes value = replier.write(replier.reply_to(self.reader.message, step, prefix, offset))
+        return replier.detailed(value, writer.max_bytes)
 
     cdef bint match(self, Message message) except -1:
         """Whether any target knows it as a later version of an example. Each keeps its finding."""
@@ -275,9 +334,9 @@ cdef class Fold:
         for joiner in self.joiners:
             if (error := joiner.open_example(message)) is not None and self.answers is not None:
                 self.answers.unlearned.append(self.rejection(error))
-            joiner.head.predict(message)
-            joiner.head.count()
-        if self.writer is not None:
+            joiner.front.predict(message)
+            joiner.front.count()
+        if self.replier is not None:
             self.answer(message)
         if message.is_excluded:
             self.scoreboard.events["matched"] += 1
@@ -290,48 +349,16 @@ cdef class Fold:
 
     cdef int answer(self, Message message) except -1:
         cdef Feed feed = self.feed
-        if feed.original is not None and feed.original.value is not feed.value:
-            message.is_json = True  # So `output.format: auto` answers a registry's message.
-        cdef bytes value = self.write(self.writer, message, feed.source.prefix, feed.offset)
-        cdef bytes key = feed.key if feed.original is None else feed.original.key
-        # Headers and details get the room that the answer leaves in its record.
-        cdef Py_ssize_t room = self.writer.max_bytes - len(value) - len(key or b"")
-        self.headers.append(self.writer.copy_headers(feed.headers, &room) if feed.headers else ())
-        if self.writer.details is not None:
-            value = self.detailed(self.writer, value, len(value) + room)
-        self.predictions.append(value)
-        self.keys.append(key)
-        return 0
-
-    cdef bytes write(self, PredictionWriter writer, Message message, bytes prefix, uint64_t offset):
-        """The heads' latest predictions, which must be for this message."""
-        cdef Head head = self.heads[0]
-        cdef Encoder out
-        cdef Py_ssize_t index
-        cdef uint64_t steps = 0
-        if not self.has_names:
-            out = writer.begin(message, head.answer_keys + message.has_label)
-            write_answer(out, head, writer.top, message.label_of(0))
-            return writer.end(head.step(), prefix, offset)
-        out = writer.begin(message, 1)
-        out.key("targets")
-        out.open_map(len(self.heads))
-        for index, head in enumerate(self.heads):
-            label = message.label_of(index)
-            out.name(head.name)
-            out.open_map(head.answer_keys + (label is not None) + 1)
-            write_answer(out, head, writer.top, label)
-            out.key("model_step")
-            out.integer(head.step())
-            out.close_map()
-            steps += head.step()
-        out.close_map()
-        return writer.end(steps, prefix, offset)
-
-    cdef bytes detailed(self, PredictionWriter writer, bytes value, Py_ssize_t room):
-        count = writer.details.reason_count
-        reasons = {head.name: head.reasons(self.reader, count) for head in self.heads if count}
-        return writer.details.add(value, self.reader, reasons, room)
+        cdef Head front = (<Joiner>self.joiners[0]).front
+        cdef Reply reply = self.replier.reply_to(
+            message, front.step(), feed.source.prefix, feed.offset
+        )
+        reply.key, reply.headers = feed.key, feed.headers
+        if feed.original is not None:
+            reply.key = feed.original.key
+            # So `output.format: auto` answers a registry's message.
+            reply.is_json |= feed.original.value is not feed.value
+        return front.then(reply)
 
     def dump(self):
         """All but the networks and the joiners' `pending` and `expired`, which are dumped apart."""
@@ -352,14 +379,6 @@ cdef class Fold:
 def section_name(str part, str target):
     """Where a snapshot holds one part of a target's state."""
     return f"{part}.{target}" if target else part
-
-
-cdef inline int write_answer(Encoder out, Head head, size_t top, label) except -1:
-    head.write(out, top)
-    if label is not None:
-        out.key("actual")
-        head.write_truth(out, label)
-    return 0
 
 
 cdef inline bint is_delete_or_notice(Message message) noexcept:

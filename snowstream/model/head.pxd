@@ -6,6 +6,10 @@ from snowstream.messages.encoder cimport Encoder
 from snowstream.model.scoreboard cimport Scoreboard
 
 
+cdef class Errand:
+    cdef int run(self) except -1
+
+
 cdef class Head:
     cdef readonly str name, task
     cdef readonly object network
@@ -33,6 +37,11 @@ cdef class Head:
     cdef int remember(self, int64_t identity, truth, int64_t time) except -1
     cdef int learn(self, Example example, truth, double weight, const void* served) except -1
     cdef int teach(self, Example example, truth, double weight, const void* served) except -1
+
+    cdef int then(self, Errand errand) except -1
+    cdef int lend(self, lock) except -1
+    cdef int hold_guess(self, size_t slot) except -1
+    cdef const void* real(self, const void* guess) except? NULL
 
     cdef int check_guess(self, const void* guess) except -1
     cdef set labels_in(self, const void* guess)

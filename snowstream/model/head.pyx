@@ -3,6 +3,13 @@
 from collections import Counter
 
 
+cdef class Errand:
+    """Something to do with a head's latest prediction."""
+
+    cdef int run(self) except -1:
+        raise NotImplementedError
+
+
 cdef class Head:
     """One target's network and its scores. Each task has a subclass.
 
@@ -74,6 +81,23 @@ cdef class Head:
 
     cdef int teach(self, Example example, truth, double weight, const void* served) except -1:
         raise NotImplementedError
+
+    cdef int then(self, Errand errand) except -1:
+        """Runs it once the latest prediction is made. Only a QueuedHead makes it later than asked."""
+        return errand.run()
+
+    cdef int lend(self, lock) except -1:
+        """Lets the thread that wants the model's lock predict, from what has been learned by now."""
+        lock.lend()
+        return 0
+
+    cdef int hold_guess(self, size_t slot) except -1:
+        """`guess` has been copied to this slot of the waiting examples."""
+        return 0
+
+    cdef const void* real(self, const void* guess) except? NULL:
+        """The guess as it is to be stored."""
+        return guess
 
     cdef int check_guess(self, const void* guess) except -1:
         """Raises ValueError if a stored guess cannot be this network's."""

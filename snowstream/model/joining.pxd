@@ -14,6 +14,7 @@ from snowstream.model.stream_time cimport StreamTime
 @cython.final
 cdef class Joiner:
     cdef readonly Head head
+    cdef Head front  # The head, or the queue that stands in for it.
     cdef Py_ssize_t index  # Of its target, among a message's labels.
     cdef Scoreboard scoreboard
     cdef readonly Pending pending

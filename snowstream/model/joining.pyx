@@ -21,6 +21,7 @@ cdef class Joiner:
 
     def __init__(self, Py_ssize_t index, Head head, held_reader, settings):
         self.index, self.head, self.scoreboard = index, head, head.scoreboard
+        self.front = head
         self.pending, self.expired = Pending(settings.labels, head), ExpiredIds()
         self.matcher = Matcher(self.pending, self.expired, held_reader, settings)
         self.times = StreamTime(settings.labels.wait)
@@ -173,7 +174,7 @@ cdef class Joiner:
     cdef int close_example(self, Message message, bytes key, bytes content) except -1:
         """Once it is predicted: it is scored and learned if it has a label, and held."""
         if self.label is not None:
-            self.score(self.identity, self.head.guess, self.label)
+            self.score(self.identity, self.front.guess, self.label)
             self.teach(message, content, self.label, self.weight, NULL)
         if self.is_held and message.is_excluded:
             return self.matcher.remember(message.id_hash, None, EXCLUDED)
@@ -216,14 +217,14 @@ cdef class Joiner:
         if kind == WAITING and key is not None:
             item.key = hash_id(key, len(key))
         item.takes_no_default = message.label_of(self.index) is not None
-        self.pending.put(item, content, self.label, self.head.guess)
-        return 0
+        cdef Slot slot = self.pending.put(item, content, self.label, self.front.guess)
+        return self.front.hold_guess(slot) if kind == WAITING else 0
 
     cdef Item new_item(self, Kind kind, uint64_t id, double weight) noexcept:
         cdef Item item
         item.kind, item.id, item.key, item.topic, item.weight = kind, id, id, self.topic, weight
         item.since, item.identity = self.times.start_of_wait(), self.identity
-        item.step, item.takes_no_default = <uint32_t>self.head.step(), False
+        item.step, item.takes_no_default = <uint32_t>self.front.step(), False
         return item
 
     cdef object take_default(self):
@@ -240,7 +241,7 @@ cdef class Joiner:
         memcpy(guess, self.pending.guess_in(slot), self.head.guess_size)
         self.score(self.pending.items[slot].identity, guess, label)
         # With nothing learned in between, the label teaches as if its example had carried it.
-        cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.head.step()
+        cdef bint is_late = self.pending.items[slot].step != <uint32_t>self.front.step()
         cdef bytes content = self.pending.contents[slot]
         return self.teach(example, content, label, weight, guess if is_late else NULL)
 
@@ -249,8 +250,9 @@ cdef class Joiner:
     ) except -1:
         """Every label of this shard's own input that the fold learns passes here."""
         if self.taught is not None and weight > 0:
+            served = self.front.real(served)
             self.taught.append(lesson_of(self.head, content, label, weight, served))
-        return self.head.learn(example, label, weight, served)
+        return self.front.learn(example, label, weight, served)
 
     cdef int take_lesson(self, tuple lesson) except -1:
         """The shard that taught it has scored and counted it. It moves no time here."""
@@ -261,7 +263,7 @@ cdef class Joiner:
         except Rejected:  # By a later release's rules.
             return 0
         if self.refusal_of(label) is None:
-            self.head.teach(example, label, lesson[<int>WEIGHT], guess_of(self.head, lesson))
+            self.front.teach(example, label, lesson[<int>WEIGHT], guess_of(self.head, lesson))
             self.scoreboard.events["lessons"] += 1
         return 0
 
@@ -314,7 +316,7 @@ cdef class Joiner:
     cdef object refusal_of(self, label):
         """Why the label cannot be learned, if it cannot. Stale labels make room for it first."""
         try:
-            new_indexes = self.head.admit(label)
+            new_indexes = self.front.admit(label)
         except Rejected as error:
             self.head.network.count_refused()
             return error.of_target(self.head.name)
@@ -323,7 +325,7 @@ cdef class Joiner:
         return None
 
     cdef int score(self, int64_t identity, const void* guess, label) except -1:
-        self.head.score(guess, label, self.times.present)
+        self.front.score(guess, label, self.times.present)
         if not self.is_file:
-            self.head.remember(identity, label, self.times.present)
+            self.front.remember(identity, label, self.times.present)
         return 0

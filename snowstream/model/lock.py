@@ -12,10 +12,12 @@ class ModelLock:
         self.for_folding = threading.Condition()
         self._is_wanted = False
 
-    def lend(self) -> None:
+    def is_wanted(self) -> bool:
         """Being Python code, the call also lets other threads have the GIL, as Cython does not."""
-        if self._is_wanted:
-            self.for_folding.wait()
+        return self._is_wanted
+
+    def lend(self) -> None:
+        self.for_folding.wait()
 
     @contextmanager
     def for_predicting(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from snowstream.brokers.interface import Outgoing
 from snowstream.brokers.records import outgoing, stored_size
@@ -13,6 +14,7 @@ from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence
 from snowstream.journal.folding import fold_entry
 from snowstream.journal.intake import Batch, Intake
+from snowstream.journal.lessons import LessonBatch
 from snowstream.journal.merge import EntryFeed
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.progress import as_server, pass_entry
@@ -36,6 +38,10 @@ TARGET_BATCH_SECONDS = 0.3
 MIN_BATCH_LIMIT = 2_000
 assert MIN_BATCH_LIMIT <= MAX_BATCH_RECORDS
 
+# Under a backlog, batches follow each other for so long. Then memory is level with the journal
+# again, for a snapshot or a stop.
+OVERLAP_SECONDS = 0.7
+
 MARKER_ENTRY_SECONDS = 0.5
 
 # In a trickle, each message would get an entry larger than itself. So below this many a second,
@@ -51,6 +57,15 @@ MAX_RECORD_BYTES = 1_000_000
 MAX_REJECT_KEY_BYTES = 4096
 MAX_REASON_BYTES = 2048
 MAX_SCHEMA_HEADER_BYTES = 256
+
+
+class Transaction(NamedTuple):
+    """A batch that is folded, and not yet committed."""
+
+    entry: Entry
+    taught: LessonBatch | None
+    rejections: list[Rejection]
+    commit: Callable[[], None]
 
 
 class Owner:
@@ -80,7 +95,7 @@ class Owner:
         self.waiting_for: RegistryUnavailable | None = None
         """Why the next batch cannot be answered yet."""
         self._has_backlog = False
-        self._last_entry: Entry | None = None
+        self._last_entry: Entry | None = None  # That was folded.
         self._records_so_far = model.fold.scoreboard.examples
         self.sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
 
@@ -91,7 +106,7 @@ class Owner:
         return self._intake.fits(watermarks) and not self._writer.is_spent
 
     def step(self, wait: float) -> bool:
-        """Answer one batch, if there is one."""
+        """Answer what has come, if anything has."""
         if (rest := self._resting_until - self._now()) > 0:
             self._pipeline.clock.sleep(min(wait, rest))
             return False
@@ -101,10 +116,9 @@ class Owner:
         if self._now() < self._retry_at:
             self._pipeline.clock.sleep(wait)
         elif self._intake.gather(wait, self._limit) and (batch := self._next_batch()):
-            began, committed_before = self._now(), self._committed_at
-            self.commit(batch)
-            self._adapt(batch.entry.records, self._now() - began)
-            self._pace(batch.entry.records, self._committed_at - committed_before)
+            records, committed_at = self._records_so_far, self._committed_at
+            self._answer_from(batch)
+            self._pace(self._records_so_far - records, self._committed_at - committed_at)
             return True
         if self.sharing and self.sharing.is_due():
             self.commit(self._intake.cut(0))
@@ -116,14 +130,47 @@ class Owner:
         return False
 
     def commit(self, batch: Batch) -> None:
+        transaction = self._fold(batch)
+        transaction.commit()
+        self._conclude(transaction)
+
+    def _answer_from(self, batch: Batch) -> None:
+        """Under a backlog, the next batch is folded while one commits."""
+        began, records = self._now(), batch.entry.records
+        transaction = self._fold(batch)
+        # With shards, what an entry takes and teaches depends on the last one's commit.
+        while (
+            not (self.sharing or self._intake.is_drained) and self._now() < began + OVERLAP_SECONDS
+        ):
+            self._adapt(records, self._now() - began)
+            following = self._fold_beside(transaction)
+            if following is None:
+                return
+            transaction, records = following, records + following.entry.records
+        transaction.commit()
+        self._conclude(transaction)
+        self._adapt(records, self._now() - began)
+
+    def _fold_beside(self, transaction: Transaction) -> Transaction | None:
+        """Commits it, and folds the next batch meanwhile, if there is one."""
+        wait_for_commit = self._pipeline.broker.meanwhile(transaction.commit)
+        try:
+            batch = self._next_batch() if self._intake.gather(0, self._limit) else None
+            return batch and self._fold(batch)
+        finally:
+            wait_for_commit()
+            self._conclude(transaction)
+
+    def _fold(self, batch: Batch) -> Transaction:
         model, entry = self._model, batch.entry
+        previous, self._last_entry = self._last_entry, entry
         answers = Answers(self._predictions, rejections=list(batch.skipped))
         lessons = None
         if self.sharing:
             self.sharing.choose(entry)
             lessons = self.sharing.lessons_for(entry)
         # On any failure from here on, the model is dropped.
-        model.is_ahead = bool(batch.slices or lessons)
+        model.is_ahead |= bool(batch.slices or lessons)
         decoder = decoder_for(batch.readers, model.fold.settings)
         times = model.fold.partition_times
         feed = EntryFeed(batch.slices, entry.written_at, times, decoder=decoder, lessons=lessons)
@@ -134,7 +181,7 @@ class Owner:
         cut_to_fit(answers, self._prediction_limit, self._pipeline.config)
         predictions = outgoing(answers.keys, answers.predictions, answers.headers)
         entry.served_by = as_server(model)
-        stored = as_stored(entry, self._last_entry)
+        stored = as_stored(entry, previous)
         records = {
             self._names.predictions: self._as_avro(predictions) if self._as_avro else predictions,
             self._names.rejects: [self._reject(rejection) for rejection in answers.rejections],
@@ -143,15 +190,19 @@ class Owner:
         taught = self.sharing.batch_of(entry, feed.taught) if self.sharing else None
         if self.sharing and taught:
             records[self._names.lessons] = taught.records(self.sharing.key)
-        self._writer.commit(records, batch.offsets)
+        commit = partial(self._writer.commit, records, batch.offsets)
+        return Transaction(entry, taught, answers.rejections, commit)
+
+    def _conclude(self, transaction: Transaction) -> None:
+        entry = transaction.entry
         if self.sharing:
-            self.sharing.pass_entry(entry, taught, is_stored=True)
-        pass_entry(model, entry, self._journal_offset)
-        self._last_entry = entry
+            self.sharing.pass_entry(entry, transaction.taught, is_stored=True)
+        pass_entry(self._model, entry, self._journal_offset)
+        self._model.is_ahead = entry is not self._last_entry
         self._own_end = max(self._own_end, self._journal_offset) + OFFSETS_PER_ENTRY
         self._committed_at = self._now()
         self._records_so_far += entry.records
-        self._log_rejections(answers.rejections)
+        self._log_rejections(transaction.rejections)
 
     def close(self) -> None:
         self._writer.close()

@@ -377,7 +377,7 @@ class Fencing(Passive):
 
 
 class Serving(State):
-    """It owns the shard, and answers one batch a turn.
+    """It owns the shard, and answers what has come in each turn.
 
     If the input's topics change, or a commit was sent twice, it lets go and takes over anew.
     """

@@ -54,7 +54,7 @@ def encode(header: bytes, sections: Iterable[Section]) -> Iterator[bytes]:
 def _encode_contents(header: bytes, sections: Iterable[Section]) -> Iterator[bytes]:
     preamble = _PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header))
     yield preamble + _HEADER_CRC.pack(zlib.crc32(preamble + header)) + header
-    compressor = zstandard.ZstdCompressor(level=1).compressobj()
+    compressor = zstandard.ZstdCompressor(level=1, threads=2).compressobj()
     for number, section in enumerate(sections):
         for piece in section:
             view = memoryview(piece).cast("B") if len(piece) else memoryview(b"")

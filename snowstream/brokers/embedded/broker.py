@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from weakref import WeakSet
 
 from snowstream.brokers.embedded import log
@@ -132,6 +132,9 @@ class EmbeddedBroker:
 
     def writer(self, transactional_id: str, group: str | None = None) -> EmbeddedWriter:
         return EmbeddedWriter(self._database, transactional_id, group)
+
+    def meanwhile(self, call: Callable[[], None]) -> Callable[[], None]:
+        return call
 
     def join(self, group: str, topic: str) -> EmbeddedMembership:
         settings = self._settings

@@ -17,6 +17,7 @@ from snowstream.brokers.interface import (
     TopicPolicy,
 )
 from snowstream.brokers.kafka.admin import KafkaAdmin
+from snowstream.brokers.kafka.background import in_background
 from snowstream.brokers.kafka.client import (
     EARLIEST,
     LATEST,
@@ -146,6 +147,9 @@ class KafkaBroker:
         writer = KafkaWriter(self._cluster, transactional_id, group, self._max_batch_bytes)
         self._children.add(writer)
         return writer
+
+    def meanwhile(self, call: Callable[[], None]) -> Callable[[], None]:
+        return in_background(call).result
 
     def join(self, group: str, topic: str) -> KafkaMembership:
         self._children.add(membership := KafkaMembership(self._cluster, group, topic))
