@@ -34,7 +34,6 @@ from tests.support.kafka import unique_name
 
 RATE = 200
 DISTINCT_TICKETS = 20_000
-AIMS_MS = {"backlog": 20, "quiet": 5}
 
 PROCESSES = multiprocessing.get_context("spawn")
 
@@ -128,7 +127,7 @@ def report(client: str, phase: str, ours: list[float], empty: list[float]) -> No
     p99, empty_p99 = (quantiles(each, n=100)[-1] for each in (ours, empty))
     print(
         f"| {client} | {phase} | {len(ours):,} | {median(ours):.1f} | {p99:.1f} | {max(ours):.0f} "
-        f"| {median(empty):.1f} | {empty_p99:.1f} | {p99 - empty_p99:.1f} | {AIMS_MS[phase]} |",
+        f"| {median(empty):.1f} | {empty_p99:.1f} | {p99 - empty_p99:.1f} |",
         flush=True,
     )
 
@@ -142,8 +141,8 @@ def main() -> None:
     generated = map(json.loads, islice(generate_tickets(10**9), DISTINCT_TICKETS))
     tickets = [{key: x for key, x in each.items() if key != "id"} for each in generated]
     clients = Clients([json.dumps(each | {"label": None}).encode() for each in tickets[:1000]])
-    print("| client | replica | requests | median | p99 | max | empty: median | p99 | more | aim |")
-    print("|---|---" + "|--:" * 8 + "|")
+    print("| client | replica | requests | median | p99 | max | empty: median | p99 | more |")
+    print("|---|---" + "|--:" * 7 + "|")
     with ExitStack() as stack:
         stack.callback(clients.close)
         empty = stack.enter_context(empty_server())

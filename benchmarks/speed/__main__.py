@@ -10,6 +10,7 @@ from benchmarks.accuracy.options import Folder, Streams
 from benchmarks.accuracy.streams import stream_paths
 from benchmarks.speed.figures import draw
 from benchmarks.speed.files import compare_training
+from benchmarks.speed.interfaces import compare_interfaces
 from benchmarks.speed.latency import compare_latency
 from benchmarks.speed.python_api import compare_batch_calls, compare_python_api
 from benchmarks.speed.registry import compare_formats
@@ -24,6 +25,7 @@ PARTS = {
     "batches": compare_batch_calls,
     "throughput": compare_throughput,
     "latency": compare_latency,
+    "interfaces": compare_interfaces,
     "registry": compare_formats,
     "scale": compare_scale,
 }
@@ -38,7 +40,7 @@ def main(
     ] = None,
     chart: Annotated[Path, typer.Option(help="Where the chart goes.")] = Path("speed.png"),
 ) -> None:
-    """Run it on an idle machine. All of it takes about 20 minutes."""
+    """Run it on an idle machine. All of it takes about 40 minutes."""
     paths, comparisons = stream_paths(folder, streams), []
     if not chart.parent.is_dir():
         raise typer.BadParameter(f"{chart.parent} is not a folder.", param_hint="--chart")

@@ -24,8 +24,6 @@ class Comparison(NamedTuple):
     unit: str
     peer: str
     figures: list[Figure]
-    aim: float
-    """The ratio to reach."""
     has_mean: bool = False
 
     @property
@@ -65,10 +63,10 @@ def draw(comparisons: list[Comparison], path: Path) -> None:
         bars = panel.barh(list(ratios), list(ratios.values()), color="#3b7dd8")
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         panel.bar_label(bars, fmt=_times, padding=3, bbox=backing)
-        panel.axvline(comparison.aim, color="#555555", linewidth=1, linestyle="--")
-        title = f"{comparison.title}, over {comparison.peer}; aim {_times(comparison.aim)}"
+        panel.axvline(1, color="#555555", linewidth=1, linestyle="--")
+        title = f"{comparison.title}, over {comparison.peer}"
         panel.set_title(title, loc="left", fontsize=10)
-        panel.set_xlim(0, 1.15 * max(comparison.aim, *ratios.values()))
+        panel.set_xlim(0, 1.15 * max(1, *ratios.values()))
         panel.invert_yaxis()
         panel.spines[["top", "right"]].set_visible(False)
     chart.savefig(path, dpi=100)

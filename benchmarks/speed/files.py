@@ -132,4 +132,4 @@ def _compare_under(text: str, streams: dict[str, Path]) -> Iterator[Comparison]:
         figures.append(Figure(name, rates["train"], max(rates[mode] for mode in VOWPAL_MODES)))
     if figures:
         title = f"Training with input.text: {text}"
-        yield Comparison(title, "examples a second", "Vowpal Wabbit", figures, aim=2, has_mean=True)
+        yield Comparison(title, "examples a second", "Vowpal Wabbit", figures, has_mean=True)

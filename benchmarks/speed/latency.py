@@ -50,4 +50,4 @@ def compare_latency(streams: dict[str, Path]) -> Iterator[Comparison]:
             figures.append(
                 Figure(f"{client}, p99", *(quantiles(x, n=100)[-1] for x in (ours, theirs)))
             )
-    yield Comparison("Latency (less is better)", "milliseconds", "a bare loop", figures, aim=1.5)
+    yield Comparison("Latency (less is better)", "milliseconds", "a bare loop", figures)

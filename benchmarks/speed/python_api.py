@@ -99,27 +99,27 @@ def compare_python_api(streams: dict[str, Path]) -> Iterator[Comparison]:
         beside_raw.append(Figure(f"{name} ({model})", ours, raw))
     peers = {"River on ready-made features": beside_ready, "River on raw fields": beside_raw}
     for peer, figures in peers.items():
-        yield Comparison("Network", "examples a second", peer, figures, aim=10, has_mean=True)
+        yield Comparison("Network", "examples a second", peer, figures, has_mean=True)
 
 
 def _learn_and_predict(
     frames: list[tuple[Any, list[str]]], rows_of: Callable[[Any], Iterable[Any]] | None
 ) -> tuple[float, float, object]:
-    """The CPU seconds to learn and to predict, and the results. Without `rows_of`, in batches."""
-    network, answers, began = Network(), [], time.process_time()
+    """The seconds to learn and to predict, and the results. Without `rows_of`, in batches."""
+    network, answers, began = Network(), [], time.perf_counter()
     for frame, labels in frames:
         if rows_of:
             for fields, label in zip(rows_of(frame), labels, strict=True):
                 network.learn_one(fields, label)
         else:
             network.learn_many(frame, labels)
-    learned = time.process_time()
+    learned = time.perf_counter()
     for frame, _ in frames:
         if rows_of:
             answers += map(network.predict_one, rows_of(frame))
         else:
             answers += network.predict_many(frame)
-    return learned - began, time.process_time() - learned, (network.digest(), answers)
+    return learned - began, time.perf_counter() - learned, (network.digest(), answers)
 
 
 def compare_batch_calls(streams: dict[str, Path]) -> Iterator[Comparison]:
@@ -137,4 +137,4 @@ def compare_batch_calls(streams: dict[str, Path]) -> Iterator[Comparison]:
                 title = f"{call} on {library}, {f'{size} rows a call' if size else 'one frame'}"
                 figures.setdefault(title, []).append(Figure(name, ours, loop))
     for title, each in figures.items():
-        yield Comparison(title, "rows a CPU second", "a loop", each, aim=1, has_mean=True)
+        yield Comparison(title, "rows a second", "a loop", each, has_mean=True)

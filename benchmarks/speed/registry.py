@@ -55,6 +55,4 @@ def compare_formats(_: dict[str, Path]) -> Iterator[Comparison]:
     best = {name: max(each[name] for each in rounds) for name in cases}
     plain = best.pop("plain")
     figures = [Figure(name, rate, plain) for name, rate in best.items()]
-    yield Comparison(
-        "A registry's messages", "messages a CPU second", "plain JSON", figures, aim=0.5
-    )
+    yield Comparison("A registry's messages", "messages a CPU second", "plain JSON", figures)

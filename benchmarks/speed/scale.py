@@ -89,10 +89,8 @@ def _large_model() -> list[Comparison]:
     ]
     stall = [Figure(cause, 1000 * pause, 1000 * duration) for cause, pause in pauses.items()]
     return [
-        Comparison("Memory (less is better)", "the unit named", "the budget", memory, aim=1),
-        Comparison(
-            "Longest pause (less is better)", "milliseconds", "the snapshot", stall, aim=0.1
-        ),
+        Comparison("Memory (less is better)", "the unit named", "the budget", memory),
+        Comparison("Longest pause (less is better)", "milliseconds", "the snapshot", stall),
     ]
 
 
@@ -142,6 +140,6 @@ def compare_scale(_: dict[str, Path]) -> Iterator[Comparison]:
         )
         for size in SMALLER_VOCABULARIES
     ]
-    yield Comparison("Time (less is better)", "µs an example", "the smaller model", growth, aim=1.5)
+    yield Comparison("Time (less is better)", "µs an example", "the smaller model", growth)
     level = [_in_a_new_process(_level_memory)]
-    yield Comparison("Memory (less is better)", "MB", "the shorter run", level, aim=1)
+    yield Comparison("Memory (less is better)", "MB", "the shorter run", level)

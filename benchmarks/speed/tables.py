@@ -39,4 +39,4 @@ def compare_tables(streams: dict[str, Path]) -> Iterator[Comparison]:
         figures.append(Figure(name, len(rows) / ours, len(rows) / theirs))
     if figures:
         peer = "River's forest"
-        yield Comparison("Tables", "examples a second", peer, figures, aim=15, has_mean=True)
+        yield Comparison("Tables", "examples a second", peer, figures, has_mean=True)

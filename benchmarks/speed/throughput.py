@@ -1,26 +1,30 @@
-"""The service on real Kafka, beside each client's own limit and beside Quix Streams with River."""
+"""The service on real Kafka: beside its limit, with late labels, and beside Quix and River."""
 
 import gzip
 import json
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from benchmarks.speed.bench import CLIENTS, Bench, running_kafka
 from benchmarks.speed.figures import Comparison, Figure
 from benchmarks.speed.files import training_seconds
+from benchmarks.speed.late import with_late_labels
 
 STREAMS = ("sms_spam", "banking77")
-MESSAGES = 1_000_000
-AIMS = {"kafka-python": 0.75, "confluent": 0.6}
+MESSAGES = 600_000
 
 # A slow contender is measured on what it does in this long.
 MAX_SECONDS = 10
 
 # The contenders take turns, and each is given its best round.
-ROUNDS = 3
+ROUNDS = 2
+
+Rates = dict[str, float]
 
 
 def _rate(servers: str, messages: list[bytes], command: Callable[[Bench], list[str]]) -> float:
@@ -35,13 +39,28 @@ def _training_rate(messages: list[bytes]) -> float:
         return len(messages) / training_seconds(Path(file.name))
 
 
-def _round(servers: str, messages: list[bytes], labels: list[str]) -> dict[str, float]:
-    rate = partial(_rate, servers, messages)
-    rates = {"train": _training_rate(messages), "quix": rate(partial(Bench.quix, labels=labels))}
+def _round(servers: str, messages: list[bytes], late: list[bytes], labels: list[str]) -> Rates:
+    """In examples a second."""
+    rates = {
+        "train": _training_rate(messages),
+        "bare loop": _rate(servers, messages, partial(Bench.bare_loop, client="confluent")),
+        "quix": _rate(servers, messages, partial(Bench.quix, labels=labels)),
+    }
     for client in CLIENTS:
-        rates[f"bare {client}"] = rate(partial(Bench.bare_loop, client=client))
-        rates[client] = rate(partial(Bench.service, client=client))
+        service = partial(Bench.service, client=client)
+        rates[client] = _rate(servers, messages, service)
+        rates[f"late {client}"] = _rate(servers, late, service) * len(messages) / len(late)
     return rates
+
+
+def _best_rates(servers: str, path: Path) -> Rates:
+    lines = gzip.decompress(path.read_bytes()).splitlines()
+    examples = [json.loads(line) for line in lines]
+    labels = sorted({example["label"] for example in examples})
+    numbered = [each | {"id": n} for n, each in enumerate(islice(cycle(examples), MESSAGES))]
+    messages, late = (list(map(to_json, each)) for each in (numbered, with_late_labels(numbered)))
+    rounds = [_round(servers, messages, late, labels) for _ in range(ROUNDS)]
+    return {contender: max(each[contender] for each in rounds) for contender in rounds[0]}
 
 
 def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
@@ -49,22 +68,17 @@ def compare_throughput(streams: dict[str, Path]) -> Iterator[Comparison]:
     if not names:
         print(f"\n`throughput` is left out: it runs on {' and '.join(STREAMS)} only.")
         return
-    beside_limit, beside_quix = {client: [] for client in CLIENTS}, []
     with running_kafka() as servers:
+        # It warms the broker's JIT.
         _rate(servers, [b"x" * 200] * MESSAGES, partial(Bench.bare_loop, client="confluent"))
-        for name in names:  # The broker's JIT is now warm.
-            lines = gzip.decompress(streams[name].read_bytes()).splitlines()
-            messages = list(islice(cycle(lines), MESSAGES))
-            labels = sorted({json.loads(line)["label"] for line in lines})
-            rounds = [_round(servers, messages, labels) for _ in range(ROUNDS)]
-            best = {contender: max(each[contender] for each in rounds) for contender in rounds[0]}
-            for client in CLIENTS:
-                limit, slower = min((best[f"bare {client}"], "bare loop"), (best["train"], "train"))
-                beside_limit[client].append(Figure(f"{name} ({slower})", best[client], limit))
-            beside_quix.append(Figure(name, best["confluent"], best["quix"]))
-    unit, limit_name = "messages a second", "the slower of train and its bare loop"
-    for client, figures in beside_limit.items():
-        yield Comparison(f"The service with {client}", unit, limit_name, figures, aim=AIMS[client])
-    yield Comparison(
-        "The service with confluent", unit, "Quix and River", beside_quix, aim=20, has_mean=True
-    )
+        rates = {name: _best_rates(servers, streams[name]) for name in names}
+    beside_limit, beside_inline = [], []
+    for (name, best), client in product(rates.items(), CLIENTS):
+        slower = min("train", "bare loop", key=best.__getitem__)
+        beside_limit.append(Figure(f"{name}, {client} ({slower})", best[client], best[slower]))
+        beside_inline.append(Figure(f"{name}, {client}", best[f"late {client}"], best[client]))
+    beside_quix = [Figure(name, best["confluent"], best["quix"]) for name, best in rates.items()]
+    unit = "examples a second"
+    yield Comparison("The service", unit, "the slower of train and a bare loop", beside_limit)
+    yield Comparison("The service with late labels", unit, "labels inline", beside_inline)
+    yield Comparison("The service with confluent", unit, "Quix and River", beside_quix)

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from snowstream.errors import UsageError
 from snowstream.files.outputs import write_output
 from snowstream.messages.settings import OutputSettings
@@ -26,6 +28,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _MSGPACK_SUFFIXES = (".msgpack", ".mpk")
 _UNWRITTEN_SUFFIXES = (".arff", ".avro", ".ods", ".parquet", ".xls", ".xlsx")
 _GZIP_FRAMING = 31
+_STRUCTURES = (bool, list, dict)
 
 # What a spreadsheet would run. A signed number, such as the label -1, is harmless.
 _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-=+@]|[\t\r])", re.ASCII)
@@ -76,21 +79,23 @@ def _column(target: str, key: str) -> str:
 
 
 def _cells(value: bytes, header: list[str]) -> list[object]:
-    prediction = json.loads(value)
+    prediction = from_json(value)
     for name, answer in prediction.get("targets", {UNNAMED: prediction}).items():
-        cells = answer | dict(zip(("low", "high"), answer.get("interval") or (), strict=False))
+        if interval := answer.get("interval"):
+            answer["low"], answer["high"] = interval
         for number, reason in enumerate(answer.get("reasons", ()), 1):
-            cells |= {f"reason_{number}.{key}": part for key, part in reason.items()}
-        prediction |= {_column(name, key): cell for key, cell in cells.items()}
+            answer |= {f"reason_{number}.{key}": part for key, part in reason.items()}
+        if name:
+            prediction |= {_column(name, key): cell for key, cell in answer.items()}
     for path, copied in prediction.get("input", {}).items():
         prediction[f"input.{path}"] = copied
     return [_cell(prediction.get(column)) for column in header]
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, _STRUCTURES) else value
 
 
 def _table(rows: Iterable[Iterable[object]], separator: str) -> bytes:

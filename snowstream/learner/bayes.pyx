@@ -67,7 +67,9 @@ cdef class MultinomialBayes(Learner):
         self.masses = self._masses.hold(self.labels.padded_count)
         return Learner.fit_labels(self)
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
+    cdef double scale(
+        self, double count, double absolute_total, double square_total
+    ) noexcept nogil:
         # Each feature counts once, whatever its strength.
         return 1 / sqrt(max(count, 1.0))
 

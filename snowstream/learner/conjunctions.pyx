@@ -7,9 +7,12 @@ test's effect is the change in their mean target.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from snowstream.learner.arithmetic cimport ABSENT
+from snowstream.learner.arithmetic cimport (
+    ABSENT, Quad, quad_between, quad_load, quad_of, quad_store, quad_sum,
+)
+from snowstream.learner.arrays cimport Array
 from snowstream.learner.example cimport Feature
 from snowstream.learner.forest cimport Forest
 from snowstream.learner.tree cimport Node, Tree, is_leaf
@@ -86,22 +89,33 @@ cdef class Paths:
 
     def effects(self):
         """By each field's path, also a missing one's: its tests' effects, over the trees."""
-        cdef double[MAX_COLUMNS] totals
-        cdef Row[MAX_ROWS] rows
         cdef Window window = self.forest.window
-        cdef size_t i, count
-        cdef double mean, before, first = mean_target(self.rows, self.count)
+        cdef size_t i, width = window.extent.column_count
+        cdef Array memory = Array()
+        # By column, so that four rows are tested at once. Rows beyond `count` are never alike.
+        cdef float* values = <float*>memory.fit((width + 2) * MAX_ROWS * sizeof(float))
+        cdef float* targets = values + width * MAX_ROWS
+        cdef float* all_rows = targets + <int>MAX_ROWS
+        cdef float[MAX_ROWS] alike
+        cdef double[MAX_COLUMNS] totals
+        cdef double total, mean, first = mean_target(self.rows, self.count)
+        cdef size_t count, column
         cdef Tree tree
         cdef Node node
-        for i in range(MAX_COLUMNS):
-            totals[i] = 0
+        memset(totals, 0, sizeof(totals))
+        for i in range(self.count):
+            targets[i], all_rows[i] = self.rows[i].target, 1
+            for column in range(width):
+                values[column * MAX_ROWS + i] = self.rows[i].values[column]
         for tree in self.forest.trees:
-            memcpy(rows, self.rows, self.count * sizeof(Row))
-            node, count, mean = tree.nodes[0], self.count, first
-            while not is_leaf(node) and (count := keep_alike(window, node, rows, count)) > 1:
-                before, mean = mean, mean_target(rows, count)
-                totals[<uint8_t>node.link] += (mean - before) / len(self.forest.trees)
-                node = next_node(window, tree, node)
+            memcpy(alike, all_rows, sizeof(alike))
+            node, mean = tree.nodes[0], first
+            while not is_leaf(node):
+                count = keep_alike(window, node, values, targets, alike, &total)
+                if count <= 1:
+                    break
+                totals[<uint8_t>node.link] += (total / (count + 1) - mean) / len(self.forest.trees)
+                node, mean = next_node(window, tree, node), total / (count + 1)
         effects = {}
         for i, path in enumerate(window.paths):
             if totals[i]:
@@ -208,14 +222,22 @@ cdef inline bint passes_test(Window window, Node node, const float* values) noex
     return passes(values[column], node.content.cut, window.reaches[column])
 
 
-cdef inline size_t keep_alike(Window window, Node node, Row* rows, size_t count) noexcept:
-    """Keeps the rows that go the example's way at the node, and returns how many."""
-    cdef size_t i, kept = 0
+cdef inline size_t keep_alike(
+    Window window, Node node, const float* values, const float* targets, float* alike, double* total
+) noexcept:
+    """Zeroes the rows that do not go the example's way. Gives the others' number and total."""
+    cdef size_t i, column = <uint8_t>node.link
     cdef bint way = passes_test(window, node, window.row)
-    for i in range(count):
-        rows[kept] = rows[i]
-        kept += passes_test(window, node, rows[i].values) == way
-    return kept
+    cdef Quad high = quad_of(node.content.cut), low = high - quad_of(window.reaches[column])
+    cdef Quad kept, count = quad_of(0), sums = count
+    values += column * MAX_ROWS
+    for i in range(0, MAX_ROWS, 4):
+        kept = quad_between(quad_load(values + i), low, high, quad_load(alike + i))
+        kept = kept if way else quad_load(alike + i) - kept
+        quad_store(alike + i, kept)
+        count, sums = count + kept, sums + kept * quad_load(targets + i)
+    total[0] = quad_sum(sums)
+    return <size_t>quad_sum(count)
 
 
 cdef inline double mean_target(const Row* rows, size_t count) noexcept:

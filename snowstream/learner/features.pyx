@@ -100,7 +100,9 @@ cdef inline bint is_rare_flag(
     return True
 
 
-cdef inline void copy_keys(Features active, Example example, Field* field, size_t start) noexcept nogil:
+cdef inline void copy_keys(
+    Features active, Example example, Field* field, size_t start
+) noexcept nogil:
     cdef size_t i
     cdef Feature* features = example.features + field.first_feature
     for i in range(field.feature_count):
@@ -135,7 +137,9 @@ cdef inline void read_strengths(Features active, Example example) noexcept nogil
     active.total, active.absolute_total, active.square_total = total, absolute_total, square_total
 
 
-cdef inline int link_field(Features active, Example example, Field* field, size_t start) except -1 nogil:
+cdef inline int link_field(
+    Features active, Example example, Field* field, size_t start
+) except -1 nogil:
     cdef size_t i
     cdef Feature* feature = example.features + field.first_feature
     for i in range(start, start + field.feature_count):

@@ -75,7 +75,9 @@ cdef class Gate:
                 update_stats(stats_at(self.table, decision.row), decision, lesson)
         return 0
 
-    cdef uint32_t add_field(self, unsigned long long key, const char* path, size_t length) except 0 nogil:
+    cdef uint32_t add_field(
+        self, unsigned long long key, const char* path, size_t length
+    ) except 0 nogil:
         cdef uint32_t address = self.table.add_row(key, 1, length)
         self.table.add_cell(&address, 0)
         memcpy(row_name(row_at(self.table.words, address), self.table.width), path, length)
@@ -99,7 +101,9 @@ cdef class Gate:
         return found
 
 
-cdef inline void update_stats(FieldStats* stats, Decision* decision, const Lesson* lesson) noexcept nogil:
+cdef inline void update_stats(
+    FieldStats* stats, Decision* decision, const Lesson* lesson
+) noexcept nogil:
     """A dominant label's examples count for less, or their noise would drown a rare label's lift.
 
     A heavy example is still one observation, so it counts for no more than 1.

@@ -34,6 +34,9 @@ class Explanation(NamedTuple):
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""
 
+def leading_parts(core: Core, example: Example, label: int) -> list[Part]:
+    """The parts of `explain`, in no order and without the features' `by_learner`."""
+
 def explain(
     core: Core, example: Example, label: int = -1, has_conjunctions: bool = False
 ) -> Explanation | None:

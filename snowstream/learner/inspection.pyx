@@ -24,6 +24,7 @@ from snowstream.learner.settings import FOREST_RULES
 
 StrongFeature = namedtuple("StrongFeature", ["path", "token", "strength", "examples"])
 Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
+cdef object new_tuple = tuple.__new__  # Several times as fast as calling Part.
 Explanation = namedtuple(
     "Explanation",
     ["label", "rival", "confidence", "parts", "rest", "offset", "conjunctions"],
@@ -104,42 +105,62 @@ cdef double favoured_label(
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
+def leading_parts(Core core, Example example not None, Py_ssize_t label):
+    cdef Comparison comparison = compare(core, core.predict(example), label)
+    if comparison is None:
+        return []
+    comparison.is_brief = True
+    return all_parts(comparison, example)
+
+
 def explain(
     Core core, Example example not None, Py_ssize_t label=-1, bint has_conjunctions=False
 ):
     cdef Prediction prediction = core.predict(example)
+    cdef Comparison comparison = compare(core, prediction, label)
     cdef Voter voter
-    top = [index for index, _ in prediction.top(2)]
-    if not top:
+    if comparison is None:
         return None
+    winner, rival = comparison.winner, comparison.rival
     confidence = prediction.confidence
-    if label >= 0 and label != top[0]:
-        top = [label, top[0]]
-        confidence = prediction.shares[label] / prediction.total
-    rival = top[1] if len(top) > 1 else -1
-    cdef Comparison comparison = Comparison(core.cloud, top[0], rival, prediction.sharpness)
-    parts = feature_parts(comparison, example) + number_parts(comparison, example)
-    parts += vector_parts(comparison)
-    conjunctions = []
-    if rival >= 0 and (voters := [x for x in core.cloud.voters if x.rule in FOREST_RULES]):
-        paths = Paths.between_labels(core.cloud.trees.forest, top[0], rival)
-        parts += forest_parts(comparison, voters, paths.effects())
-        conjunctions = paths.conjunctions() if has_conjunctions else []
-    parts.sort(key=lambda part: -abs(part.value))
+    if winner != prediction.best:
+        confidence = prediction.shares[winner] / prediction.total
+    parts = sorted(all_parts(comparison, example), key=lambda part: -abs(part.value))
+    paths = comparison.paths
     total = sum([comparison.lead(voter) for voter in core.cloud.voters])
     offset = 0.0
     if rival >= 0 and prediction.raw_confidence:  # The learned vote's tiebreaks are its logits.
-        lead = prediction.tiebreaks[top[0]] - prediction.tiebreaks[rival]
+        lead = prediction.tiebreaks[winner] - prediction.tiebreaks[rival]
         offset = prediction.sharpness * lead - total
     return Explanation(
-        label=core.labels[top[0]],
-        rival=core.labels[top[1]] if len(top) > 1 else None,
+        label=core.labels[winner],
+        rival=core.labels[rival] if rival >= 0 else None,
         confidence=confidence,
         parts=parts,
         rest=total + offset - sum([part.value for part in parts]),
         offset=offset,
-        conjunctions=conjunctions,
+        conjunctions=paths.conjunctions() if paths and has_conjunctions else [],
     )
+
+
+cdef Comparison compare(Core core, Prediction prediction, Py_ssize_t label):
+    top = [index for index, _ in prediction.top(2)]
+    if not top:
+        return None
+    if label >= 0 and label != top[0]:
+        top = [label, top[0]]
+    return Comparison(core.cloud, top[0], top[1] if len(top) > 1 else -1, prediction.sharpness)
+
+
+cdef list all_parts(Comparison comparison, Example example):
+    cdef Cloud cloud = comparison.cloud
+    parts = feature_parts(comparison, example) + number_parts(comparison, example)
+    parts += vector_parts(comparison)
+    if comparison.rival >= 0 and (voters := [x for x in cloud.voters if x.rule in FOREST_RULES]):
+        forest = cloud.trees.forest
+        comparison.paths = Paths.between_labels(forest, comparison.winner, comparison.rival)
+        parts += forest_parts(comparison, voters, comparison.paths.effects())
+    return parts
 
 
 cdef class Comparison:
@@ -148,17 +169,19 @@ cdef class Comparison:
     cdef Cloud cloud
     cdef Py_ssize_t winner, rival
     cdef double sharpness
+    cdef bint is_brief  # Its features' parts are not told by learner.
+    cdef object paths  # The forest's, once it has been asked.
 
     def __init__(self, Cloud cloud, winner, rival, sharpness):
         self.cloud, self.winner, self.rival, self.sharpness = cloud, winner, rival, sharpness
 
-    cdef double lead(self, Voter voter):
+    cdef double lead(self, Voter voter) noexcept:
         if self.rival < 0:
             return 0
         cdef double gap = voter.gaps[self.winner] - voter.gaps[self.rival]
         return self.sharpness * voter.vote_weight.value * gap
 
-    cdef double share(self, Learner learner, size_t feature):
+    cdef double share(self, Learner learner, size_t feature) noexcept:
         """The feature's share of the learner's lead, which the vote has squashed."""
         if self.rival < 0 or min(learner.scores[self.winner], learner.scores[self.rival]) <= ABSENT:
             return 0
@@ -169,9 +192,16 @@ cdef class Comparison:
         return part * self.sharpness * learner.vote_weight.value * learner.gap_scale
 
     cdef object part(self, str path, str token, size_t feature):
-        by_learner = {x.name: self.share(x, feature) for x in self.cloud.learners}
+        cdef Learner learner
+        cdef double share, total = 0
+        cdef dict by_learner = {}
+        for learner in self.cloud.learners:
+            share = self.share(learner, feature)
+            total += share
+            if not self.is_brief:
+                by_learner[learner.name] = share
         status = "known" if self.cloud.features.rows[feature] else "new"
-        return Part(path, token, status, sum(by_learner.values()), by_learner)
+        return new_tuple(Part, (path, token, status, total, by_learner))
 
 
 cdef str text_of(Example example, size_t start, size_t length):

@@ -29,7 +29,9 @@ cdef class Labels:
     cdef Py_ssize_t find_allowed(self, str label) except -2:
         """The index of a known label that may be learned, or -1."""
         index = self.indexes.get(label)
-        return index if index is not None and (<float*>self._allowed.data)[<size_t>index] > 0 else -1
+        if index is None or (<float*>self._allowed.data)[<size_t>index] <= 0:
+            return -1
+        return index
 
     cdef Py_ssize_t index_of(self, str label) except -2:
         """-1 for a new label that may be added. Raises Rejected for one that may not be learned."""

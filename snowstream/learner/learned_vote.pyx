@@ -171,7 +171,9 @@ cdef class LearnedVote(Vote):
         elif not lesson.is_after_run:
             self.miss_rates[truth] += MISS_RATE_STEP * (is_missed - self.miss_rates[truth])
 
-    cdef void learn_fresh(self, Voters voters, Prediction prediction, const Lesson* lesson) noexcept nogil:
+    cdef void learn_fresh(
+        self, Voters voters, Prediction prediction, const Lesson* lesson
+    ) noexcept nogil:
         cdef size_t k, truth = lesson.truth
         cdef void* voter
         cdef Quad shares
@@ -186,7 +188,9 @@ cdef class LearnedVote(Vote):
             shares = quad_load(prediction.raw_shares + k) * raw_confidence
             self.shift(k, shares, one_at(truth - k) - shares, lesson)
 
-    cdef void learn_served(self, Voters voters, const Guess* served, const Lesson* lesson) noexcept nogil:
+    cdef void learn_served(
+        self, Voters voters, const Guess* served, const Lesson* lesson
+    ) noexcept nogil:
         """The served leads are weighed by the vote as it is now. Otherwise a batch of late labels
         would correct the same error once for each of them."""
         cdef size_t first = served.labels[0], second = served.labels[1]
@@ -238,7 +242,9 @@ cdef class LearnedVote(Vote):
         self.squares[knot] = squares
         self.sharpnesses[knot] = max(MIN_SHARPNESS, min(sharpness, MAX_SHARPNESS))
 
-    cdef inline void shift(self, size_t k, Quad shares, Quad errors, const Lesson* lesson) noexcept nogil:
+    cdef inline void shift(
+        self, size_t k, Quad shares, Quad errors, const Lesson* lesson
+    ) noexcept nogil:
         """A damped Newton step on the log loss, for the offsets of four labels."""
         cdef Quad weight = quad_of(lesson.weight), pull = weight * errors
         cdef Quad spread = shares * (quad_of(1) - shares)

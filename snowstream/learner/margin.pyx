@@ -21,7 +21,9 @@ cdef class MarginLearner(Learner):
         self.regularization = settings.regularization
         self.gap_scale = MARGIN_GAP_SCALE
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
+    cdef double scale(
+        self, double count, double absolute_total, double square_total
+    ) noexcept nogil:
         return 1 / sqrt(square_total) if square_total else 0
 
     cdef int learn(self, const Lesson* lesson) except -1 nogil:

@@ -29,7 +29,9 @@ cdef float VARIANCE_RECOVERY = 0.002
 cdef class NumericArow(Arow):
     """AROW over standardised numbers, whose variances recover a little before each update."""
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
+    cdef double scale(
+        self, double count, double absolute_total, double square_total
+    ) noexcept nogil:
         return 1 / sqrt(max(count - 1, 1.0))
 
     cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:

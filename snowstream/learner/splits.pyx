@@ -93,7 +93,9 @@ cdef inline void take_sample(Splitter splitter, const uint16_t* slots, size_t co
         sample_labels(splitter.window, &splitter.sample, slots, <uint8_t*>splitter._groups.data)
 
 
-cdef inline void sample_numbers(Window window, Sample* sample, const uint16_t* slots) noexcept nogil:
+cdef inline void sample_numbers(
+    Window window, Sample* sample, const uint16_t* slots
+) noexcept nogil:
     """One group. Its numbers are centred and scaled, so that their squares fit a float."""
     cdef size_t i
     cdef Outcome outcome

@@ -40,7 +40,8 @@ cdef class Ring:
             self.end = 0
         if self.end + size > (first if self.end <= first else self.capacity):
             self.move(size)
-        self._places.fit(min(self.oldest + self.count + 1, <size_t>MAX_KEPT_EXAMPLES) * sizeof(Place))
+        cdef size_t places = min(self.oldest + self.count + 1, <size_t>MAX_KEPT_EXAMPLES)
+        self._places.fit(places * sizeof(Place))
         cdef Place* place = self.place(self.count)
         place[0] = Place(self.end, size)
         self.count, self.size, self.end = self.count + 1, self.size + size, aligned(self.end + size)
@@ -54,7 +55,8 @@ cdef class Ring:
 
     cdef int move(self, size_t room) except -1 nogil:
         """To a block that holds its records, that much more, and a quarter to spare."""
-        cdef size_t age, capacity = aligned((self.size + ALIGNMENT * self.count + room) * 5 // 4 + 1)
+        cdef size_t age, needed = self.size + ALIGNMENT * self.count + room
+        cdef size_t capacity = aligned(needed + needed // 4 + 1)
         cdef Place* place
         cdef char* data = <char*>malloc(capacity)
         if not data:

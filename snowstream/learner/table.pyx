@@ -194,7 +194,9 @@ cdef void* allocate_pages(size_t size) except NULL nogil:
     return block
 
 
-cdef inline float* put_cell(Row* row, size_t label, const float* source, size_t width) noexcept nogil:
+cdef inline float* put_cell(
+    Row* row, size_t label, const float* source, size_t width
+) noexcept nogil:
     cdef size_t position = label if row.is_dense else row.size
     cdef float* cell = row_cells(row) + position * width
     row_labels(row)[position] = label

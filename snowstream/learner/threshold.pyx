@@ -39,7 +39,9 @@ cdef class ThresholdLearner(Learner):
         self.highest = MAX_WEIGHT
         self.initial_weight = self.storable(settings.initial_weight)
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
+    cdef double scale(
+        self, double count, double absolute_total, double square_total
+    ) noexcept nogil:
         return 1 / absolute_total if self.normalizes and absolute_total else 1
 
     cdef int learn(self, const Lesson* lesson) except -1 nogil:

@@ -142,7 +142,9 @@ cdef class Learner(Voter):
             return 0
         return self.weight(words + cell, label) * self.activity.strengths[feature] * self.factor
 
-    cdef double scale(self, double count, double absolute_total, double square_total) noexcept nogil:
+    cdef double scale(
+        self, double count, double absolute_total, double square_total
+    ) noexcept nogil:
         """What the sum of weights is multiplied by, for that many features and such strengths."""
         return 1
 

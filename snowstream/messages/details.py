@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 
 from snowstream.messages.reader import MessageReader
-from snowstream.messages.reasons import Reason
 from snowstream.messages.settings import OutputSettings
 from snowstream.messages.targets import UNNAMED
+
+if TYPE_CHECKING:
+    from snowstream.messages.reasons import Reason
 
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
@@ -21,7 +23,7 @@ class Details:
         self._paths, self.reason_count = settings.include, settings.reasons
 
     def add(
-        self, written: bytes, reader: MessageReader, reasons: dict[str, list[Reason]], room: int
+        self, written: bytes, reader: MessageReader, reasons: dict[str, list["Reason"]], room: int
     ) -> bytes:
         """`reasons` has each target's by its name, or is empty if none are asked for."""
         details: dict[str, Any] = {}

@@ -100,8 +100,9 @@ cdef inline void point_at(Example example, char* examples, const Job* job) noexc
     example.features, example.feature_count = <Feature*>(example.fields + job.fields), job.features
     example.strengths = <double*>(example.features + job.features)
     example.vectors = <float*>(example.strengths + job.strengths)
-    example.listed = Listed(<uint16_t*>(example.vectors + job.vectors), job.listed, job.has_candidates)
-    example.text = <char*>(example.listed.labels + job.listed)
+    cdef uint16_t* listed = <uint16_t*>(example.vectors + job.vectors)
+    example.listed = Listed(listed, job.listed, job.has_candidates)
+    example.text = <char*>(listed + job.listed)
 
 
 cdef inline void keep(Prediction prediction, Result* result, char* out, size_t size) noexcept nogil:

@@ -13,7 +13,7 @@ from snowstream.model.head cimport write_ranked
 from snowstream.model.scoreboard cimport Scoreboard
 
 from snowstream.errors import Rejected
-from snowstream.learner.inspection import explain
+from snowstream.learner.inspection import leading_parts
 from snowstream.messages.reasons import find_reasons
 
 
@@ -25,7 +25,8 @@ cdef class ClassHead(Head):
         super().__init__(name, "class", core, Scoreboard(core.learner_names))
         cdef size_t seat_count = len(core.learner_names)
         self.core, self.answer_keys = core, 3
-        self.names, self.indexes, self.seat_count = core.labels, core.cloud.labels.indexes, seat_count
+        self.names, self.indexes = core.labels, core.cloud.labels.indexes
+        self.seat_count = seat_count
         self.guess, self.served = &self.latest, &self.waited
         self.guess_size = sizeof(Guess) - sizeof(uint16_t) * (MAX_SEATS - seat_count)
         self.prediction = self.nothing = Prediction(seat_count)
@@ -53,8 +54,8 @@ cdef class ClassHead(Head):
         """A prediction that is withheld has the reasons of the likeliest label."""
         cdef Py_ssize_t label = self.decision().label
         label = self.prediction.best if label < 0 else label
-        explanation = explain(self.core, reader.message, label) if label >= 0 else None
-        return find_reasons(explanation.parts if explanation else [], reader, count)
+        parts = leading_parts(self.core, reader.message, label) if label >= 0 else []
+        return find_reasons(parts, reader, count)
 
     cdef int count(self) except -1:
         self.counted, self.counted_answer = self.latest, self.answer()

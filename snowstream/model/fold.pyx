@@ -225,8 +225,8 @@ cdef class Fold:
         self.predict(self.reader.message)
         cdef Replier replier = Replier(self, writer)
         cdef uint64_t step = (<Head>self.heads[0]).step()
-        cdef bytes value = replier.write(replier.reply_to(self.reader.message, step, prefix, offset))
-        return replier.detailed(value, writer.max_bytes)
+        cdef Reply reply = replier.reply_to(self.reader.message, step, prefix, offset)
+        return replier.detailed(replier.write(reply), writer.max_bytes)
 
     cdef bint match(self, Message message) except -1:
         """Whether any target knows it as a later version of an example. Each keeps its finding."""

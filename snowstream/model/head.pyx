@@ -83,11 +83,11 @@ cdef class Head:
         raise NotImplementedError
 
     cdef int then(self, Errand errand) except -1:
-        """Runs it once the latest prediction is made. Only a QueuedHead makes it later than asked."""
+        """Runs it once the latest prediction is made, which a QueuedHead puts off."""
         return errand.run()
 
     cdef int lend(self, lock) except -1:
-        """Lets the thread that wants the model's lock predict, from what has been learned by now."""
+        """Lets the thread that wants the lock predict, from what has been learned by now."""
         lock.lend()
         return 0
 

@@ -1,9 +1,9 @@
 """A class head whose network works on a second thread, while the caller reads on.
 
-Calls to predict and to teach become jobs in a batch. Every other call is noted, and made on the real
-head once its batch has run. So the network and the scores each see the same calls in the same order
-as without the queue. A guess that is not yet known goes around as a ticket: a guess whose negative
-confidence says where the real one will be.
+Calls to predict and to teach become jobs in a batch. Every other call is noted, and made on the
+real head once its batch has run. So the network and the scores each see the same calls in the same
+order as without the queue. A guess that is not yet known goes around as a ticket: a guess whose
+negative confidence says where the real one will be.
 """
 
 cimport cython

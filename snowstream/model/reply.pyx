@@ -62,14 +62,15 @@ cdef class Replier:
 @cython.final
 @cython.no_gc
 cdef class Reply(Errand):
-    """What an answer needs of its record, since the next may be read before the prediction comes."""
+    """What an answer needs of its record, since more may be read before it is predicted."""
 
     cdef int run(self) except -1:
         cdef Replier replier = self.replier
         cdef bytes value = replier.write(self)
         # Headers and details get the room that the answer leaves in its record.
         cdef Py_ssize_t room = replier.writer.max_bytes - len(value) - len(self.key or b"")
-        replier.headers.append(replier.writer.copy_headers(self.headers, &room) if self.headers else ())
+        headers = replier.writer.copy_headers(self.headers, &room) if self.headers else ()
+        replier.headers.append(headers)
         replier.predictions.append(replier.detailed(value, len(value) + room))
         replier.keys.append(self.key)
         return 0

@@ -62,7 +62,7 @@ cdef class Worker:
         return 0
 
     cdef int run_here(self) except -1:
-        """Runs the batch that is being filled, once all before it are done. It can then be reused."""
+        """Runs the batch that is being filled. All before it must be done."""
         return (<Batch>self.batches[self.handed % BATCHES]).run()
 
     cdef void set_paused(self, bint is_paused) noexcept:

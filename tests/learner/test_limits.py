@@ -96,6 +96,24 @@ def test_a_large_table_forgets_a_slice_at_a_time_and_alike_after_a_restart():
     assert other.digest() == core.digest()
 
 
+def test_a_table_is_whole_at_any_point_of_its_compaction():
+    """Features get ever longer names, so the rows that it forgets cannot be reused."""
+    settings = {"max_links": 60_000, "learners": [{"rule": "naive_bayes"}]}
+    core, other = network(**settings), network(**settings)
+    for n in range(1500):
+        row = {"tags": [f"{n}x{k}".ljust(10 + n // 15, "y") for k in range(300)]}, "abc"[n % 3]
+        train(core, [row])
+        train(other, [row])
+        if n % 60 == 59:
+            other = reloaded(core)
+            assert (other.link_count, other.digest()) == (core.link_count, core.digest())
+        assert core.known_feature_count(example(row[0])) == 300
+        if n % 360 == 0:
+            for each in (core, other):
+                each.relabel({"a": "b"})
+    assert other.digest() == core.digest()
+
+
 def test_predicting_a_feature_does_not_save_it():
     core = trained([({"text": "old"}, "0")], max_links=100)
     for row in unique_tokens(0, 100):

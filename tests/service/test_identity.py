@@ -57,6 +57,11 @@ def test_a_second_pipeline_of_one_name_is_refused_and_changes_nothing(orders, to
     assert orders.serve()["examples"] == 20
 
 
+def test_another_pipelines_config_finds_no_models_to_promote_or_delete(orders):
+    with pytest.raises(UsageError, match="is taken"):
+        Pipeline.find(orders.config(topics={"examples": ["returns"]}), orders.broker)
+
+
 def test_with_no_notice_the_journal_tells_the_topics(orders):
     forget_notice(orders)
     with pytest.raises(UsageError, match="is taken"):

@@ -5,7 +5,7 @@ from unittest.mock import ANY
 import msgpack
 import pytest
 
-from snowstream.brokers.interface import Outgoing, Partition
+from snowstream.brokers.interface import BrokerError, Outgoing, Partition
 from snowstream.errors import SnowstreamError, UsageError
 from snowstream.journal.entry import Entry
 from snowstream.journal.follower import Diverged
@@ -46,6 +46,31 @@ def test_a_backlog_gets_batches_that_grow_and_a_lone_message_one_of_its_own(rig,
     assert service.turn(0)
     sizes = [entry.records for entry in rig.entries()]
     assert list(filter(None, sizes)) == [10, len(TICKETS) - 11, 1]
+
+
+@pytest.mark.parametrize("has_held", [False, True])
+def test_a_commit_that_fails_beside_the_next_batch_loses_and_doubles_nothing(
+    any_rig, monkeypatch, has_held
+):
+    monkeypatch.setattr(owner, "MIN_BATCH_LIMIT", 40)
+    monkeypatch.setattr(owner, "TARGET_BATCH_SECONDS", 0)
+    monkeypatch.setattr(owner, "OVERLAP_SECONDS", 60)
+    meanwhile, calls = type(any_rig.broker).meanwhile, []
+
+    def fail_the_third(broker, commit):
+        def fail():
+            if has_held:
+                commit()
+            raise BrokerError("The link is cut.")
+
+        calls.append(commit)
+        return meanwhile(broker, fail if len(calls) == 3 else commit)
+
+    monkeypatch.setattr(type(any_rig.broker), "meanwhile", fail_the_third)
+    any_rig.send(TICKETS)
+    assert any_rig.serve()["digest"] == digest_of_training(TICKETS)
+    assert [each["id"] for each in any_rig.predictions()] == [each["id"] for each in TICKETS]
+    assert len(calls) > 3
 
 
 def test_bad_messages_are_rejected_with_their_reason_and_change_nothing(any_rig):
