@@ -157,7 +157,7 @@ class Writer(Protocol):
 
     @property
     def is_spent(self) -> bool:
-        """Whether it must be replaced: a late copy of its last commit could end the next one."""
+        """Whether it refuses to commit: a late copy of its last commit could end the next one."""
 
     def close(self) -> None: ...
 

@@ -2,10 +2,10 @@
 
 from libc.string cimport memcpy
 
-from snowstream.learner.chance cimport chance
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.table cimport find_slot
 from snowstream.learner.voter cimport Voter
+from snowstream.learner.weighing cimport check_weight, weighed_lesson
 
 from collections import namedtuple
 from hashlib import blake2b
@@ -15,18 +15,13 @@ from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.relabel import relabel
-from snowstream.learner.settings import (
-    DENSE_LEARNER_NAMES, MAX_IMPORTANCE, MAX_LABELS, MIN_IMPORTANCE,
-)
+from snowstream.learner.settings import DENSE_LEARNER_NAMES, MAX_LABELS
 from snowstream.learner.snow_vote import SnowVote
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 from snowstream.learner.vectors import MAX_VECTOR_FIELDS
 from snowstream.learner.version1 import read_version1
 
 globals()["Prediction"] = vote.Prediction  # A cimported name is not visible from Python.
-
-cdef double max_importance = MAX_IMPORTANCE
-cdef double min_importance = MIN_IMPORTANCE
 
 FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
@@ -93,8 +88,7 @@ cdef class Core:
         return self.find_label(label)
 
     cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1:
-        if not 0 < weight <= max_importance:
-            raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
+        check_weight(weight)
         cdef Py_ssize_t truth = self.cloud.labels.index_of(label)
         cdef Teaching teaching = Teaching(len(self.labels) if truth < 0 else truth, weight, served)
         cdef bint is_scored = (
@@ -112,18 +106,10 @@ cdef class Core:
     ) except -1 nogil:
         """The example must be the one last scored, into that prediction."""
         cdef size_t truth = teaching.truth
-        cdef double weight = teaching.weight
-        cdef Lesson lesson = Lesson(
-            truth=truth,
-            weight=max(weight, min_importance),
-            times=1 if weight == 1 else <unsigned>(weight + chance(self.cloud.learned, 0)),
-            rarity=min(1.0, 2 * (1 - self.cloud.labels.share(truth))),
-            is_counted=self.is_first_round,
-            counts_mistakes=self.updates_cloud_confidences,
-            is_after_run=False,
-            is_in_run=False,
-            pace=1,
-        )
+        cdef Lesson lesson = weighed_lesson(teaching.weight, self.cloud.learned)
+        lesson.truth, lesson.rarity = truth, min(1.0, 2 * (1 - self.cloud.labels.share(truth)))
+        lesson.is_counted = self.is_first_round
+        lesson.counts_mistakes = self.updates_cloud_confidences
         cdef bint has_competed = self.cloud.labels.competes(truth)
         if self.rehearsal is not None:
             self.rehearsal.judge(&lesson)

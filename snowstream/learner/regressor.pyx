@@ -14,6 +14,7 @@ from snowstream.learner.kept cimport KeptExample
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.scales cimport clamp
 from snowstream.learner.table cimport Table, find_slot
+from snowstream.learner.weighing cimport check_weight, weighed_lesson
 from snowstream.learner.window cimport WINDOW_ROWS
 
 from hashlib import blake2b
@@ -25,11 +26,10 @@ from snowstream.learner.core import FieldGate
 from snowstream.learner.number_cloud import NumberCloud
 from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
-from snowstream.learner.settings import MAX_IMPORTANCE, MAX_QUANTITY, MIN_IMPORTANCE, NUMBER_RULES
+from snowstream.learner.settings import MAX_QUANTITY, NUMBER_RULES
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
 
-cdef double max_importance = MAX_IMPORTANCE, max_quantity = MAX_QUANTITY
-cdef double min_importance = MIN_IMPORTANCE
+cdef double max_quantity = MAX_QUANTITY
 # In a run of sorted labels: the kept examples learned after each, and the blends' pace.
 cdef int LATE_REHEARSALS = 2, PROMPT_REHEARSALS = 4
 cdef double PACE_IN_RUN = 0.2
@@ -113,19 +113,15 @@ cdef class Regressor:
         self, Example example, double truth, double weight, const NumberGuess* served
     ) except -1:
         """`served` is what was predicted when the example came, if its label is late; else NULL."""
-        if not 0 < weight <= max_importance:
-            raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
+        check_weight(weight)
         if not abs(truth) <= max_quantity:
             raise ValueError(f"expected a label within ±{MAX_QUANTITY:g}; got {truth}")
         if self._scored is not example or self._scored_revision != example.revision:
             self._score(example)
         self._scored = None
         cdef Features features = self.model.features
-        cdef Lesson lesson
-        memset(&lesson, 0, sizeof(lesson))
-        lesson.weight, lesson.rarity = max(weight, min_importance), 1
-        lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(self.learned, 0))
-        lesson.is_counted = self.is_first_round
+        cdef Lesson lesson = weighed_lesson(weight, self.learned)
+        lesson.rarity, lesson.is_counted = 1, self.is_first_round
         cdef double usual_weight = (features.labels.total[0] + lesson.weight) / (self.learned + 1)
         lesson.pace = min(lesson.weight / usual_weight, MAX_PACE)
         cdef bint is_late = served != NULL

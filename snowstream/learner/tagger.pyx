@@ -12,10 +12,11 @@ from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.tag_learning cimport TagTrainer
 from snowstream.learner.tag_vote cimport UNTAGGED, TagVote
 from snowstream.learner.vote cimport Prediction
+from snowstream.learner.weighing cimport check_weight, weighed_lesson
 
 from snowstream.errors import Rejected
 from snowstream.learner.inspection import strongest_features
-from snowstream.learner.settings import MAX_IMPORTANCE, MAX_LABELS, MIN_IMPORTANCE
+from snowstream.learner.settings import MAX_LABELS
 from snowstream.learner.tag_inspection import explain_tag
 
 # A tag is predicted from this probability up.
@@ -24,8 +25,6 @@ LIKELY = 0.5
 cdef float MIN_GUESSED = 0.001
 
 cdef float likely = LIKELY
-cdef double max_importance = MAX_IMPORTANCE
-cdef double min_importance = MIN_IMPORTANCE
 
 
 cdef class TagPrediction:
@@ -130,10 +129,7 @@ cdef class TagCore(Core):
             self.score_among(example, ())
         self._scored = None
         cdef list tags = [indexes.get(name, cloud.labels.count) for name in names] or [UNTAGGED]
-        cdef Lesson lesson
-        memset(&lesson, 0, sizeof(lesson))
-        lesson.weight, lesson.pace = max(weight, min_importance), 1
-        lesson.times = 1 if weight == 1 else <uint32_t>(weight + chance(cloud.learned, 0))
+        cdef Lesson lesson = weighed_lesson(weight, cloud.learned)
         lesson.is_counted = lesson.counts_mistakes = self.is_first_round
         if self.rehearsal is not None and lesson.is_counted:
             self.rehearsal.judge(&lesson)
@@ -260,8 +256,7 @@ cdef class Tagger:
         self, Example example, object tags, double weight, const TagGuess* served
     ) except -1:
         """`served` is what was predicted when the example came, if its label is late; else NULL."""
-        if not 0 < weight <= max_importance:
-            raise ValueError(f"expected a weight above 0, up to {MAX_IMPORTANCE:g}; got {weight}")
+        check_weight(weight)
         self.check_tags(tags)
         self.core.is_first_round = self.is_first_round
         (<TagCore>self.core).teach_tags(example, tags, weight, served != NULL)

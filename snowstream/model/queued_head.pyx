@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 from snowstream.learner.arithmetic cimport prefetch
 from snowstream.learner.core cimport Teaching
 from snowstream.learner.example cimport Example
+from snowstream.learner.weighing cimport check_weight
 from snowstream.model.feed cimport Source
 from snowstream.model.head cimport Errand
 from snowstream.model.worker cimport BATCHES
@@ -147,6 +148,7 @@ cdef class QueuedHead(Head):
 
     cdef int teach(self, Example example, label, double weight, const void* served) except -1:
         cdef Py_ssize_t index = self._index_of(label)
+        check_weight(weight)
         self.steps += 1
         if index < 0:
             self.settle()

@@ -32,7 +32,7 @@ from snowstream.service.fitting import cut_to_fit
 
 log = logging.getLogger(__name__)
 
-# A stop waits for the batch in hand, so batches are sized to take about this long. The floor
+# A stop waits for the batches in hand, so each is sized to take about this long. The floor
 # keeps throughput up where a commit alone takes longer.
 TARGET_BATCH_SECONDS = 0.3
 MIN_BATCH_LIMIT = 2_000

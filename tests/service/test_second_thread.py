@@ -121,7 +121,7 @@ def test_a_batch_of_predictions_is_that_of_a_loop_also_after_a_bad_row():
     network = Network()
     for row in rows:
         network.learn_one(row | {"label": None}, f"l{round(row['amount']) % 3}")
-    with pytest.raises(RejectedRow, match="1,?000"):
+    with pytest.raises(RejectedRow, match=r"1,?000"):
         network.predict_many([*rows[:1000], {"strengths": 1}])
     assert network.predict_many(rows) == list(map(network.predict_one, rows))
     assert network.predict_proba_many(rows) == list(map(network.predict_proba_one, rows))
