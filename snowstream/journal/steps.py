@@ -1,8 +1,10 @@
 """A step: an entry that is stored as what has changed since the entry before it."""
 
+import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from snowstream.journal.entry import ENTRY_VERSION, Entry, Span, by_topic
 
@@ -10,7 +12,7 @@ from snowstream.journal.entry import ENTRY_VERSION, Entry, Span, by_topic
 WHOLE_EVERY_ENTRIES = 256
 WHOLE_EVERY_MILLISECONDS = 60_000
 
-_PREFIX = b'{"version":%d,"step":' % ENTRY_VERSION
+_PREFIX = re.compile(rb'\{"version":\d+,"step":')
 
 
 class Move(NamedTuple):
@@ -46,6 +48,7 @@ class Step(NamedTuple):
             }
             server = server.model_copy(update={"counts": counts})
         return Entry(
+            version=previous.version,
             fold_version=previous.fold_version,
             pipeline=previous.pipeline,
             shards=previous.shards,
@@ -74,8 +77,12 @@ def as_stored(entry: Entry, previous: Entry | None) -> bytes:
 
 
 def decode_stored(value: bytes | None, place: str) -> Entry | Step:
-    if value and value.startswith(_PREFIX):
-        return _Stored.model_validate_json(value).step
+    """A step that is damaged or too new is refused as an entry would be."""
+    if value and _PREFIX.match(value):
+        with suppress(ValidationError):
+            stored = _Stored.model_validate_json(value)
+            if stored.version <= ENTRY_VERSION:
+                return stored.step
     return Entry.decode(value, place)
 
 

@@ -3,7 +3,10 @@
 import pytest
 
 from snowstream.brokers.interface import Partition
+from snowstream.errors import SnowstreamError
+from snowstream.formats import TooNew
 from snowstream.journal import steps
+from snowstream.journal.entry import ENTRY_VERSION
 from snowstream.journal.lookup import first_entry_where, last_entry
 from tests.service.rig import digest_of_training, tickets
 
@@ -30,6 +33,18 @@ def test_a_step_is_small_however_many_partitions_there_are(rig):
     sizes = [len(record.value) for record in rig.records(rig.names.journal)]
     assert [number for number, size in enumerate(sizes) if size > 100] == [0, 8]
     assert sizes[8] > 1000
+
+
+def test_a_step_of_an_earlier_version_is_read_and_one_of_a_later_is_refused():
+    step = b'{"version":%d,"step":[7,20,[],[],[]]}'
+    assert steps.decode_stored(step % (ENTRY_VERSION - 1), "j/0/9").number == 7
+    with pytest.raises(TooNew, match="j/0/9 has journal format"):
+        steps.decode_stored(step % (ENTRY_VERSION + 1), "j/0/9")
+
+
+def test_a_damaged_step_is_refused_with_its_place():
+    with pytest.raises(SnowstreamError, match="j/0/9 is not a journal entry"):
+        steps.decode_stored(b'{"version":%d,"step":[7]}' % ENTRY_VERSION, "j/0/9")
 
 
 def test_any_entry_is_found_whole(rig):
