@@ -38,6 +38,13 @@ class Span(NamedTuple):
     records: int = 0
     checksum: int = 0
 
+    def following(self) -> "Span":
+        """The empty span that starts where this one ends."""
+        return Span(self.holds_labels, self.partition, self.topic_id, self.end, self.end)
+
+    def up_to(self, end: int, records: int, checksum: int) -> "Span":
+        return Span(*self[:4], end, records, checksum)
+
 
 class Slice(NamedTuple):
     """The records of one span."""
@@ -151,7 +158,7 @@ def _version_of(value: bytes) -> int:
 
 
 def by_topic(spans: Iterable[Span]) -> list[TopicSpans]:
-    groups = groupby(sorted(spans), lambda span: (span.partition.topic, span.topic_id, span[0]))
+    groups = groupby(sorted(spans), lambda x: (x.partition.topic, x.topic_id, x.holds_labels))
     return [
         TopicSpans(
             name=name,

@@ -159,13 +159,13 @@ class Intake:
         written_at = round(self._pipeline.clock.time() * 1000)
         buffers = [self._buffers[partition] for partition in self._partitions]
         counts, readers = self._choose(written_at, max_records)
-        spans = {key: Span(*old[:3], old.end, old.end) for key, old in self._spans.items()}
+        spans = {key: span.following() for key, span in self._spans.items()}
         slices, skipped, offsets = [], [], {}
         for partition, buffer, count in zip(self._partitions, buffers, counts, strict=True):
             records, left_out = split_skipped(partition, buffer.take(count), self._skip)
             skipped += [_as_rejection(partition, record) for record in left_out]
             span = spans[partition]
-            spans[partition] = Span(*span[:4], buffer.start, len(records), checksum_of(records))
+            spans[partition] = span.up_to(buffer.start, len(records), checksum_of(records))
             if buffer.start > span.start or not max_records:
                 offsets[partition] = buffer.start
             if records:

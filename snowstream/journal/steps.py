@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from snowstream.journal.entry import ENTRY_VERSION, Entry, Span, by_topic
+from snowstream.journal.entry import ENTRY_VERSION, Entry, by_topic
 
 # A step is read from the last whole entry on, and is lost with it. So one is never far back.
 WHOLE_EVERY_ENTRIES = 256
@@ -37,10 +37,10 @@ class Step(NamedTuple):
     """What each shard's count has gained."""
 
     def after(self, previous: Entry) -> Entry:
-        spans = [Span(*span[:3], span.end, span.end) for span in previous.spans]
+        spans = [span.following() for span in previous.spans]
         for place, offsets, records, checksum in self.moves:
             span = spans[place]
-            spans[place] = Span(*span[:4], span.start + offsets, records, checksum)
+            spans[place] = span.up_to(span.start + offsets, records, checksum)
         if server := previous.served_by:
             counts = {
                 key: old + change if isinstance(change, int) else change
