@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -142,11 +143,7 @@ class Control:
 
     def announce_claims(self, claims: list[Claim]) -> None:
         keyed = {_claim_key(claim.model, claim.shard): claim for claim in claims}
-        records = [
-            Outgoing(key.encode(), claim.model_dump_json().encode(), partition=0)
-            for key, claim in keyed.items()
-        ]
-        self._pipeline.broker.send(self._partition.topic, records)
+        self._write(keyed)
         self._claims |= keyed
 
     def refresh(self, end: int | None = None) -> None:
@@ -158,21 +155,23 @@ class Control:
             self._position = max(self._position, end or 0)
 
     def promote(self, model: str) -> None:
-        self._write(_PROMOTED, _Notice(model=model))
+        self._write({_PROMOTED: _Notice(model=model)})
 
     def request_snapshot(self, model: str, shard: int, beyond: int) -> None:
-        self._write(_request_key(model, shard), _Request(model=model, beyond=beyond))
+        self._write({_request_key(model, shard): _Request(model=model, beyond=beyond)})
 
     def announce(self, notice: Manifest | Upload) -> None:
-        self._write(_key_of(notice), notice)
+        self._write({_key_of(notice): notice})
 
     def withdraw(self, notice: Manifest | Upload) -> None:
-        self._write(_key_of(notice), None)
+        self._write({_key_of(notice): None})
 
-    def _write(self, key: str, notice: _Notice | None) -> None:
-        value = notice.model_dump_json().encode() if notice else None
-        record = Outgoing(key.encode(), value, partition=0)
-        self._pipeline.broker.send(self._partition.topic, [record])
+    def _write(self, notices: Mapping[str, _Notice | None]) -> None:
+        records = [
+            Outgoing(key.encode(), each.model_dump_json().encode() if each else None, partition=0)
+            for key, each in notices.items()
+        ]
+        self._pipeline.broker.send(self._partition.topic, records)
 
     def _take(self, record: Record) -> None:
         key = (record.key or b"").decode(errors="replace")
