@@ -82,9 +82,9 @@ class Placement:
 
     def claim(self, assigned: frozenset[int], shards: Sequence[Shard]) -> None:
         """Tells the other replicas of each assigned shard, and whether it is still loading."""
-        ready = frozenset(shard.number for shard in shards if shard.is_ready) & assigned
         if self._pipeline.shards == 1:
             return
+        ready = frozenset(shard.number for shard in shards if shard.is_ready) & assigned
         news = []
         for number in sorted(assigned):
             claim, is_loading = self._claim(number), number not in ready

@@ -74,8 +74,12 @@ class Shard:
     def keep_snapshots(self, watermarks: Watermarks) -> None:
         """None is taken while lessons are unsent, since its follower would not teach them again."""
         model, is_at_gap = self.model, isinstance(self.state, AtGap)
-        if model and not (model.is_ahead or is_at_gap or self._context.exchange.unsent_bytes):
-            self._take_snapshots(model, watermarks)
+        if model is None or model.is_ahead or is_at_gap or self._context.exchange.unsent_bytes:
+            return
+        should_publish = self.state.is_caught_up and self.schedule.is_publication_due(
+            model, self._context.control, watermarks, is_owner=self.role == "serving"
+        )
+        self.schedule.run_if_due(model, should_publish=should_publish)
 
     def release(self) -> None:
         self.state = self.state.release()
@@ -95,7 +99,7 @@ class Shard:
                 "model that `snowstream status` lists."
             )
         self._was_published = fingerprint is not None
-        manifest = control.manifest(name, self.number)
+        manifest = self._context.manifest
         if manifest and manifest.upgrades == model.upgrades:
             self.schedule.replacing = None
         elif manifest and manifest.upgrades != self.schedule.replacing:
@@ -103,9 +107,3 @@ class Shard:
             self.drop_model()
             return False
         return True
-
-    def _take_snapshots(self, model: Model, watermarks: Watermarks) -> None:
-        should_publish = self.state.is_caught_up and self.schedule.is_publication_due(
-            model, self._context.control, watermarks, is_owner=self.role == "serving"
-        )
-        self.schedule.run_if_due(model, should_publish=should_publish)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from snowstream.brokers import Broker
+from snowstream.brokers.interface import Broker
 from snowstream.errors import SnowstreamError
 from snowstream.formats import TooNew
 from snowstream.journal import published

@@ -19,7 +19,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from snowstream.brokers.interface import Fenced, Partition
-from snowstream.journal.control import Control
+from snowstream.journal.control import Control, Manifest
 from snowstream.journal.exchange import Exchange
 from snowstream.journal.fencing import Fence, fence
 from snowstream.journal.follower import Diverged
@@ -83,6 +83,10 @@ class ShardContext:
     @property
     def journal(self) -> Partition:
         return self.pipeline.journal(self.number)
+
+    @property
+    def manifest(self) -> Manifest | None:
+        return self.control.manifest(self.name, self.number)
 
     def now(self) -> float:
         return self.pipeline.clock.monotonic()
@@ -154,11 +158,11 @@ class Restoring(State):
             return self
         model.fold.set_rules(shard.pipeline.config.output, shard.pipeline.config.targets)
         shard.schedule.adopt(model)
-        manifest = shard.control.manifest(shard.name, shard.number)
+        catch_up, manifest = CatchUp(shard.pipeline, shard.exchange, model), shard.manifest
         published = manifest.upgrades if manifest else ()
         if model.upgrades == published:
             shard.schedule.replacing = None
-            return Following(shard, CatchUp(shard.pipeline, shard.exchange, model))
+            return Following(shard, catch_up)
         # It has made a point of upgrade. If another is published, that one could not be used.
         shard.schedule.replacing = published if manifest else None
         log.info(
@@ -166,7 +170,7 @@ class Restoring(State):
             "it has caught up and published the result.",
             *(shard.number, shard.name, versions.FOLD_VERSION, model.position.next_entry),
         )
-        return Upgrading(shard, CatchUp(shard.pipeline, shard.exchange, model))
+        return Upgrading(shard, catch_up)
 
     def release(self) -> State:
         if self._loading and self._loading.cancel():
@@ -238,7 +242,7 @@ class Upgrading(Passive):
     """
 
     def next_state(self, turn: Turn) -> State:
-        manifest = self.shard.control.manifest(self.shard.name, self.shard.number)
+        manifest = self.shard.manifest
         is_published = manifest is not None and manifest.upgrades == self.model.upgrades
         return Following(self.shard, self.catch_up) if is_published else self
 

@@ -42,15 +42,11 @@ class Viewer:
         self._role = shard.role
         self._baselines = [head.scoreboard.tally() for head in shard.model.fold.heads]
         if shard.role == "shadow":
+            serving = self._control.promoted or shard.state.served_last
             log.info(
                 "Shard %d: the model %s is a shadow, and emits nothing, since %s is to serve. "
                 "To make it serve, run `snowstream promote %s`.",
-                *(
-                    shard.number,
-                    self._name,
-                    self._control.promoted or shard.state.served_last,
-                    self._name,
-                ),
+                *(shard.number, self._name, serving, self._name),
             )
         else:
             state = _STATES[shard.role]
