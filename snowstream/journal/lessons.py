@@ -106,10 +106,10 @@ def prepare_lessons_topic(pipeline: Pipeline) -> None:
         broker.create_topic(
             names.lessons, pipeline.shards, settings, copies=pipeline.config.topics.replication
         )
-    check_lessons_topic(pipeline)
+    _check_topic(pipeline)
 
 
-def check_lessons_topic(pipeline: Pipeline) -> None:
+def _check_topic(pipeline: Pipeline) -> None:
     name, topic = pipeline.config.topic_names.lessons, lessons_topic(pipeline)
     if topic is None:
         return

@@ -81,9 +81,8 @@ class Pipeline:
                 "its own; docs/operations.md has the steps."
             )
         check_policies(config, broker)
-        pipeline.topics(
-            [*config.topic_names.inputs, config.topic_names.journal]
-        )  # Notes their ids.
+        names = config.topic_names
+        pipeline.topics([*names.inputs, names.journal])  # The identity notes their ids.
         ledger.record(pipeline.identity)
         return pipeline
 

@@ -125,8 +125,8 @@ def _unpublish_earlier_versions(pipeline: Pipeline, control: Control, header: He
 
 def needs_of(pipeline: Pipeline, position: JournalPosition) -> dict[str, int]:
     entry = entry_before(position)
-    needs = {**(entry.ends if entry else {})}
-    needs[pipeline.journal(position.shard)] = position.journal_offset
+    ends = entry.ends if entry else {}
+    needs = ends | {pipeline.journal(position.shard): position.journal_offset}
     return {str(partition): offset for partition, offset in needs.items()}
 
 

@@ -90,6 +90,7 @@ class _Journaller:
         self._intake = Intake(
             pipeline, shard, previous, start_at=start_at, accept_gap=allow_gaps, skip=skip
         )
+        self._is_shared = pipeline.shards > 1
         self._last: Entry | None = None
         self._records_so_far = 0
         self.left = 0
@@ -98,14 +99,14 @@ class _Journaller:
     def has_work(self, taught: list[int]) -> bool:
         if self._last is None or self.left:
             return True
-        return len(taught) > 1 and self._last.lessons != taught
+        return self._is_shared and self._last.lessons != taught
 
     def step(self, taught: list[int]) -> None:
         """Writes an entry, if one can be cut, and counts it in `taught`."""
         if self._writer.is_spent:
             raise BrokerError("A commit had to be sent twice. Run the replay again to go on.")
         limit = MAX_BATCH_RECORDS
-        if len(taught) > 1:
+        if self._is_shared:
             # No model reads them here, so any of them may have a label.
             limit = min(limit, shared_batch_limit(self._records_so_far, self._records_so_far))
         batch = (
@@ -114,17 +115,14 @@ class _Journaller:
         if batch is None:
             return
         entry = batch.entry
-        if len(taught) > 1:
+        if self._is_shared:
             entry.lessons = taught.copy()
             entry.lessons[self.shard] += entry.records > 0
         record = Outgoing(None, entry.encode(), partition=self.shard)
         self._writer.commit({self._journal.topic: [record]}, batch.offsets)
         taught[self.shard] += entry.records > 0
-        self._last, self._records_so_far, ends = (
-            entry,
-            self._records_so_far + entry.records,
-            entry.ends,
-        )
+        self._last, ends = entry, entry.ends
+        self._records_so_far += entry.records
         self.left = sum(max(0, goal - ends[key]) for key, goal in self._goals.items())
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from snowstream.journal.exchange import Exchange
 from snowstream.journal.gaps import JournalledGap
 from snowstream.journal.intake import unread_losses
 from snowstream.journal.lockstep import follow_to
-from snowstream.journal.lookup import last_entry
+from snowstream.journal.lookup import Located, last_entry
 from snowstream.journal.pipeline import Pipeline, Watermarks
 from snowstream.journal.restoring import no_such_model, restore
 from snowstream.model.model import Model
@@ -63,11 +63,8 @@ class Status(TypedDict):
 
 def status(pipeline: Pipeline) -> Status:
     # Read first: what a running service does meanwhile cannot then look like a gap.
-    watermarks, control, entries = (
-        pipeline.watermarks(),
-        read_control(pipeline),
-        _last_entries(pipeline),
-    )
+    watermarks = pipeline.watermarks()
+    control, entries = read_control(pipeline), _last_entries(pipeline)
     shards = [_shard_status(pipeline, watermarks, *pair) for pair in enumerate(entries)]
     _watch(pipeline, shards, entries)
     signs = {shard["is_answering"] for shard in shards} - {None}
@@ -110,7 +107,7 @@ def bring_up_to_date(pipeline: Pipeline, name: str, show: Callable[[float], None
         if model is None:
             raise no_such_model(pipeline, control, name)
         models.append(model)
-    lasts = [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
+    lasts = _last_located(pipeline)
     try:
         for share in follow_to(pipeline, Exchange(pipeline, stores=False), models, lasts):
             show(share)
@@ -137,9 +134,12 @@ def _watch(pipeline: Pipeline, shards: list[ShardStatus], entries: list[Entry | 
                 watched.pop(number)["is_answering"] = True
 
 
+def _last_located(pipeline: Pipeline) -> list[Located | None]:
+    return [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
+
+
 def _last_entries(pipeline: Pipeline) -> list[Entry | None]:
-    found = [last_entry(pipeline.broker, pipeline.journal(n)) for n in range(pipeline.shards)]
-    return [located.entry if located else None for located in found]
+    return [last.entry if last else None for last in _last_located(pipeline)]
 
 
 def _server_of(entry: Entry | None) -> str | None:

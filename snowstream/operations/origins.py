@@ -10,7 +10,7 @@ from snowstream.brokers.interface import Partition
 from snowstream.checks.sampling import check_model_fits
 from snowstream.config import Config
 from snowstream.errors import Rejected, UsageError
-from snowstream.journal.entry import Entry, Span
+from snowstream.journal.entry import Entry
 from snowstream.journal.lessons import key_of
 from snowstream.journal.lookup import Located, first_entry_where
 from snowstream.journal.pipeline import Pipeline
@@ -69,9 +69,8 @@ def load_origin(
     lineage.origin_time, lineage.floors = fold.stream_time, saved.lineage.floors
     lineage.skipped = saved.lineage.skipped
     lineage.first_entry = saved.position.next_entry
-    return Model(fold, lineage=lineage, position=saved.position), Origin(
-        saved.settings, key_of(saved)
-    )
+    origin = Origin(saved.settings, key_of(saved))
+    return Model(fold, lineage=lineage, position=saved.position), origin
 
 
 def _carry_over(old: Fold, new: Fold) -> None:
@@ -200,8 +199,4 @@ def place_at_start(
 
 def _floors(last: Entry, offsets: dict[Partition, int]) -> dict[str, int]:
     """Input beyond the journal's end is not the replay's to skip. A lost topic is skipped whole."""
-
-    def floor(span: Span) -> int:
-        return min(offsets.get(span.partition, span.end), span.end)
-
-    return {floor_key(span): floor(span) for span in last.spans}
+    return {floor_key(x): min(offsets.get(x.partition, x.end), x.end) for x in last.spans}
