@@ -1,1 +1,1 @@
-"""Scores, metrics, health and reports."""
+"""Metrics, probes and logs."""

@@ -22,7 +22,6 @@ NO_PREDICTION = "(none)"
 
 Samples = Iterable[tuple[tuple[str, ...], float | None]]
 
-
 ALL_TASKS: tuple[Task, ...] = ("class", "tags", "number")
 WITH_LABELS: tuple[Task, ...] = ("class", "tags")
 

@@ -19,6 +19,8 @@ ABANDONED_AFTER_SECONDS = 600
 
 
 class Snapshot(NamedTuple):
+    """A snapshot's file, and what its name says. The later in the journal sorts higher."""
+
     entries: int
     """How many journal entries lie behind it."""
     saved_at: datetime
@@ -49,14 +51,12 @@ class SnapshotFolder:
         for surplus in set(present) - _fitting([snapshot, *_to_keep(present, keep)], room):
             surplus.path.unlink(missing_ok=True)
 
-    def delete(self) -> int:
+    def delete(self) -> None:
         """Remove the snapshots, and the folder unless it holds anything else."""
-        snapshots = self.snapshots()
-        for path in [*(each.path for each in snapshots), *self._unfinished()]:
+        for path in [*(each.path for each in self.snapshots()), *self._unfinished()]:
             path.unlink(missing_ok=True)
         with suppress(OSError):
             self.path.rmdir()
-        return len(snapshots)
 
     def _unfinished(self) -> list[Path]:
         return list(self.path.glob(f".*.snapshot.*{UNFINISHED_SUFFIX}"))

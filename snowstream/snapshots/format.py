@@ -9,6 +9,7 @@ Integers are little-endian.
 """
 
 import hashlib
+import io
 import struct
 import zlib
 from collections import defaultdict
@@ -102,7 +103,7 @@ def read_blocks(stream: BinaryIO, name: object) -> Iterator[tuple[int, bytes]]:
 
 
 def _verify(stream: BinaryIO, name: object) -> None:
-    remaining = stream.seek(0, 2) - _CHECKSUM_BYTES
+    remaining = stream.seek(0, io.SEEK_END) - _CHECKSUM_BYTES
     stream.seek(0)
     checksum = hashlib.sha256()
     while remaining > 0 and (block := stream.read(min(remaining, _BLOCK_BYTES))):
