@@ -73,6 +73,20 @@ def test_each_mistake_names_its_own_source(load):
     assert sources == {"config.yaml", "--set shards", "SNOWSTREAM_BROKR__SERVERS"}
 
 
+@pytest.mark.parametrize(
+    ("text", "assignments", "start"),
+    [
+        ("", ["api.port=8080", "api.host=0.0.0.0"], "--set api.host: api.host: '0.0.0.0' is not"),
+        ("", ["api.host=0.0.0.0", "api.port=8080"], "--set api.host: api.host: '0.0.0.0' is not"),
+        ("api: {host: 0.0.0.0}", ["api.port=8080"], ".*config.yaml: api.host: "),
+        ("", ["api.only=true", "api.max_bytes=9"], "--set api.only: api.only: "),
+    ],
+)
+def test_a_refused_api_names_the_source_of_the_key_at_fault(load, text, assignments, start):
+    with pytest.raises(UsageError, match=f"^{start}"):
+        load(text, *assignments)
+
+
 def test_kubernetes_variables_are_left_alone(load):
     assert load(SNOWSTREAM_PORT="tcp://x:1", SNOWSTREAM_SERVICE_HOST="x") == Config()
 

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
@@ -118,13 +118,21 @@ class ApiSettings(Section):
     @model_validator(mode="after")
     def _check_is_guarded(self) -> Self:
         if self.port is not None and self.token_file is None and not _is_loopback(self.host):
-            raise ValueError(
-                f"host {self.host!r} is not loopback, so anyone who reaches it could query the "
-                "model. Set api.token_file, or api.host: 127.0.0.1"
+            raise _error_at(
+                "host",
+                f"{self.host!r} is not loopback, so anyone who reaches it could query the "
+                "model. Set api.token_file, or api.host: 127.0.0.1",
             )
         if self.only and self.port is None:
-            raise ValueError("with `only`, a replica does nothing but answer HTTP. Set api.port")
+            raise _error_at("only", "such a replica does nothing but answer HTTP. Set api.port")
         return self
+
+
+def _error_at(key: str, reason: str) -> ValidationError:
+    """A ValueError is the whole section's, and is laid to whichever of its keys was set last."""
+    return ValidationError.from_exception_data(
+        key, [{"type": "value_error", "loc": (key,), "input": None, "ctx": {"error": reason}}]
+    )
 
 
 def _is_loopback(host: str) -> bool:
