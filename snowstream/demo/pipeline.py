@@ -65,7 +65,7 @@ def demo_pipeline(given: Config) -> Iterator[DemoPipeline]:
     with tempfile.TemporaryDirectory(prefix="snowstream-demo-") as folder:
         config = Config(
             **dict(given.model_settings),
-            output=given.output,
+            output=given.output.model_copy(update={"format": "json"}),  # Avro needs a registry.
             broker=BrokerSettings(path=Path(folder, "broker.db")),
             snapshots=SnapshotSettings(path=Path(folder, "snapshots")),
         )

@@ -44,6 +44,11 @@ def test_a_demo_without_labels_claims_no_learning(cli):
     assert "Nothing was learned" in shown
 
 
+def test_a_demo_needs_no_registry_where_the_config_asks_for_avro(cli):
+    flags = ["--set", "output.format=avro", "--set", "registry.url=http://registry.invalid"]
+    assert cli.json("demo", "-", *flags, stdin=b'{"text": "a"}\n')["examples"] == 1
+
+
 def test_a_service_speaks_once_records_come_and_serves_while_a_check_hangs(site, caplog):
     config, clock = load_config(), SkippingClock()
     stop, may_check = threading.Event(), threading.Event()
