@@ -66,7 +66,7 @@ def _examine_broker(config: Config, broker: Broker, report: Report) -> None:
             ledger.check_topics()
     histories = [History(config.model_settings, name) for name in config.all_targets]
     with report.check("model") as check:
-        if {*names.inputs, names.journal, names.control, names.models} <= readable:
+        if set(names.for_recovery) <= readable:
             histories = model.check_model(check, Pipeline.find(config, broker)) or histories
         elif names.journal not in {*present, *hidden}:
             model.check_unborn(check, config)

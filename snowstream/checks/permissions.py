@@ -20,8 +20,8 @@ def check_permissions(
     report: Report, config: Config, broker: Broker, present: dict[str, Topic]
 ) -> set[str]:
     """Returns the topics that can be read."""
-    names, readable = config.topic_names, set()
-    for name in (*names.inputs, names.journal, names.control, names.models):
+    readable = set()
+    for name in config.topic_names.for_recovery:
         if name in present:
             with report.check("permissions"):
                 _read(broker, Partition(name, 0))

@@ -22,7 +22,7 @@ def check_retention(
             else:
                 _check_output(check, config, name, policy)
         _check_kept_alike(check, config, policies)
-        if {*names.inputs, names.journal, names.control, names.models} <= set(policies):
+        if set(names.for_recovery) <= set(policies):
             check_policies(config, broker)
         if policies and check.is_clean:
             check.ok("No topic's retention or compaction puts the model at risk.")

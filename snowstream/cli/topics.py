@@ -65,7 +65,7 @@ def send(
     config = configure(config_file, assignments)
     names, bad_rows, sent = config.topic_names, BadRows(file), 0
     topic = topic or names.examples[0]
-    if topic in (names.journal, names.control, names.models):
+    if topic in names.internal:
         raise UsageError(f"Only the service writes to {topic}. Name an examples or a labels topic.")
     chunks = read_file(file, file_settings(config, topic), options)
     first = list(islice(chunks, 1))  # A file that cannot be read creates no topic.

@@ -81,9 +81,18 @@ class TopicNames(NamedTuple):
         return [*self.examples, *self.labels]
 
     @property
+    def internal(self) -> list[str]:
+        """Those that only snowstream writes and reads."""
+        return [self.journal, self.control, self.models, *[self.lessons] * self.has_lessons]
+
+    @property
+    def for_recovery(self) -> list[str]:
+        """Those that a model is restored from."""
+        return [*self.inputs, self.journal, self.control, self.models]
+
+    @property
     def all(self) -> list[str]:
-        written = [self.predictions, self.rejects, self.journal, self.control, self.models]
-        return [*self.inputs, *written, *[self.lessons] * self.has_lessons]
+        return [*self.inputs, self.predictions, self.rejects, *self.internal]
 
 
 class MetricsSettings(Section):

@@ -86,3 +86,9 @@ def test_json_lines_load_no_library_of_another_format(tmp_path):
     assert "snowstream.files.formats" in done.stderr
     for library in ("chardet", "clevercsv", "dateutil", "pyarrow", "python_calamine"):
         assert library not in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["journal", "control", "models", "lessons"])
+def test_send_refuses_an_internal_topic(cli, kind):
+    flags = ["--topic", f"snowstream-{kind}", "--set", "shards=2"]
+    assert "Only the service" in cli("send", "-", *flags, stdin=b'{"a": 1}', status=2).err
