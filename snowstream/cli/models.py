@@ -127,12 +127,13 @@ def replay(
     if since and until and until <= since:
         raise UsageError("--until must be later than --since.")
     check_report(report, config, config_file, source)
+    skipped = offset_ranges(skip)
     with closing(connect(config.broker)) as broker, progress_bar() as show:
         if new_journal:
             begin_new_journal(config, broker, into, since)
         pipeline = Pipeline.prepare(config, broker)
         request = Replay(
-            pipeline, into, since, until, source, allow_gaps, offset_ranges(skip), exclude_from_now
+            pipeline, into, since, until, source, allow_gaps, skipped, exclude_from_now
         )
         models = request.run(stop_on_signals(), show)
     report_replay(report, models, config)

@@ -60,7 +60,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Predict each message, learn from labels, take snapshots and serve metrics."""
-    config = configure(config_file, assignments)
+    config, skipped = configure(config_file, assignments), offset_ranges(skip)
     if accept_topics:
         with closing(connect(config.broker)) as broker:
             Pipeline.prepare(config, broker, accept_topics=True)
@@ -79,7 +79,7 @@ def run(
     with serve_metrics(config.metrics, lambda: service.view if service else starting, requests):
         try:
             with serve_api(config, models, requests):
-                service = Service(config, accept_gap=accept_gap, skip=offset_ranges(skip))
+                service = Service(config, accept_gap=accept_gap, skip=skipped)
                 by = "" if config.broker.is_embedded else f", by {config.broker.client}"
                 where = config.broker.location
                 log.info("Running the pipeline %s on %s%s.", config.name, where, by)

@@ -92,3 +92,9 @@ def test_json_lines_load_no_library_of_another_format(tmp_path):
 def test_send_refuses_an_internal_topic(cli, kind):
     flags = ["--topic", f"snowstream-{kind}", "--set", "shards=2"]
     assert "Only the service" in cli("send", "-", *flags, stdin=b'{"a": 1}', status=2).err
+
+
+@pytest.mark.parametrize("command", [["replay", "--into", "v2"], ["run", "--accept-topics"]])
+def test_a_bad_skip_is_refused_before_the_broker_is_touched(cli, command):
+    cli(*command, "--skip", "nonsense", status=2)
+    assert list(Path().iterdir()) == []
