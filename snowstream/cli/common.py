@@ -17,6 +17,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from snowstream.brokers import connect
 from snowstream.config import Config, load_config
 from snowstream.config.schema import check_name
+from snowstream.files.options import display_name
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.skipping import OffsetRange
 from snowstream.monitoring.logs import configure_logs, stderr_console
@@ -104,7 +105,7 @@ class BadRows:
     """Counts a file's bad rows, and names the first of them in the log."""
 
     def __init__(self, file: str) -> None:
-        self.file = "stdin" if file == "-" else file
+        self.file = display_name(file)
         self.count = 0
 
     def add(self, line: int, reason: str) -> None:

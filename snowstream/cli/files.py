@@ -21,8 +21,7 @@ from snowstream.cli.file_options import with_file_options
 from snowstream.cli.reporting import ReportFile, report_summary, summaries_of
 from snowstream.config import Config
 from snowstream.config.loading import DEFAULT_FILE
-from snowstream.files.formats import STDIN
-from snowstream.files.options import NO_OPTIONS, FileOptions
+from snowstream.files.options import NO_OPTIONS, FileOptions, display_name
 from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.passes import FilePass
 from snowstream.files.predictions import write_predictions, writer_for
@@ -148,7 +147,7 @@ def load_for_file(path: Path, config: Config, is_learning: bool) -> Model:
 
 
 def _title(file: str) -> str:
-    return "stdin" if file == STDIN else Path(file).name
+    return Path(display_name(file)).name
 
 
 def _conclude(model: Model, summaries: list[Summary], last_words: str, as_json: bool) -> None:

@@ -22,7 +22,7 @@ from snowstream.cli.files import ModelOut, SavedModel
 from snowstream.cli.reporting import summaries_of
 from snowstream.config.loading import DEFAULT_FILE
 from snowstream.errors import Rejected, UsageError
-from snowstream.files.formats import STDIN
+from snowstream.files.options import STDIN
 from snowstream.files.outputs import check_outputs, write_output
 from snowstream.files.snow.exchange import export_targets, import_network, settings_left_behind
 from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon

@@ -78,7 +78,9 @@ def send(
             sent += sender.send(rows, bad_rows.add)
             show(f"Sent {sent:,}", rows.fraction_read)
     if bad_rows.count and not sent:
-        raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
+        raise UsageError(
+            f"Nothing was sent: all {bad_rows.count:,} rows of {bad_rows.file} are bad."
+        )
     for name, labels in sender.labels.items():
         for caution in spelling_cautions(labels, config.model_settings, name):
             log.warning("%s", about_target(name, caution))

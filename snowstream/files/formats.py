@@ -9,7 +9,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from importlib.util import find_spec
 from io import BufferedReader, RawIOBase
 from pathlib import Path
@@ -22,14 +22,12 @@ from snowstream.files.encodings import as_utf8
 from snowstream.files.fasttext import read_fasttext
 from snowstream.files.json_files import read_json
 from snowstream.files.msgpack_files import ARRAY_STARTS, MAP_STARTS, read_msgpack
-from snowstream.files.options import NO_OPTIONS, FileOptions, Format
+from snowstream.files.options import NO_OPTIONS, STDIN, FileOptions, Format
 from snowstream.files.rows import DamagedFile, Rows, in_chunks
 from snowstream.files.sparse import parse_libsvm, parse_snow, read_sparse
 from snowstream.files.spellings import warn_of_disguised_fields
 from snowstream.files.vowpal import read_vowpal
 from snowstream.messages.settings import InputSettings
-
-STDIN = "-"
 
 _HEAD_BYTES = 4096
 _FORMAT_OF_SUFFIX = {
@@ -75,7 +73,7 @@ def read_file(
     name = "standard input" if path == STDIN else path
     try:
         with ExitStack() as stack:
-            raw = _stdin() if path == STDIN else stack.enter_context(Path(path).open("rb"))
+            raw = stack.enter_context(open_input(path))
             size = 0 if path == STDIN else _regular_size(raw.fileno())
             stream = _unzipped(raw)
             format_ = options.format or _binary_format(stream, path) or format_of_name(path)
@@ -96,6 +94,11 @@ def read_file(
         raise UsageError(f"{name}: the gzip data is damaged or cut short ({error}).") from None
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}.") from None
+
+
+def open_input(path: str) -> AbstractContextManager[BufferedReader]:
+    """A file, or stdin, which stays open afterwards."""
+    return nullcontext(_stdin()) if path == STDIN else Path(path).open("rb")
 
 
 def format_of_name(path: str) -> Format | None:

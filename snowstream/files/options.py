@@ -3,6 +3,8 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+STDIN = "-"
+
 # Beyond this share of bad rows, the fault is likely in how the file is read, and not in a row.
 MAX_BAD_PERCENT = 5.0
 
@@ -37,3 +39,7 @@ class FileOptions(NamedTuple):
 
 
 NO_OPTIONS = FileOptions()
+
+
+def display_name(file: str) -> str:
+    return "stdin" if file == STDIN else file

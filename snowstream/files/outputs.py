@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from snowstream.errors import UsageError
-from snowstream.files.formats import STDIN
+from snowstream.files.options import STDIN
 from snowstream.snapshots.atomic import write_atomically
 
 

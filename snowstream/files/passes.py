@@ -17,9 +17,9 @@ from snowstream.checks.paths import absent_path_cautions
 from snowstream.checks.pitfalls import order_cautions, strength_cautions
 from snowstream.checks.spelling import spelling_cautions
 from snowstream.errors import Rejected, UsageError
-from snowstream.files.formats import STDIN, read_file
+from snowstream.files.formats import read_file
 from snowstream.files.losses import check_losses
-from snowstream.files.options import NO_OPTIONS, FileOptions
+from snowstream.files.options import NO_OPTIONS, FileOptions, display_name
 from snowstream.files.rows import Rows
 from snowstream.files.unlabelled import nothing_scored
 from snowstream.messages.targets import labels_in
@@ -74,7 +74,7 @@ class FilePass:
         self._fold, self._file, self._on_bad_row, self._show = fold, file, on_bad_row, show
         self._options, self._row_count = options, 0
         self._gates = [gate for network in fold.networks for gate in network.field_gates()]
-        self._name = "stdin" if file == STDIN else file
+        self._name = display_name(file)
 
     def train(self, rounds: int) -> None:
         if rounds == 1:

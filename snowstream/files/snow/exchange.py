@@ -1,18 +1,15 @@
 """From a network to the targets of a SNoW network file, and back."""
 
-import sys
 from collections import defaultdict
-from contextlib import ExitStack
-from io import BufferedReader
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ValidationError
 
 from snowstream.config.problems import describe_problem
 from snowstream.errors import UsageError
-from snowstream.files.formats import STDIN
+from snowstream.files.formats import open_input
 from snowstream.files.lines import text_lines
+from snowstream.files.options import display_name
 from snowstream.files.snow.lexicon import BIAS_NUMBER, Lexicon, Numbering
 from snowstream.files.snow.network_files import PARAMETERS, Target, parse_targets
 from snowstream.learner.core import Core
@@ -50,7 +47,7 @@ def settings_left_behind(settings: ModelSettings, lexicon: Lexicon) -> list[str]
 
 def import_network(file: str, lexicon: Lexicon, settings: ModelSettings) -> Fold:
     """The file gives the learners. The config may add what a file cannot hold, such as margins."""
-    name = "stdin" if file == STDIN else file
+    name = display_name(file)
     targets = _read_targets(file, name, settings.network.max_links)
     lexicon.check_fits(
         {target.label for target in targets}, {n for target in targets for n in target.links}
@@ -75,11 +72,8 @@ def import_network(file: str, lexicon: Lexicon, settings: ModelSettings) -> Fold
 def _read_targets(file: str, name: str, max_links: int) -> list[Target]:
     max_lines = MAX_LEARNERS * (max_links + 2 * MAX_LABELS)
     try:
-        with ExitStack() as stack:
-            stream = (
-                sys.stdin.buffer if file == STDIN else stack.enter_context(Path(file).open("rb"))
-            )
-            return parse_targets(text_lines(cast(BufferedReader, stream)), name, max_lines)
+        with open_input(file) as stream:
+            return parse_targets(text_lines(stream), name, max_lines)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
 
