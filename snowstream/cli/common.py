@@ -5,10 +5,10 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
@@ -17,9 +17,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from snowstream.brokers import connect
 from snowstream.config import Config, load_config
 from snowstream.config.schema import check_name
+from snowstream.errors import UsageError
 from snowstream.files.options import display_name
 from snowstream.journal.pipeline import Pipeline
 from snowstream.journal.skipping import OffsetRange
+from snowstream.messages.targets import about_target
 from snowstream.monitoring.logs import configure_logs, stderr_console
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,8 @@ PROGRESS_LOG_SECONDS = 10
 
 # A file's bad rows are all counted, and this many are named.
 MAX_NAMED_BAD_ROWS = 20
+
+_Result = TypeVar("_Result")
 
 ConfigFile = Annotated[
     Path | None,
@@ -85,6 +89,21 @@ def print_result(result: Mapping[str, object], sentence: str, as_json: bool) -> 
         print_json(result)
     else:
         console.print(sentence, soft_wrap=True)
+
+
+def for_each_target(names: Iterable[str], work: Callable[[str], _Result]) -> dict[str, _Result]:
+    """A target whose work fails is left out with a warning. If all fail, so does the command."""
+    results, problems = {}, []
+    for name in names:
+        try:
+            results[name] = work(name)
+        except UsageError as error:
+            problems.append(about_target(name, str(error)))
+    if not results:
+        raise UsageError("\n".join(problems))
+    for problem in problems:
+        log.warning("%s", problem)
+    return results
 
 
 def stop_on_signals(then: Callable[[], object] = lambda: None) -> threading.Event:

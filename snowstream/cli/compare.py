@@ -1,6 +1,5 @@
 """`compare`: is one of a pipeline's models better than another?"""
 
-import logging
 from functools import partial
 from typing import Annotated
 
@@ -13,6 +12,7 @@ from snowstream.cli.common import (
     configure,
     console,
     existing_pipeline,
+    for_each_target,
     model_name,
     print_json,
     progress_bar,
@@ -28,8 +28,6 @@ from snowstream.operations.models import bring_up_to_date
 from snowstream.reports.comparison import Comparison, recent_outcomes
 from snowstream.reports.score_comparison import ScoreComparison
 from snowstream.reports.terminal import print_heading, print_table
-
-log = logging.getLogger(__name__)
 
 # More lines than this cannot be told apart in a report's charts.
 MAX_MODELS = 8
@@ -83,22 +81,14 @@ def _compare_targets(
     """The baseline's targets that every model has. One without shared labels is left out."""
     baseline = next(iter(settings.values()))
     names = {model: baseline.counterparts(each) for model, each in settings.items()}
-    found: dict[str, Comparison | ScoreComparison] = {}
-    problems = []
-    for name, target in baseline.all_targets.items():
-        try:
-            if lacking := [model for model in names if name not in names[model]]:
-                raise UsageError(f"{lacking[0]} has no such target, of `task: {target.task}`.")
-            of_target = {model: outcomes[model][names[model][name]] for model in names}
-            if target.task == "class":
-                thresholds = config.output.rule(config.targets.get(name)).thresholds
-                found[name] = Comparison.of(of_target, last, thresholds)
-            else:
-                found[name] = ScoreComparison.of(target.task, of_target, last)
-        except UsageError as error:
-            problems.append(about_target(name, str(error)))
-    if not found:
-        raise UsageError("\n".join(problems))
-    for problem in problems:
-        log.warning("%s", problem)
-    return found
+
+    def compare_target(name: str) -> Comparison | ScoreComparison:
+        task = baseline.all_targets[name].task
+        if lacking := [model for model in names if name not in names[model]]:
+            raise UsageError(f"{lacking[0]} has no such target, of `task: {task}`.")
+        of_target = {model: outcomes[model][names[model][name]] for model in names}
+        if task == "class":
+            return Comparison.of(of_target, last, config.thresholds_of(name))
+        return ScoreComparison.of(task, of_target, last)
+
+    return for_each_target(baseline.all_targets, compare_target)

@@ -49,8 +49,7 @@ def summaries_of(
         name, settings = history.name, history.settings.input
         leaks = find_leaks(run.sample.values, settings, name) if run else []
         cautions = run.label_cautions(history) if run else label_cautions(history)
-        thresholds = config.output.rule(config.targets.get(name)).thresholds
-        summaries.append(Summary.of(models, name, leaks, cautions, thresholds))
+        summaries.append(Summary.of(models, name, leaks, cautions, config.thresholds_of(name)))
     summaries[-1] = replace(summaries[-1], general_cautions=general)
     return summaries
 

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,6 +14,7 @@ from snowstream.cli.common import (
     ConfigFile,
     configure,
     console,
+    for_each_target,
     print_json,
     print_result,
     progress_bar,
@@ -29,10 +30,7 @@ from snowstream.files.snow.lexicon import NO_LEXICON, read_lexicon
 from snowstream.files.snow.network_files import format_targets
 from snowstream.messages.display import counted, printable
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
-from snowstream.messages.message import Message
 from snowstream.messages.settings import DecisionSettings
-from snowstream.messages.targets import about_target
-from snowstream.model.fold import Fold
 from snowstream.model.model import Model
 from snowstream.model.results import by_target, result_of
 from snowstream.model.saved import load_one, load_saved
@@ -89,29 +87,16 @@ def explain(
             f'MESSAGE: {error}\nGive one message in quotes, such as \'{{"text": "Win a prize"}}\', '
             "or - to read it from stdin."
         ) from None
-    explanations = _explanations(fold, example)
+    fold.predict(example)
+    explanations = for_each_target(
+        fold.settings.all_targets, lambda name: explanation_of(fold.head(name), example)
+    )
     if as_json:
         print_json(by_target({}, explanations))
         return
     for name, explanation in explanations.items():
         print_heading(console, name, fold.head(name).task)
         print_explanation(console, explanation, fold.head(name))
-
-
-def _explanations(fold: Fold, example: Message) -> dict[str, dict[str, Any]]:
-    """A target that has no prediction yet does not keep the others from being explained."""
-    fold.predict(example)
-    explanations, problems = {}, []
-    for head in fold.heads:
-        try:
-            explanations[head.name] = explanation_of(head, example)
-        except UsageError as error:
-            problems.append(about_target(head.name, str(error)))
-    if not explanations:
-        raise UsageError("\n".join(problems))
-    for problem in problems:
-        log.warning("%s", problem)
-    return explanations
 
 
 def export(

@@ -103,8 +103,7 @@ def _report(models: list[Model], role: Role | None, config: Config, as_json: boo
     for name, target in models[0].settings.all_targets.items() if models else ():
         scores = Scores.of([model.fold.head(name).scoreboard for model in models])
         sentences.append(_scores_sentence(name, target.task, scores))
-        thresholds = config.output.rule(config.targets.get(name)).thresholds
-        if caution := weakness(target.task, scores, thresholds):
+        if caution := weakness(target.task, scores, config.thresholds_of(name)):
             cautions.append(about_target(name, caution))
     held = ", ".join(str(model.position.shard) for model in models)
     whose = "The model" if len(models) == config.shards else f"In shard(s) {held}, the model"

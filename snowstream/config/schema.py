@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
@@ -185,6 +186,10 @@ class Config(ModelSettings):
     @property
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**{key: getattr(self, key) for key in ModelSettings.model_fields})
+
+    def thresholds_of(self, target: str) -> Mapping[str, float]:
+        """The target's own, or else `output.thresholds`."""
+        return self.output.rule(self.targets.get(target)).thresholds
 
     @cached_property
     def topic_names(self) -> TopicNames:
