@@ -5,9 +5,8 @@ Micro-F1 and the mean absolute error are both a ratio of two sums over the examp
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from statistics import pvariance
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from snowstream.messages.targets import Task
 from snowstream.model.outcomes import Outcome
@@ -16,6 +15,7 @@ from snowstream.model.outcomes import Outcome
 BLOCKS = 20
 
 _Sums = tuple[float, float]
+_Item = TypeVar("_Item")
 
 
 class Paired(NamedTuple):
@@ -29,16 +29,28 @@ class Paired(NamedTuple):
     """Infinite with too few examples."""
 
 
+def in_blocks(items: Sequence[_Item], count: int) -> list[Sequence[_Item]]:
+    """
+    >>> in_blocks("abcdefg", 3)
+    ['ab', 'cd', 'efg']
+    """
+    return [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
+
+
+def jackknife_error(without_each: Sequence[float]) -> float:
+    """The standard error of a figure, from its value with each block in turn left out."""
+    return math.sqrt((len(without_each) - 1) * pvariance(without_each))
+
+
 def paired_scores(task: Task, new: Sequence[Outcome], old: Sequence[Outcome]) -> Paired:
     """The two have the same examples, in stream order."""
     sign = -1 if task == "number" else 1
-    edges = [len(new) * block // BLOCKS for block in range(BLOCKS + 1)]
-    blocks = [[sums_of(task, each[a:b]) for a, b in pairwise(edges)] for each in (new, old)]
+    blocks = [[sums_of(task, block) for block in in_blocks(each, BLOCKS)] for each in (new, old)]
     ours, theirs = map(_ratio, blocks)
     without_each = [
         _ratio(blocks[0], left_out) - _ratio(blocks[1], left_out) for left_out in range(BLOCKS)
     ]
-    noise = math.sqrt((BLOCKS - 1) * pvariance(without_each)) if len(new) >= BLOCKS else math.inf
+    noise = jackknife_error(without_each) if len(new) >= BLOCKS else math.inf
     return Paired(ours, theirs, sign * (ours - theirs), noise)
 
 

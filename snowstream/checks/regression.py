@@ -5,15 +5,14 @@ falls when one catches much more at the price of some false alarms. So measures 
 label fully come first, and accuracy counts only where they do not speak for the new model.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby, pairwise
-from statistics import fmean, median, pvariance
+from itertools import groupby
+from statistics import fmean, median
 from typing import NamedTuple
 
-from snowstream.checks.measures import BLOCKS, paired_scores
+from snowstream.checks.measures import BLOCKS, in_blocks, jackknife_error, paired_scores
 from snowstream.messages.targets import Task
 from snowstream.model.outcomes import Outcome
 
@@ -130,8 +129,7 @@ def _blocks(pairs: Sequence[Pair]) -> tuple[list[_Cases], list[_Cases]]:
     def rounded(confidence: float) -> float:
         return 1 - float(f"{1 - confidence:.3g}")
 
-    edges = [len(pairs) * block // BLOCKS for block in range(BLOCKS + 1)]
-    blocks = [pairs[start:end] for start, end in pairwise(edges)]
+    blocks = in_blocks(pairs, BLOCKS)
     return (
         [Counter((x.actual, x.new, rounded(x.new_confidence)) for x in each) for each in blocks],
         [Counter((x.actual, x.old, rounded(x.old_confidence)) for x in each) for each in blocks],
@@ -143,7 +141,7 @@ def _measure(
 ) -> _Measured:
     all_new, all_old = sum(new, _Cases()), sum(old, _Cases())
     without_each = [score(all_new - a) - score(all_old - b) for a, b in zip(new, old, strict=True)]
-    noise = STANDARD_ERRORS * math.sqrt((BLOCKS - 1) * pvariance(without_each))
+    noise = STANDARD_ERRORS * jackknife_error(without_each)
     return _Measured(name, score(all_new), score(all_old), noise)
 
 

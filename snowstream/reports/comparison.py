@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
 
+from snowstream.checks.measures import in_blocks
 from snowstream.errors import UsageError
 from snowstream.messages.display import counted, short
 from snowstream.model.model import Model
@@ -186,13 +187,9 @@ def _ranked(shared: Mapping[str, Sequence[Outcome]]) -> dict[str, list[Outcome]]
 def _blocks(outcomes: Sequence[Outcome], label: str) -> list[Curve]:
     """Each has its share of the label and of the rest, in order: labels may come in one batch."""
     kinds = [x for x in outcomes if x.actual == label], [x for x in outcomes if x.actual != label]
-    count, curves = min(BLOCKS, len(kinds[0])), []
-    for block in range(count):
-        parts = (
-            each[len(each) * block // count : len(each) * (block + 1) // count] for each in kinds
-        )
-        curves.append(curves_of([record_outcomes(Rankings(), chain(*parts))])[label])
-    return curves
+    count = min(BLOCKS, len(kinds[0]))
+    blocks = zip(*(in_blocks(each, count) for each in kinds), strict=True)
+    return [curves_of([record_outcomes(Rankings(), chain(*parts))])[label] for parts in blocks]
 
 
 def _scores(outcomes: Sequence[Outcome], ranked: Sequence[Outcome]) -> Scores:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from statistics import NormalDist, variance
 from typing import NamedTuple
 
+from snowstream.checks.measures import in_blocks
 from snowstream.messages.display import short
 from snowstream.reports.curves import Curve
 
@@ -17,6 +17,15 @@ BLOCKS = 50
 
 # With fewer examples of a label, the spread of its average precision cannot be estimated.
 MIN_RANKED_EXAMPLES = 10
+
+
+def z_test(
+    difference: float, standard_error: float, comparisons: int, continuity: float = 0
+) -> tuple[float, float]:
+    """Half the width of the interval, and the p-value, both with Bonferroni's correction."""
+    noise = NormalDist(0, standard_error)
+    reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2) + continuity
+    return reach, min(1, 2 * comparisons * noise.cdf(continuity - abs(difference)))
 
 
 class Difference(NamedTuple):
@@ -64,14 +73,10 @@ def paired_difference(
     difference = (wins - losses) / count
     spread = (wins + losses + 1 - (wins - losses) ** 2 / (count + 2)) / count**2
     if count >= BLOCKS:
-        edges = [count * block // BLOCKS for block in range(BLOCKS + 1)]
-        means = [sum(gains[start:end]) / (end - start) for start, end in pairwise(edges)]
+        means = [sum(block) / len(block) for block in in_blocks(gains, BLOCKS)]
         widening = (BLOCKS - 1) / (BLOCKS - 3)  # The variance of Student's t.
         spread = max(spread, widening * variance(means) / BLOCKS)
-    noise = NormalDist(0, math.sqrt(spread))
-    step = 1 / count  # The correction for continuity.
-    reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2) + step
-    p_value = min(1, 2 * comparisons * noise.cdf(step - abs(difference)))
+    reach, p_value = z_test(difference, math.sqrt(spread), comparisons, continuity=1 / count)
     low, high = max(difference - reach, -1), min(difference + reach, 1)
     return Difference(model, baseline, difference, low, high, p_value, wins, losses)
 
@@ -128,9 +133,7 @@ def paired_ranking_difference(
         widening = (count - 1) / (count - 3)  # The variance of Student's t.
         # As in McNemar's test, half an example is added, so that it holds for small counts.
         spread = widening * variance(leads) * (count - 1) ** 2 / count + (0.5 / ours.examples) ** 2
-        noise = NormalDist(0, math.sqrt(spread))
-        reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2)
-        p_value = min(1, 2 * comparisons * noise.cdf(-abs(difference)))
+        reach, p_value = z_test(difference, math.sqrt(spread), comparisons)
     low, high = max(difference - reach, -1), min(difference + reach, 1)
     return RankingDifference(model, baseline, label, ours.examples, difference, low, high, p_value)
 

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from snowstream.checks.measures import BLOCKS, paired_scores, sums_of
@@ -14,7 +13,7 @@ from snowstream.model.tally import Tally
 from snowstream.reports.comparison import describe_stretch, shared_outcomes
 from snowstream.reports.measures import MEASURES
 from snowstream.reports.numbers import percent, quantity
-from snowstream.reports.paired import SIGNIFICANCE
+from snowstream.reports.paired import SIGNIFICANCE, z_test
 from snowstream.reports.scores import Scores, Stretch
 from snowstream.reports.tables import Table
 from snowstream.times import format_millis
@@ -118,9 +117,7 @@ def _difference(
         return ScoreDifference(model, baseline, gain, None, None, 1)
     if not error:
         return ScoreDifference(model, baseline, gain, gain, gain, float(not gain))
-    noise, comparisons = NormalDist(0, WIDENING * error), len(shared) - 1
-    reach = noise.inv_cdf(1 - SIGNIFICANCE / comparisons / 2)
-    p_value = min(1, 2 * comparisons * noise.cdf(-abs(gain)))
+    reach, p_value = z_test(gain, WIDENING * error, comparisons=len(shared) - 1)
     return ScoreDifference(model, baseline, gain, gain - reach, gain + reach, p_value)
 
 
