@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from snowstream.brokers.interface import Record
 from snowstream.checks import labels as label_checks
-from snowstream.checks.delays import Delays, Labelled, find_delays
+from snowstream.checks.delays import Delays, find_delays
 from snowstream.checks.envelopes import decimal_cautions, envelope_cautions
 from snowstream.checks.history import History
 from snowstream.checks.joins import join_cautions, may_lose_labels
@@ -76,9 +76,12 @@ def check_messages(
     for history in histories:
         name, of_target = history.name, replace(check, target=history.name)
         _check_labels(of_target, history, found.of(name), late.of(name))
-        needs_search = may_lose_labels(history) or not is_current
-        with_id = labelled[name] + labelled_examples[name]
-        _check_joins(of_target, history, sampler, example_topics, with_id, needs_search)
+        delays = Delays()
+        if may_lose_labels(history) or not is_current:
+            with_id = labelled[name] + labelled_examples[name]
+            delays = find_delays(sampler, example_topics, history.settings, name, with_id)
+        for caution in join_cautions(history, delays, may_quote=check.report.may_quote):
+            of_target.warning(caution)
         for leak in find_leaks(examples, settings.input, name):
             of_target.warning(leak.advice)
     if records and check.is_clean:
@@ -165,22 +168,6 @@ def _check_labels(check: Check, history: History, found: TargetSample, late: Tar
     for caution in label_checks.unlearnable_cautions(history, sampled):
         (check.problem if unlisted and len(unlisted) == len(seen) else check.warning)(caution)
     for caution in spelling_cautions(seen, history.settings, history.name):
-        check.warning(caution)
-
-
-def _check_joins(
-    check: Check,
-    history: History,
-    sampler: Sampler,
-    topics: list[str],
-    labelled: list[Labelled],
-    needs_search: bool,
-) -> None:
-    settings = history.settings
-    delays = (
-        find_delays(sampler, topics, settings, history.name, labelled) if needs_search else Delays()
-    )
-    for caution in join_cautions(history, delays, may_quote=check.report.may_quote):
         check.warning(caution)
 
 

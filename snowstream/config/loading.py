@@ -23,6 +23,15 @@ MAX_CONFIG_BYTES = 1_000_000
 MAX_CONFIG_VALUES = 200_000
 MAX_CONFIG_DEPTH = 16
 
+# The keys of these maps are themselves dotted: a field's path, a label, or a client's option.
+_DOTTED_MAPS = (
+    "input.fields.",
+    "input.label_when.",
+    "labels.map.",
+    "output.thresholds.",
+    "broker.options.",
+)
+
 
 class _Override(NamedTuple):
     """A value that a variable or `--set` gives to one key, with the source that errors name."""
@@ -118,16 +127,7 @@ def _read_assignment(assignment: str) -> _Override:
 
 
 def _split_key(key: str) -> tuple[str, ...]:
-    """The keys of these maps are themselves dotted: a field's path, or a client's option."""
-    if key.startswith(
-        (
-            "input.fields.",
-            "input.label_when.",
-            "labels.map.",
-            "output.thresholds.",
-            "broker.options.",
-        )
-    ):
+    if key.startswith(_DOTTED_MAPS):
         return tuple(key.split(".", 2))
     return tuple(key.split(".", 3) if key.startswith("targets.") else key.split("."))
 

@@ -225,7 +225,10 @@ def _listed_tags(text: str) -> object:
 
 
 def _separated_tags(text: str) -> object:
-    """As in "a, b" or "a|b", which the message's reader splits. An empty cell is no tags."""
+    """As in "a, b" or "a|b", which the message's reader splits.
+
+    It differs from `_listed_tags` only in that `CellValues` reads its empty cell as no tags.
+    """
     return _listed_tags(text)
 
 

@@ -27,7 +27,7 @@ def summary_page(title: str, subtitle: str, summaries: Sequence[Summary]) -> str
     return _page(title, subtitle, _by_target({x.name: _summary_parts(x) for x in summaries}))
 
 
-def _by_target(parts: dict[str, Iterable[str]]) -> Iterator[str]:
+def _by_target(parts: Mapping[str, Iterable[str]]) -> Iterator[str]:
     """Charts of the same title have the same ids, so each target's get a prefix."""
     for index, (name, of_target) in enumerate(parts.items()):
         if name == UNNAMED:
@@ -92,7 +92,7 @@ def comparison_page(comparisons: Mapping[str, Comparison | ScoreComparison]) -> 
     first = next(iter(comparisons.values()))
     subtitle = f"{first.stretch}." if UNNAMED in comparisons else "Target by target."
     parts = {name: _comparison_parts(name, each) for name, each in comparisons.items()}
-    return _page(" against ".join(first.scores), subtitle, _by_target(dict(parts)))
+    return _page(" against ".join(first.scores), subtitle, _by_target(parts))
 
 
 def _comparison_parts(target: str, comparison: Comparison | ScoreComparison) -> list[str]:

@@ -31,7 +31,7 @@ class Summary:
     """The most telling field first. Empty if the gate is off."""
     lookalikes: list[list[str]]
     leaks: Sequence[Leak]
-    file_cautions: Sequence[str]
+    label_cautions: Sequence[str]
     thresholds: list[ThresholdScore]
     """Empty unless the examples were scored under `output.thresholds`."""
     configured_thresholds: Collection[str]
@@ -42,14 +42,12 @@ class Summary:
     def of(
         models: Sequence[Model],
         name: str,
-        leaks: Sequence[Leak] = (),
-        file_cautions: Sequence[str] = (),
-        configured_thresholds: Collection[str] = (),
+        leaks: Sequence[Leak],
+        label_cautions: Sequence[str],
+        configured_thresholds: Collection[str],
     ) -> "Summary":
-        heads, target = (
-            [model.fold.head(name) for model in models],
-            models[0].settings.all_targets[name],
-        )
+        heads = [model.fold.head(name) for model in models]
+        target = models[0].settings.all_targets[name]
         scores = Scores.of([head.scoreboard for head in heads])
         known = [label for head in heads for label in head.labels]
         lookalikes = lookalike_labels([*known, *scores.tally.label_scored], target.map)
@@ -64,7 +62,7 @@ class Summary:
             gates,
             lookalikes,
             leaks,
-            file_cautions,
+            label_cautions,
             thresholds,
             configured,
         )
@@ -75,7 +73,7 @@ class Summary:
         return self.scores.rare_labels if self.task == "class" else []
 
     def cautions(self) -> list[str]:
-        cautions = [*self.file_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
+        cautions = [*self.label_cautions, *(leak.advice for leak in self.leaks[:MAX_NAMED_LEAKS])]
         if caution := weakness(self.task, self.scores, self.configured_thresholds):
             cautions.insert(0, caution)
         return [*(about_target(self.name, caution) for caution in cautions), *self.general_cautions]
