@@ -65,7 +65,7 @@ def send(
     config = configure(config_file, assignments)
     names, bad_rows, sent = config.topic_names, BadRows(file), 0
     topic = topic or names.examples[0]
-    if topic in (names.journal, names.control, names.models):
+    if topic in names.internal:
         raise UsageError(f"Only the service writes to {topic}. Name an examples or a labels topic.")
     chunks = read_file(file, file_settings(config, topic), options)
     first = list(islice(chunks, 1))  # A file that cannot be read creates no topic.
@@ -78,7 +78,9 @@ def send(
             sent += sender.send(rows, bad_rows.add)
             show(f"Sent {sent:,}", rows.fraction_read)
     if bad_rows.count and not sent:
-        raise UsageError(f"Nothing was sent: all {bad_rows.count:,} rows of {file} are bad.")
+        raise UsageError(
+            f"Nothing was sent: all {bad_rows.count:,} rows of {bad_rows.file} are bad."
+        )
     for name, labels in sender.labels.items():
         for caution in spelling_cautions(labels, config.model_settings, name):
             log.warning("%s", about_target(name, caution))

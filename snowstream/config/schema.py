@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from snowstream.brokers.settings import BrokerSettings
 from snowstream.messages.limits import MAX_MESSAGE_BYTES
@@ -81,9 +82,18 @@ class TopicNames(NamedTuple):
         return [*self.examples, *self.labels]
 
     @property
+    def internal(self) -> list[str]:
+        """Those that only snowstream writes and reads."""
+        return [self.journal, self.control, self.models, *[self.lessons] * self.has_lessons]
+
+    @property
+    def for_recovery(self) -> list[str]:
+        """Those that a model is restored from."""
+        return [*self.inputs, self.journal, self.control, self.models]
+
+    @property
     def all(self) -> list[str]:
-        written = [self.predictions, self.rejects, self.journal, self.control, self.models]
-        return [*self.inputs, *written, *[self.lessons] * self.has_lessons]
+        return [*self.inputs, self.predictions, self.rejects, *self.internal]
 
 
 class MetricsSettings(Section):
@@ -118,13 +128,21 @@ class ApiSettings(Section):
     @model_validator(mode="after")
     def _check_is_guarded(self) -> Self:
         if self.port is not None and self.token_file is None and not _is_loopback(self.host):
-            raise ValueError(
-                f"host {self.host!r} is not loopback, so anyone who reaches it could query the "
-                "model. Set api.token_file, or api.host: 127.0.0.1"
+            raise _error_at(
+                "host",
+                f"{self.host!r} is not loopback, so anyone who reaches it could query the "
+                "model. Set api.token_file, or api.host: 127.0.0.1",
             )
         if self.only and self.port is None:
-            raise ValueError("with `only`, a replica does nothing but answer HTTP. Set api.port")
+            raise _error_at("only", "such a replica does nothing but answer HTTP. Set api.port")
         return self
+
+
+def _error_at(key: str, reason: str) -> ValidationError:
+    """A ValueError is the whole section's, and is laid to whichever of its keys was set last."""
+    return ValidationError.from_exception_data(
+        key, [{"type": "value_error", "loc": (key,), "input": None, "ctx": {"error": reason}}]
+    )
 
 
 def _is_loopback(host: str) -> bool:
@@ -168,6 +186,10 @@ class Config(ModelSettings):
     @property
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**{key: getattr(self, key) for key in ModelSettings.model_fields})
+
+    def thresholds_of(self, target: str) -> Mapping[str, float]:
+        """The target's own, or else `output.thresholds`."""
+        return self.output.rule(self.targets.get(target)).thresholds
 
     @cached_property
     def topic_names(self) -> TopicNames:
