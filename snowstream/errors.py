@@ -3,7 +3,7 @@
 # Each has a series from the start, since Prometheus sees no increase in a series' first value.
 REJECT_KINDS = (
     *("empty", "bad_json", "bad_msgpack", "bad_utf8", "schema_registry", "not_a_map"),
-    *("unknown_schema", "bad_schema", "bad_avro", "bad_protobuf"),
+    *("unknown_schema", "bad_schema", "bad_avro", "bad_protobuf", "bad_envelope"),
     *("bad_key", "duplicate_key", "bad_value", "bad_vector"),
     *("bad_id", "bad_label", "bad_candidates", "bad_strengths", "bad_weight"),
     *("missing_id", "missing_label"),

@@ -6,12 +6,15 @@ import importlib
 import inspect
 import pickle
 import pkgutil
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import snowstream
+from snowstream.errors import REJECT_KINDS
 from snowstream.files.records import split_records
 
 MODULES = [
@@ -120,3 +123,10 @@ def test_a_cell_over_the_hosts_csv_limit_is_read():
 def test_the_list_of_commands_loads_none_of_them():
     code = "import sys, snowstream.cli; print('pydantic' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_the_kinds_of_reject_that_have_a_series_are_those_of_the_manual():
+    page = (Path(__file__).parents[1] / "docs/messages.md").read_text()
+    table = page.partition("| `kind` | cause |")[2].partition("\n\n")[0]
+    kinds = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE)))
+    assert sorted(kinds) == sorted([*REJECT_KINDS, "skipped"])  # That one is not counted.
