@@ -41,19 +41,25 @@ _REASON = {
 _TRUTH = ["null", "string", "double", _STRINGS]
 _INTERVAL = _optional("interval", {"type": "array", "items": "double"})
 
+_ID = _optional("id", "string")
+
 # A new field needs a default, or registries refuse the new schema as incompatible.
-_OF_CLASS = [
-    _optional("id", "string"),
-    _optional("prediction", "string"),
-    {"name": "confidence", "type": "double"},
-    {"name": "top", "type": {"type": "array", "items": _RANKED}},
-    _optional("actual", "string"),
+_AFTER_ANSWER = [
     {"name": "model", "type": "string"},
     {"name": "model_step", "type": "long"},
     {"name": "source", "type": "string"},
     _optional("input", {"type": "map", "values": _SCALAR}),
     _optional("reasons", {"type": "array", "items": _REASON}),
     _optional("omitted", _STRINGS),
+]
+
+_OF_CLASS = [
+    _ID,
+    _optional("prediction", "string"),
+    {"name": "confidence", "type": "double"},
+    {"name": "top", "type": {"type": "array", "items": _RANKED}},
+    _optional("actual", "string"),
+    *_AFTER_ANSWER,
 ]
 
 
@@ -80,9 +86,9 @@ _ANSWER = {
 
 # It reads what was written for one class, so a model with `targets` can follow such a one.
 _OF_ANY_TASK = [
-    _OF_CLASS[0],
+    _ID,
     *_answer_fields(_RANKED),
-    *_OF_CLASS[5:],
+    *_AFTER_ANSWER,
     _INTERVAL,
     _optional("targets", {"type": "map", "values": _ANSWER}),
 ]
@@ -114,12 +120,16 @@ def as_avro(
             reason["value"] = _scalar(reason["value"])
         avro = Outgoing(record.key, prefix + _body(parsed, prediction), record.headers)
         if stored_size(avro) > max_bytes:  # JSON text can be six times as long as its values.
-            details = [
-                name for name in ("input", "reasons") if [x for x in answers if x.pop(name, None)]
-            ]
-            avro = avro._replace(value=prefix + _body(parsed, prediction | {"omitted": details}))
+            omitted = [*prediction.get("omitted", ()), *_drop_details(answers)]
+            avro = avro._replace(value=prefix + _body(parsed, prediction | {"omitted": omitted}))
         encoded.append(avro)
     return encoded
+
+
+def _drop_details(answers: list[dict[str, Any]]) -> list[str]:
+    """Takes `input` and `reasons` out of every answer, and names those that held anything."""
+    held = {name: [x.pop(name, None) for x in answers] for name in ("input", "reasons")}
+    return [name for name, values in held.items() if any(values)]
 
 
 def _body(parsed: Any, prediction: dict[str, Any]) -> bytes:

@@ -36,3 +36,8 @@ def test_scalars_keep_their_types_and_the_rest_is_json_text():
 def test_details_that_outgrow_the_topics_limit_are_left_out_and_named():
     got = through_avro({"input": {"a": ["\0" * 1500]}})
     assert got == BARE | {"input": None, "reasons": None, "omitted": ["input"]}
+
+
+def test_what_was_omitted_before_is_still_named_when_more_goes():
+    details = {"input": {"a": ["\0" * 1000]}, "reasons": [], "omitted": ["reasons"]}
+    assert through_avro(details)["omitted"] == ["reasons", "input"]
