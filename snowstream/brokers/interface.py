@@ -223,7 +223,10 @@ class Broker(Protocol):
         """Take the id: earlier holders are fenced, and their open transaction has been ended."""
 
     def meanwhile(self, call: Callable[[], None]) -> Callable[[], None]:
-        """Start a writer's call, if that can run beside the caller. The result waits for it."""
+        """Start a writer's call beside the caller, and return a function that waits for its end.
+
+        A broker that cannot run it so leaves the whole call to that function.
+        """
 
     def join(self, group: str, topic: str) -> Membership:
         """Start to join, and return without waiting for an assignment."""

@@ -47,6 +47,10 @@ def short(name: str, limit: int = MAX_NAME_CHARACTERS) -> str:
 
 
 def some(names: Sequence[str], limit: int) -> str:
+    """
+    >>> some(["a", "b", "c"], 2)
+    'a, b and 1 more'
+    """
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(map(short, names[:limit])) + more
 

@@ -51,7 +51,7 @@ def _as_dict(fields: object) -> dict[str, object]:
 
 def _plain_value(value: object) -> object:
     """What a value of a type that neither encoding knows stands for."""
-    if isinstance(value, int):
+    if isinstance(value, int):  # msgpack asks only about one beyond 64 bits.
         raise OverflowError
     if isinstance(value, date | time):
         return None if value != value else value.isoformat()  # pandas.NaT differs from itself.

@@ -8,7 +8,15 @@ from pydantic import Field, PrivateAttr, model_validator
 from snowstream.learner.settings import Label
 from snowstream.messages.decision import DecisionRule
 from snowstream.messages.limits import MAX_TOP
-from snowstream.messages.targets import UNNAMED, LabelMap, Target, Task, Thresholds, check_map
+from snowstream.messages.targets import (
+    UNNAMED,
+    LabelMap,
+    Target,
+    Task,
+    Thresholds,
+    check_map,
+    count_categorical,
+)
 from snowstream.settings import Seconds, Section
 
 RECORD_KEY = "$key"
@@ -66,8 +74,7 @@ class InputSettings(Section):
 
     def with_targets(self, targets: dict[str, Target]) -> Self:
         """Whoever reads messages by these settings then knows each target's label as reserved."""
-        choices = sum(target.task != "number" for target in targets.values())
-        if choices > 1 and self.candidates not in (None, "candidates"):
+        if count_categorical(targets) > 1 and self.candidates not in (None, "candidates"):
             raise ValueError("input.candidates cannot say which target they are for; take it out")
         settings = self.model_copy()
         settings._named_targets = targets
@@ -82,12 +89,11 @@ class InputSettings(Section):
     @property
     def reserved(self) -> dict[str, str]:
         """The path of each reserved key that is in use."""
-        targets = self.targets.items()
-        choices = sum(target.task != "number" for _, target in targets)
+        targets = self.targets
         paths = {
             "id": self.id,
-            **{f"targets.{name}.label" if name else "label": x.label for name, x in targets},
-            "candidates": self.candidates if choices == 1 else None,
+            **{f"targets.{key}.label" if key else "label": x.label for key, x in targets.items()},
+            "candidates": self.candidates if count_categorical(targets) == 1 else None,
             "strengths": self.strengths,
             "weight": self.weight,
         }

@@ -80,6 +80,11 @@ class Target(Section):
         return number
 
 
+def count_categorical(targets: dict[str, Target]) -> int:
+    """How many are a class or tags. A list of labels can be meant for only one of those."""
+    return sum(target.task != "number" for target in targets.values())
+
+
 def number_in(text: str) -> float | None:
     """
     >>> number_in(" 1.5e3"), number_in("3 hours"), number_in("nan")

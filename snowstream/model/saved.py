@@ -41,7 +41,11 @@ def _shards_in(folder: Path) -> list[int]:
 
 
 def load_shard(path: Path, shard: int) -> Model:
-    """A snapshot of another shard stands for the one of this shard that is next before it."""
+    """One shard's model, from the newest snapshot that loads.
+
+    A folder with fewer shards lends them in turn. Given another shard's snapshot, this takes the
+    shard's own from beside it, of that time or earlier.
+    """
     if path.is_dir():
         shards = _shards_in(path)
         candidates = SnapshotFolder(path).snapshots(shards[shard % len(shards)])

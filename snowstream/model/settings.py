@@ -12,7 +12,7 @@ from snowstream.errors import UsageError
 from snowstream.learner.settings import LIMIT_KEYS, NetworkSettings
 from snowstream.messages.limits import MAX_TARGETS
 from snowstream.messages.settings import RECORD_KEY, FieldPath, InputSettings, LabelSettings, Scalar
-from snowstream.messages.targets import UNNAMED, Target, TargetName, check_map
+from snowstream.messages.targets import UNNAMED, Target, TargetName, check_map, count_categorical
 from snowstream.settings import Section, format_duration
 from snowstream.times import parse_time
 
@@ -159,7 +159,7 @@ class ModelSettings(Section):
         }
         if keys := [key for key, is_set in single.items() if is_set]:
             raise ValueError(f"each of `targets` has its own label and task; take out {keys[0]}")
-        if self.network.labels and sum(x.task != "number" for x in self.targets.values()) > 1:
+        if self.network.labels and count_categorical(self.targets) > 1:
             raise ValueError("network.labels cannot say which target they are for; take it out")
 
     @model_validator(mode="after")

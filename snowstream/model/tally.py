@@ -92,6 +92,8 @@ class Tally:
         return self.sums[name] / self.sums["measured"] if self.sums["measured"] else None
 
 
-def coarsen(by_bin: Counter[int], bins: int = CALIBRATION_BINS) -> list[float]:
-    width = CONFIDENCE_BINS // bins
-    return [sum(by_bin[index * width + fine] for fine in range(width)) for index in range(bins)]
+def coarsen(by_bin: Counter[int]) -> list[float]:
+    """From counts by the percent to counts by calibration bin."""
+    width = CONFIDENCE_BINS // CALIBRATION_BINS
+    starts = range(0, CONFIDENCE_BINS, width)
+    return [sum(by_bin[start + fine] for fine in range(width)) for start in starts]

@@ -21,7 +21,8 @@ HEARTBEAT_INTERVAL_MS = 250
 TRANSACTION_RETRY_BACKOFF_MS = 5
 
 # A leader confirms a transaction's first write with its coordinator, and waits 30 s for one that is
-# frozen. Only a write that is sent again after the failover gets past that, so an owner's is, soon.
+# frozen. Only a write that is sent again after the failover gets past that. So an owner's writes
+# time out, and are sent again, this soon.
 OWNER_REQUEST_TIMEOUT_MS = 4000
 
 # How soon a broker that has come back is noticed.

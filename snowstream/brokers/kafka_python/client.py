@@ -1,4 +1,4 @@
-"""kafka-python's settings and errors."""
+"""kafka-python's settings."""
 
 import difflib
 import threading
