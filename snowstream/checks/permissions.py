@@ -21,7 +21,7 @@ def check_permissions(
 ) -> set[str]:
     """Returns the topics that can be read."""
     readable = set()
-    for name in config.topic_names.for_recovery:
+    for name in (*config.topic_names.inputs, *config.topic_names.internal):
         if name in present:
             with report.check("permissions"):
                 _read(broker, Partition(name, 0))
