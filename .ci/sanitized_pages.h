@@ -21,6 +21,8 @@ static inline void pages_release(void* block, size_t size) {
     if (block) mmap(block, size, PROT_NONE, PAGES_PRIVATE | MAP_FIXED, -1, 0);
 }
 
+static inline void pages_discard(void* block, size_t start, size_t end) {}
+
 static inline void* pages_grow(void* block, size_t size, size_t new_size) {
     void* grown = pages_take(new_size);
     if (grown) {

@@ -8,6 +8,8 @@ MODULES = [
     "snowstream/learner/*.pyx",
     "snowstream/messages/*.pyx",
     "snowstream/registry/*.pyx",
+    "snowstream/model/batch.pyx",
+    "snowstream/model/queued_head.pyx",
     "snowstream/brokers/records.pyx",
     "snowstream/brokers/kafka_python/batches.pyx",
 ]

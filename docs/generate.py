@@ -3,9 +3,12 @@
 After changing a setting or a series, run `python docs/generate.py`.
 """
 
+import ast
 import json
 from collections.abc import Iterator
-from inspect import cleandoc
+from functools import cache
+from inspect import cleandoc, getsource
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -16,7 +19,7 @@ from snowstream.config import Config
 from snowstream.config.problems import sections_in
 from snowstream.model.settings import ModelSettings
 from snowstream.monitoring.metrics import ALL_TASKS, SERIES, Series
-from snowstream.settings import Seconds, format_duration
+from snowstream.settings import Seconds, Section, format_duration
 
 MARK = "<!-- The rest is written by docs/generate.py, from the code. -->"
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -66,13 +69,18 @@ def describe(section: type[BaseModel], path: str = "") -> Iterator[str]:
     rule = f" with `rule: {fields['rule'].default}`" if "rule" in fields else ""
     yield f"### `{path}`{rule}" if path else "### Top level"
     notes = [cleandoc(section.__doc__ or "")]
-    if path in ModelSettings.model_fields:
+    if path.removesuffix(".NAME") in ModelSettings.model_fields:
         notes.append("These are **model's settings**.")
     if any(notes):
         yield " ".join(notes).strip()
     keys = {prefix + name: field for name, field in fields.items()}
     rows = [
-        [f"`{key.rpartition('[].')[2]}`", default_of(field), values_of(field), meaning(key, field)]
+        [
+            f"`{key.rpartition('[].')[2]}`",
+            default_of(field),
+            values_of(field),
+            meaning(section, key),
+        ]
         for key, field in keys.items()
         if not is_section(field)
     ]
@@ -89,10 +97,22 @@ def inner_suffix(field: FieldInfo) -> str:
     return "" if is_section(field) else ".NAME" if get_origin(field.annotation) is dict else "[]"
 
 
-def meaning(key: str, field: FieldInfo) -> str:
-    if not field.description:
-        raise SystemExit(f"The setting {key} needs a docstring.")
-    return field.description
+@cache
+def docstrings_of(section: type[BaseModel]) -> dict[str, str]:
+    """Of its fields. pydantic could read them, but would then do so at every start."""
+    return {
+        field.target.id: cleandoc(after.value.value)
+        for kind in reversed(section.__mro__)
+        if issubclass(kind, Section)
+        for field, after in pairwise(ast.parse(getsource(kind)).body[0].body)
+        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
+    }
+
+
+def meaning(section: type[BaseModel], key: str) -> str:
+    if text := docstrings_of(section).get(key.rpartition(".")[2]):
+        return text
+    raise SystemExit(f"The setting {key} needs a docstring.")
 
 
 def list_item(section: Any) -> str:
