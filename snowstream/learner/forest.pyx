@@ -19,6 +19,8 @@ cdef enum:
     # A forest without a say sleeps for this many rows, and then for twice as many each time.
     FIRST_SLEEP = 16384
     LONGEST_SLEEP = 524288
+    # It wakes with a tree every so many rows. All at once would be one long pause.
+    WAKING_ROWS = 64
 # It needs this much say on average, over a trial of so many lessons. The weight of a useless voter
 # wanders about at two thirds of it.
 cdef double MIN_SAY = 0.09
@@ -81,10 +83,9 @@ cdef class Forest:
         self.window.cell_count, self.has_leaves = 0, False
         if self.schedule.sleep_left:
             self.schedule.sleep_left -= 1
-        elif length_of(self.trees) < TREES:
-            add_tree(self)
-            plant_next(self, self.window)
         elif self.window.extent.added >= self.schedule.due:
+            if length_of(self.trees) < TREES:
+                add_tree(self)
             plant_next(self, self.window)
         return 0
 
@@ -234,5 +235,8 @@ cdef int plant_next(Forest forest, Window window) except -1 nogil:
         count += window.outcomes[slots[count]].weight > 0
     (<Tree>item_of(forest.trees, forest.schedule.turn)).plant(slots, count)
     forest.schedule.turn = (forest.schedule.turn + 1) % <size_t>TREES
-    forest.schedule.due = window.extent.added + max(size // <size_t>TREES, <size_t>1)
+    cdef size_t rows = max(size // <size_t>TREES, <size_t>1)
+    if length_of(forest.trees) < TREES:
+        rows = min(rows, <size_t>WAKING_ROWS)
+    forest.schedule.due = window.extent.added + rows
     return 0

@@ -141,7 +141,7 @@ cdef class Fold:
         if answers is not None and answers.writer is not None:
             self.replier, goes_on = Replier(self, answers.writer, answers), False
         try:
-            self.choose_front()
+            self.choose_front(lock is not None)
             try:
                 self.take_all(lock)
             except BaseException:
@@ -166,13 +166,13 @@ cdef class Fold:
         except Exception as error:
             raise self.failure(error) from None
 
-    cdef int choose_front(self) except -1:
+    cdef int choose_front(self, bint may_lend) except -1:
         """Details are read from the message, so they cannot wait for a queue."""
         cdef Joiner joiner = self.joiners[0]
         if self.queue is None or self.replier is not None and self.replier.writer.details:
             return self.finish_queue()
         if joiner.front is not self.queue:
-            self.queue.begin()
+            self.queue.begin(may_lend)
         joiner.front, self.queue.feed = self.queue, self.feed
         return 0
 

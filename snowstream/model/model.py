@@ -3,7 +3,7 @@
 import hashlib
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -64,7 +64,7 @@ class Model:
         tables = [joiner.pending for joiner in fold.joiners]
         for index, joiner in enumerate(fold.joiners):
             items = joiner.pending.dump(tables[:index])
-            sections[section_name("pending", joiner.head.name)] = map(msgpack.Packer().pack, items)
+            sections[section_name("pending", joiner.head.name)] = _packed(items)
             sections[section_name("expired", joiner.head.name)] = joiner.expired.dump()
         header = Header(
             fold_version=versions.FOLD_VERSION,
@@ -104,6 +104,7 @@ class Model:
             return Model.decode(stream, path)
 
 
+_BLOCK_BYTES = 1 << 20
 _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, struct.error)
 
 
@@ -130,10 +131,21 @@ def _fold_of(header: Header, sections: dict[str, bytearray]) -> Fold:
     return fold
 
 
+def _packed(values: Iterable[Any]) -> Iterator[bytes]:
+    """In blocks, since each piece of a section has a cost of its own."""
+    block, pack = bytearray(), msgpack.Packer().pack
+    for value in values:
+        block += pack(value)
+        if len(block) >= _BLOCK_BYTES:
+            yield bytes(block)
+            block.clear()
+    yield bytes(block)
+
+
 def _drained(section: bytearray) -> Iterator[Any]:
     """Its packed values. The section shrinks meanwhile, so that they are not in memory twice."""
-    unpacker, block = msgpack.Unpacker(), 1 << 20
+    unpacker = msgpack.Unpacker()
     while section:
-        unpacker.feed(section[:block])
-        del section[:block]
+        unpacker.feed(section[:_BLOCK_BYTES])
+        del section[:_BLOCK_BYTES]
         yield from unpacker

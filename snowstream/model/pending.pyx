@@ -169,8 +169,10 @@ cdef class Pending:
         cdef Array buckets = Array()
         buckets.fit(2 * sizeof(Slot) << (self.bucket_bits + 1))
         self._buckets, self.bucket_bits = buckets, self.bucket_bits + 1
-        for slot in self.slots():
+        cdef Slot slot = self.oldest
+        while slot:
             self._index(slot)
+            slot = self._next(self.oldest, BY_TIME, slot)
         return 0
 
     def slots(self):

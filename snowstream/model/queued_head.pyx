@@ -27,6 +27,10 @@ cdef enum:
     # A ticket is used until its batch is paid, and in batches that are paid as much later again.
     RESULTS = (2 * BATCHES + 4) * MAX_JOBS
     CALLS_AHEAD = 8
+    # A request over HTTP waits for two batches. So they are short after one, and at the start, when
+    # a young forest makes each job slow.
+    SHORT_BATCH_JOBS = 8
+    SHORT_BATCHES = 1024
 
 
 @cython.final
@@ -53,7 +57,7 @@ cdef class QueuedHead(Head):
         self.guess, self.served, self.guess_size = &self.ticket, head.served, head.guess_size
         self.debts = [Debts(head) for _ in range(BATCHES)]
         self.worker = Worker([(<Debts>debts).batch for debts in self.debts])
-        self.shown = Prediction(0)
+        self.shown, self.short_batches = Prediction(0), SHORT_BATCHES
         self.results = <Result*>calloc(RESULTS, sizeof(Result))
         if not self.results:
             raise MemoryError
@@ -61,9 +65,10 @@ cdef class QueuedHead(Head):
     def __dealloc__(self):
         free(self.results)
 
-    cdef int begin(self) except -1:
+    cdef int begin(self, bint may_lend) except -1:
         self.is_learning, self.steps = self.head.is_learning, self.head.step()
         self.open, self.has_failed, self.failed_at = self.debts[0], False, None
+        self.may_lend = may_lend
         return 0
 
     cdef int settle(self) except -1:
@@ -87,6 +92,7 @@ cdef class QueuedHead(Head):
                     (<Debts>debts).clear()
 
     cdef int lend(self, lock) except -1:
+        self.short_batches = SHORT_BATCHES
         self.worker.set_paused(True)
         try:
             self.head.core._scored = None
@@ -169,8 +175,11 @@ cdef class QueuedHead(Head):
     cdef int _make_way(self) except -1:
         """Hands the open batch over if it is full."""
         cdef Debts debts = self.open
-        if max(debts.batch.count, debts.result_count) < MAX_JOBS and debts.batch.size < BATCH_BYTES:
+        cdef bint is_short = self.may_lend and self.short_batches > 0
+        cdef size_t most = <size_t>SHORT_BATCH_JOBS if is_short else <size_t>MAX_JOBS
+        if max(debts.batch.count, debts.result_count) < most and debts.batch.size < BATCH_BYTES:
             return 0
+        self.short_batches -= is_short
         self.worker.hand_over()
         self.handed, self.last_job = self.handed + 1, NULL
         self.open = self.debts[self.handed % BATCHES]
