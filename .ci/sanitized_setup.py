@@ -16,7 +16,7 @@ MODULES = [
 
 # `undefined` leaves out a float cast that overflows, whose result differs between CPUs.
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-FLAGS = [*COMPILER_FLAGS, *SANITIZERS, "-O0", "-g1", "-include", ".ci/sanitized_pages.h"]
+FLAGS = [*COMPILER_FLAGS, *SANITIZERS, "-O0", "-g1", "-w", "-include", ".ci/sanitized_pages.h"]
 
 if __name__ == "__main__":
     modules = extensions(MODULES, FLAGS)
