@@ -3,6 +3,7 @@
 Both learn the same generated examples through `Network.learn_one`, and each call is timed.
 """
 
+import argparse
 import json
 import random
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 LABELS = 20
@@ -70,12 +72,21 @@ def measure() -> dict[str, float]:
     }
 
 
-def main(release: str) -> None:
-    """The release has no forest, so replanting stands beside its forgetting."""
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("python", type=Path, help="the Python of the release's environment")
+    parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.measure:
+        print(json.dumps(measure()))
+        return
+    if not options.python.is_file():
+        parser.error(f"there is no program {options.python}")
     ours, theirs = (
-        json.loads(subprocess.check_output([python, "-P", __file__, "--measure"]))
-        for python in (sys.executable, release)
+        json.loads(subprocess.check_output([python, "-P", __file__, python, "--measure"]))
+        for python in (sys.executable, options.python)
     )
+    # The release has no forest.
     theirs["longest call while it replants"] = theirs["longest call while it forgets"]
     for case, seconds in ours.items():
         beside = f"{1000 * theirs[case]:.0f} ms: {seconds / theirs[case]:.3f}"
@@ -83,7 +94,4 @@ def main(release: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--measure"]:
-        print(json.dumps(measure()))
-    else:
-        main(*sys.argv[1:])
+    main()

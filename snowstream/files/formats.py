@@ -70,7 +70,7 @@ def read_file(
     path: str, settings: InputSettings, options: FileOptions = NO_OPTIONS
 ) -> Iterator[Rows]:
     """A file's rows, as messages for a reader with the same settings."""
-    name = "standard input" if path == STDIN else path
+    name, place = "standard input" if path == STDIN else path, "before any row"
     try:
         with ExitStack() as stack:
             raw = stack.enter_context(open_input(path))
@@ -86,12 +86,16 @@ def read_file(
             for rows in chunks:
                 if rows.fraction_read is None and size:
                     rows = rows._replace(fraction_read=min(raw.tell() / size, 1))
+                if rows.lines:
+                    place = f"after line {rows.lines[-1]:,}"
                 if rows.values or rows.bad:
                     yield rows
     except DamagedFile as error:
         raise UsageError(f"{name}: {error}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UsageError(f"{name}: the gzip data is damaged or cut short ({error}).") from None
+        raise UsageError(
+            f"{name}: the gzip data is damaged or cut short {place} ({error})."
+        ) from None
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}.") from None
 

@@ -137,7 +137,7 @@ def test_a_messagepack_file_cut_short_names_the_message(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "cause", "rows_before"),
     [
-        ("f.jsonl.gz", gzip.compress(b"{}\n", mtime=0)[:-4], "cut short", 1),
+        ("f.jsonl.gz", gzip.compress(b"{}\n", mtime=0)[:-4], "cut short after line 1", 1),
         ("f.json", b'[{},\n{"a" 1},\n{}]', "line 2: invalid JSON", 1),
         ("f.json", b"[{},\n{}", "no closing", 2),
         ("f.json", b"[{}," + b"[" * 100_000, "nested", 1),
