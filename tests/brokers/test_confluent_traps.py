@@ -5,18 +5,18 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from confluent_kafka import KafkaError, Producer, cimpl
 from confluent_kafka.admin import AdminClient
 
 from snowstream.brokers import BrokerSettings, connect
-from snowstream.brokers.interface import Fenced, Outgoing, Partition, Refused
+from snowstream.brokers.interface import Fenced, OffsetGone, Outgoing, Partition, Refused
 from snowstream.brokers.kafka import KafkaBroker
 from snowstream.brokers.kafka.background import in_background, is_done_within
 from snowstream.brokers.kafka.client import MAX_PRODUCER_BATCH_BYTES
-from tests.brokers.helpers import new_topic, numbered
+from tests.brokers.helpers import new_topic, numbered, read_to, values
 from tests.support.corruption import corrupt_batch
 
 PRODUCE, LIST_OFFSETS, OFFSET_FETCH, FIND_COORDINATOR = 0, 2, 9, 10
@@ -152,6 +152,21 @@ def test_a_forbidden_group_is_refused(broker, mock):
         mock.fail_next(FIND_COORDINATOR, KafkaError.GROUP_AUTHORIZATION_FAILED)
     with pytest.raises(Refused):
         broker.group_offsets("group", [PARTITION])
+
+
+def test_an_offset_out_of_range_is_not_blamed_on_the_next_seek(broker, mock):
+    producer = Producer({"bootstrap.servers": mock.servers})
+    producer.produce(PARTITION.topic, b"first", partition=PARTITION.number)
+    producer.flush()
+    reader = broker.reader()
+    reader.seek({PARTITION: 0})
+    read_to(reader, PARTITION, 1)
+    reader.seek({PARTITION: 1000})
+    with suppress(OffsetGone):
+        reader.poll(0)
+    time.sleep(0.7)  # The broker's refusal comes while nobody polls.
+    reader.seek({PARTITION: 0})
+    assert values(read_to(reader, PARTITION, 1)) == [b"first"]
 
 
 PLAIN_CONSUMER = """

@@ -103,6 +103,8 @@ class ConfluentConsumer:
             result = results.get(partition, nothing)
             if error is not None and error.code() == KafkaError._PARTITION_EOF:
                 results[partition] = self._reach_end(partition, result, event.offset() or 0)
+            elif fault.code == Code.OFFSET_OUT_OF_RANGE and _is_elsewhere(event, result):
+                results[partition] = result._replace(damage=result.damage or Damage(BAD_HEADER))
             elif fault.code in _LASTING:
                 results[partition] = result._replace(fault=fault)
 
@@ -111,6 +113,15 @@ class ConfluentConsumer:
             return result
         self._positions[partition] = end
         return result._replace(fetched=Fetched(result.fetched.records, end, at_end=True))
+
+
+def _is_elsewhere(event: Message, result: FetchResult) -> bool:
+    """The client keeps such an error through a seek, and a damaged header can lead it astray.
+
+    Only a new consumer can tell which. A truncated log's error has no offset.
+    """
+    offset = event.offset()
+    return offset is not None and 0 <= offset != result.fetched.position
 
 
 def _damage_of(message: Message) -> Damage | None:
