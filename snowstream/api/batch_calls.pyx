@@ -96,7 +96,7 @@ cdef class BatchCalls(Calls):
                 return self._answer_each(batch, answer)
             collector = Collector(queue, self.targets[0], has_probabilities)
             self.has_prediction = False
-            queue.begin(may_lend=False)
+            queue.begin()
             try:
                 self._answer_each(batch, collector.ask)
             finally:

@@ -145,20 +145,18 @@ class FilePass:
         watched = [path for match in self._fold.settings.learning.matches for path in match.where]
         paths = [*settings.only, *watched, *(gate.path for gate in self._gates)]
         settings = settings.model_copy(update={"only": paths})
-        try:
+        with self._fold.running_ahead():
             for rows in read_file(self._file, settings, self._options):
                 self._row_count += len(rows.values) + len(rows.bad)
                 yield rows
                 self._show(doing, rows.fraction_read)
-        finally:
-            self._fold.finish()
         self._fold.end_file()
 
     def _apply(self, rows: Rows, writer: PredictionWriter | None = None) -> Answers:
         self.sample.add(rows.values)  # First, while they are still in the CPU's cache.
         answers = Answers(writer)
         feed = RowFeed(rows.values, rows.lines, f"{self._name[-200:]}:")
-        self._fold.apply(feed, answers, goes_on=True)
+        self._fold.apply(feed, answers)
         if rows.bad:
             self._fold.scoreboard.rejected["bad_row"] += len(rows.bad)
         rejected = [(rejection.offset, rejection.reason) for rejection in answers.rejections]
@@ -172,9 +170,10 @@ class FilePass:
         again = Fold(self._fold.settings, *self._fold.networks)
         for network in again.networks:
             network.is_first_round = False
-        for number, values in enumerate(spool.chunks(), 1):
-            again.apply(RowFeed(values, range(len(values)), ""), goes_on=True)
-            self._show(doing, number / spool.chunk_count)
+        with again.running_ahead():
+            for number, values in enumerate(spool.chunks(), 1):
+                again.apply(RowFeed(values, range(len(values)), ""))
+                self._show(doing, number / spool.chunk_count)
         again.end_file()
         for network in again.networks:
             network.is_first_round = True

@@ -6,7 +6,8 @@ Each feature is looked up once, and one pass over its links serves all labels an
 
 from libc.string cimport memset
 
-from snowstream.learner.summing cimport CACHE_LINE, LANES, LOGARITHMS, add_rows
+from snowstream.learner.arithmetic cimport CACHE_LINE
+from snowstream.learner.summing cimport LANES, LOGARITHMS, add_rows
 from snowstream.learner.table cimport find_slot, likely_row
 
 

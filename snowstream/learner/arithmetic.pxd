@@ -33,6 +33,10 @@ cdef extern from * nogil:
     const float UNBOUNDED "1e30f"
 
 
+cdef enum:
+    CACHE_LINE = 64
+
+
 cdef inline size_t padded(size_t count) noexcept nogil:
     """Rounded up to whole Quads."""
     return (count + 3) & ~(<size_t>3)

@@ -5,12 +5,13 @@
 from libc.stdint cimport uint16_t, uint32_t
 
 from snowstream.learner.activity cimport Activity, lane_sums
-from snowstream.learner.arithmetic cimport Quad, prefetch, quad_load, quad_of, quad_store
+from snowstream.learner.arithmetic cimport (
+    CACHE_LINE, Quad, prefetch, quad_load, quad_of, quad_store,
+)
 from snowstream.learner.logarithms cimport SMALL_COUNTS, Logarithms, logarithm
 from snowstream.learner.table cimport Row, row_at, row_cells, row_labels
 
 cdef enum:
-    CACHE_LINE = 64
     # While one row is summed, the whole of the row this many further on is fetched.
     ROWS_AHEAD = 3
 

@@ -4,12 +4,9 @@ cimport cython
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from snowstream.learner.arithmetic cimport prefetch
+from snowstream.learner.arithmetic cimport CACHE_LINE, prefetch
 from snowstream.learner.example cimport Feature, Field, Listed
 from snowstream.learner.table cimport NO_LABEL
-
-cdef enum:
-    CACHE_LINE = 64
 
 
 @cython.final

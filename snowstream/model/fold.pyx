@@ -1,6 +1,7 @@
 """The fold: what each record does to a model. It reads no clock, and no batch's size shows."""
 
 import hashlib
+from contextlib import contextmanager
 
 from snowstream.errors import Rejected, UsageError
 from snowstream.model.answers import FoldFailed, Rejection
@@ -43,8 +44,8 @@ cdef class Fold:
     cdef readonly MessageReader reader
     cdef readonly dict partition_times  # Of the last record of each. The journal's merge keeps it.
     cdef LabelReader label_reader
-    cdef bint has_names  # By `targets`.
     cdef readonly QueuedHead queue  # None unless it has one class target.
+    cdef bint is_running_ahead
 
     # Of the present call to `apply`.
     cdef Feed feed
@@ -53,7 +54,7 @@ cdef class Fold:
 
     def __init__(self, settings, *networks):
         """With no networks, each target gets a blank one."""
-        self.settings, self.has_names = settings, bool(settings.targets)
+        self.settings = settings
         targets = settings.all_targets
         networks = networks or [NETWORKS[x.task](settings.network) for x in targets.values()]
         self.heads = [
@@ -95,7 +96,7 @@ cdef class Fold:
         return self.joiners[list(self.settings.all_targets).index(target)]
 
     def digest(self):
-        if not self.has_names:
+        if not self.settings.targets:
             return self.heads[0].network.digest()
         digests = " ".join([f"{head.name}={head.network.digest()}" for head in self.heads])
         return hashlib.blake2b(digests.encode(), digest_size=16).hexdigest()
@@ -131,61 +132,60 @@ cdef class Fold:
         for head in self.heads:
             head.is_learning = False
 
-    def apply(self, Feed feed not None, answers=None, *, lock=None, bint goes_on=False):
-        """Take each of the feed's records. Between them it lends `lock` to a thread that wants it.
-
-        With `goes_on` and no writer it may return while they are still being learned. Then only
-        `apply`, `finish` and `end_file` may follow.
-        """
+    def apply(self, Feed feed not None, answers=None, *, lock=None):
+        """Take each of the feed's records. Between them it lends `lock` to a thread that asks."""
         self.feed, self.answers = feed, answers
         if answers is not None and answers.writer is not None:
-            self.replier, goes_on = Replier(self, answers.writer, answers), False
+            self.replier = Replier(self, answers.writer, answers)
         try:
-            self.choose_front(lock is not None)
-            try:
-                self.take_all(lock)
-            except BaseException:
-                goes_on = False
-                raise
-            finally:
-                if not goes_on:
-                    self.finish_queue()
-        except MemoryError:
-            raise  # It is not this record's doing.
-        except Exception as error:
-            raise self.failure(error) from None
+            self.choose_front()
+            self.take_all(lock)
+        except BaseException as error:
+            self.finish()  # An earlier record may have failed on the other thread.
+            raise self.failure(error, feed) from None
+        else:
+            if self.replier is not None or not self.is_running_ahead:
+                self.finish()
         finally:
             self.feed = self.answers = self.replier = None
 
-    def finish(self):
-        """Waits until all that `apply` has taken is learned and scored."""
+    @contextmanager
+    def running_ahead(self):
+        """Within it, `apply` without a writer may return while its records are being learned."""
+        self.is_running_ahead = True
         try:
-            self.finish_queue()
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise self.failure(error) from None
+            yield
+        finally:
+            self.is_running_ahead = False
+            self.finish()
 
-    cdef int choose_front(self, bint may_lend) except -1:
+    cdef int choose_front(self) except -1:
         """Details are read from the message, so they cannot wait for a queue."""
         cdef Joiner joiner = self.joiners[0]
         if self.queue is None or self.replier is not None and self.replier.writer.details:
-            return self.finish_queue()
+            return self.finish()
         if joiner.front is not self.queue:
-            self.queue.begin(may_lend)
+            self.queue.begin()
         joiner.front, self.queue.feed = self.queue, self.feed
         return 0
 
-    cdef int finish_queue(self) except -1:
+    cdef int finish(self) except -1:
+        """Waits until all that is in the queue is learned and scored."""
         cdef Joiner joiner = self.joiners[0]
         if joiner.front is not self.queue:
             return 0
+        cdef Feed feed = self.queue.feed
         joiner.front, self.queue.feed = joiner.head, None
-        return self.queue.finish()
+        try:
+            return self.queue.finish()
+        except BaseException as error:
+            raise self.failure(error, feed) from None
 
-    cdef object failure(self, error):
+    cdef object failure(self, error, Feed feed):
+        if isinstance(error, MemoryError | FoldFailed) or not isinstance(error, Exception):
+            return error  # It is no record's doing, or names its record already.
         place = None if self.queue is None else self.queue.failed_at
-        return FoldFailed(place or self.feed.place(), error)
+        return FoldFailed(place or feed.place(), error)
 
     cdef int take_all(self, lock) except -1:
         cdef Feed feed = self.feed
@@ -207,7 +207,6 @@ cdef class Fold:
     def end_file(self):
         """No more labels will come, so the rows that wait get `labels.default`."""
         cdef Joiner joiner
-        self.finish()
         for joiner in self.joiners:
             if joiner.default_label is not None:
                 joiner.end_all_waits()

@@ -47,9 +47,8 @@ cdef class QueuedHead(Head):
     cdef Worker worker
     cdef list debts  # One for each of its batches.
     cdef Debts open  # Those of the batch that is being filled.
-    cdef size_t handed, paid  # Batches.
-    cdef bint may_lend
-    cdef size_t short_batches  # Still to come, if it may lend.
+    cdef size_t paid  # Batches.
+    cdef size_t short_batches  # Still to come.
     cdef Result* results  # A ring.
     cdef size_t next_result
     cdef uint64_t steps
@@ -66,7 +65,7 @@ cdef class QueuedHead(Head):
     cdef bint has_failed
     cdef str failed_at
 
-    cdef int begin(self, bint may_lend) except -1
+    cdef int begin(self) except -1
     cdef int settle(self) except -1
     cdef int finish(self) except -1
 

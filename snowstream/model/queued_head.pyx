@@ -27,8 +27,7 @@ cdef enum:
     # A ticket is used until its batch is paid, and in batches that are paid as much later again.
     RESULTS = (2 * BATCHES + 4) * MAX_JOBS
     CALLS_AHEAD = 8
-    # A request over HTTP waits for two batches. So they are short after one, and at the start, when
-    # a young forest makes each job slow.
+    # A request over HTTP waits for two batches. So they are short after one.
     SHORT_BATCH_JOBS = 8
     SHORT_BATCHES = 1024
 
@@ -57,7 +56,7 @@ cdef class QueuedHead(Head):
         self.guess, self.served, self.guess_size = &self.ticket, head.served, head.guess_size
         self.debts = [Debts(head) for _ in range(BATCHES)]
         self.worker = Worker([(<Debts>debts).batch for debts in self.debts])
-        self.shown, self.short_batches = Prediction(0), SHORT_BATCHES
+        self.shown = Prediction(0)
         self.results = <Result*>calloc(RESULTS, sizeof(Result))
         if not self.results:
             raise MemoryError
@@ -65,15 +64,14 @@ cdef class QueuedHead(Head):
     def __dealloc__(self):
         free(self.results)
 
-    cdef int begin(self, bint may_lend) except -1:
+    cdef int begin(self) except -1:
         self.is_learning, self.steps = self.head.is_learning, self.head.step()
         self.open, self.has_failed, self.failed_at = self.debts[0], False, None
-        self.may_lend = may_lend
         return 0
 
     cdef int settle(self) except -1:
         """Does all that is owed, after which the caller may use the real head."""
-        while self.paid < self.handed:
+        while self.paid < self.worker.handed:
             self._pay(self.debts[self.paid % BATCHES], False)
         self._pay(self.open, True)
         self.last_job, self.last_label, self.last_source = NULL, None, None
@@ -86,7 +84,7 @@ cdef class QueuedHead(Head):
             return 0 if self.has_failed else self.settle()
         finally:
             self.worker.end()
-            self.handed = self.paid = 0
+            self.paid = 0
             if self.has_failed:
                 for debts in self.debts:
                     (<Debts>debts).clear()
@@ -175,15 +173,14 @@ cdef class QueuedHead(Head):
     cdef int _make_way(self) except -1:
         """Hands the open batch over if it is full."""
         cdef Debts debts = self.open
-        cdef bint is_short = self.may_lend and self.short_batches > 0
+        cdef bint is_short = self.short_batches > 0
         cdef size_t most = <size_t>SHORT_BATCH_JOBS if is_short else <size_t>MAX_JOBS
         if max(debts.batch.count, debts.result_count) < most and debts.batch.size < BATCH_BYTES:
             return 0
         self.short_batches -= is_short
         self.worker.hand_over()
-        self.handed, self.last_job = self.handed + 1, NULL
-        self.open = self.debts[self.handed % BATCHES]
-        return self._pay(self.open, False) if self.handed - self.paid == BATCHES else 0
+        self.open, self.last_job = self.debts[self.worker.handed % BATCHES], NULL
+        return self._pay(self.open, False) if self.worker.handed - self.paid == BATCHES else 0
 
     cdef Job* _add_job(self, Message message) except NULL:
         self._make_way()
@@ -224,7 +221,7 @@ cdef class QueuedHead(Head):
         cdef size_t i
         try:
             if runs_here:
-                self.worker.run_here()
+                debts.batch.run()
             else:
                 self.worker.wait_for(self.paid + 1)
                 self.paid += 1

@@ -25,7 +25,6 @@ cdef class Worker:
 
     cdef int hand_over(self) except -1
     cdef int wait_for(self, size_t count) except -1
-    cdef int run_here(self) except -1
     cdef void set_paused(self, bint is_paused) noexcept
     cdef int end(self) except -1
     cdef bint _take_next(self) noexcept nogil

@@ -61,10 +61,6 @@ cdef class Worker:
             raise self.failure
         return 0
 
-    cdef int run_here(self) except -1:
-        """Runs the batch that is being filled. All before it must be done."""
-        return (<Batch>self.batches[self.handed % BATCHES]).run()
-
     cdef void set_paused(self, bint is_paused) noexcept:
         """While it is paused, the caller may predict with the network."""
         with nogil:

@@ -130,7 +130,9 @@ class Owner:
         return False
 
     def commit(self, batch: Batch) -> None:
-        transaction = self._fold(batch)
+        self._commit(self._fold(batch))
+
+    def _commit(self, transaction: Transaction) -> None:
         transaction.commit()
         self._conclude(transaction)
 
@@ -147,8 +149,7 @@ class Owner:
             if following is None:
                 return
             transaction, records = following, records + following.entry.records
-        transaction.commit()
-        self._conclude(transaction)
+        self._commit(transaction)
         self._adapt(records, self._now() - began)
 
     def _fold_beside(self, transaction: Transaction) -> Transaction | None:
