@@ -1,6 +1,7 @@
 """Serving: each batch is folded, and then committed as one transaction."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -94,7 +95,7 @@ class Owner:
         self._as_avro: Callable[[list[Outgoing]], list[Outgoing]] | None = None
         self.waiting_for: RegistryUnavailable | None = None
         """Why the next batch cannot be answered yet."""
-        self._has_backlog = False
+        self._has_backlog, self._per_second = False, 0.0
         self._last_entry: Entry | None = None  # That was folded.
         self._records_so_far = model.fold.scoreboard.examples
         self.sharing = Sharing(pipeline, exchange, model) if pipeline.shards > 1 else None
@@ -220,7 +221,10 @@ class Owner:
 
     def _pace(self, records: int, seconds: float) -> None:
         self._has_backlog = not self._intake.is_drained
-        if not self._has_backlog and records < TRICKLE_PER_SECOND * seconds:
+        # One batch of a fast stream may hold a single record, so the last second counts too.
+        self._per_second = self._per_second * math.exp(-seconds) + records
+        is_slow = records < TRICKLE_PER_SECOND * seconds and self._per_second < TRICKLE_PER_SECOND
+        if is_slow and not self._has_backlog:
             self._resting_until = self._committed_at + LINGER_SECONDS
 
     def _next_batch(self) -> Batch | None:

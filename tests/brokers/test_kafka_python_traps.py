@@ -72,6 +72,13 @@ def read_by_us(data):
     return fetch_result_of(data).fetched
 
 
+@pytest.mark.parametrize(("base_offset", "count"), [(0, 101), (99, 0)])
+def test_a_batch_past_the_high_watermark_is_damaged_only_after_a_gap(base_offset, count):
+    data = batch_of(numbered(101, timestamp=5))
+    result = fetch_result_of(struct.pack(">q", base_offset) + data[8:])
+    assert (len(result.fetched.records), result.damage is None) == (count, count > 0)
+
+
 def test_an_empty_control_batch():
     with pytest.raises(RuntimeError):
         read_by_the_client(empty_control_batch())

@@ -150,6 +150,18 @@ def test_messages_that_follow_each_other_closely_share_an_entry(rig, monkeypatch
     assert len(rig.records(rig.names.journal)) == entries + 1
 
 
+def test_a_lone_message_in_a_fast_stream_holds_up_no_other(rig, monkeypatch):
+    service = rig.start()
+    rig.settle(service)
+    monkeypatch.setattr("snowstream.service.owner.LINGER_SECONDS", 1000)
+    rig.send(10_000 * [{"text": "hello"}])
+    rig.turn_until(lambda: service.models[0].fold.scoreboard.examples == 10_000, service)
+    for count in (10_001, 10_002):
+        rig.clock.skipped += 0.1
+        rig.send([{"text": "hello"}])
+        rig.turn_until(lambda n=count: service.models[0].fold.scoreboard.examples == n, service)
+
+
 def test_changing_shards_is_refused_with_a_way_forward_that_works(rig):
     rig.configure(topics={"partitions": 2})
     rig.send(TICKETS)

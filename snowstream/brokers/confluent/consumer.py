@@ -77,9 +77,10 @@ class ConfluentConsumer:
         """While records keep coming the client reports no end, so the last fetch's is used."""
         [place] = self._consumer.position([TopicPartition(*partition)])  # It is past markers.
         _, end = self._consumer.get_watermark_offsets(place, cached=True)
-        if records and 0 <= end <= records[-1].offset:  # No checksum covers a base offset.
-            first = next(n for n, record in enumerate(records) if record.offset >= end)
-            records, damage = records[:first], Damage(BAD_HEADER, records[first].offset)
+        if records and 0 <= end <= records[-1].offset:
+            first = _first_stray(records, self._positions[partition], end)
+            if first is not None:
+                records, damage = records[:first], Damage(BAD_HEADER, records[first].offset)
         position = records[-1].offset + 1 if records else self._positions[partition]
         if damage is None:  # Or the client's position may be past the damaged batch.
             position = max(position, place.offset)
@@ -113,6 +114,18 @@ class ConfluentConsumer:
             return result
         self._positions[partition] = end
         return result._replace(fetched=Fetched(result.fetched.records, end, at_end=True))
+
+
+def _first_stray(records: list[Record], position: int, end: int) -> int | None:
+    """The index of a record past both a gap and the end. No checksum covers a base offset.
+
+    One that leaves no gap is sound: Kafka takes the end before it reads.
+    """
+    for index, record in enumerate(records):
+        if record.offset > position and record.offset >= end:
+            return index
+        position = record.offset + 1
+    return None
 
 
 def _is_elsewhere(event: Message, result: FetchResult) -> bool:
