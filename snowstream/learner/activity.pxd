@@ -43,6 +43,7 @@ cdef class Activity:
 
     # The features' indexes, those with dense rows first, which helps branch prediction.
     cdef uint32_t* search_order
+    cdef bint _has_order  # Many examples need no search.
     cdef Links _rivals[KEPT_RIVALS]
     cdef size_t _rival_count
     cdef Links _found

@@ -68,16 +68,8 @@ cdef class Activity:
 
     cdef void set_truth(self, size_t label) noexcept nogil:
         """Starts the learning of an example. `link_to_truth` must follow, for each feature."""
-        cdef size_t i, is_dense, dense_count = 0, last_sparse = self.count - 1
-        cdef float* words = self.table.words
-        cdef uint32_t* order = self.search_order
         self.truth.label, self.truth.count, self.truth.weighted = label, self.count, self.weighted
-        self._rival_count = 0
-        for i in range(self.count):
-            is_dense = row_at(words, self.rows[i]).is_dense
-            order[dense_count] = order[last_sparse] = i
-            dense_count += is_dense
-            last_sparse -= 1 - is_dense
+        self._rival_count, self._has_order = 0, False
 
     cdef Links* find_links(self, size_t label) noexcept nogil:
         """The label's cells that exist. They are valid until links are next found or made."""
@@ -129,6 +121,8 @@ cdef class Activity:
         cdef float* words = self.table.words
         cdef uint32_t* rows = self.rows
         cdef uint32_t i
+        if not self._has_order:
+            order_search(self)
         for i in self.search_order[:self.count]:
             cells[i] = find_cell(words, rows[i], label, width)
 
@@ -139,3 +133,15 @@ cdef class Activity:
         self.truth.cells[feature] = find_cell(words, address, self.truth.label, width)
         for k in range(self._rival_count):
             self._rivals[k].cells[feature] = find_cell(words, address, self._rivals[k].label, width)
+
+
+cdef void order_search(Activity activity) noexcept nogil:
+    cdef size_t i, is_dense, dense_count = 0, last_sparse = activity.count - 1
+    cdef float* words = activity.table.words
+    cdef uint32_t* order = activity.search_order
+    for i in range(activity.count):
+        is_dense = row_at(words, activity.rows[i]).is_dense
+        order[dense_count] = order[last_sparse] = i
+        dense_count += is_dense
+        last_sparse -= 1 - is_dense
+    activity._has_order = True

@@ -13,8 +13,7 @@ cdef class Array:
     def __dealloc__(self):
         free(self.data)
 
-    cdef void* fit(self, size_t size) except NULL nogil:
-        """Grows to at least that many bytes. Earlier pointers are then stale."""
+    cdef void* _grow(self, size_t size) except NULL nogil:
         cdef void* data
         if size >= self.allocated:
             data = realloc(self.data, size + size // 2 + 1)

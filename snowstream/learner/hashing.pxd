@@ -22,10 +22,15 @@ cdef extern from *:
     #endif
         return word;
     }
+
+    static const char snowstream_masks[32] = {
+        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    };
     """
     # The two halves of the 128-bit product, xored.
     uint64_t mix "snowstream_mix"(uint64_t a, uint64_t b) noexcept nogil
     uint64_t load_little_endian "snowstream_load"(const char* bytes) noexcept nogil
+    const char* BYTE_MASKS "snowstream_masks"  # A block of set bytes, and then one of zeros.
 
 
 cdef extern from *:
@@ -82,15 +87,10 @@ cdef inline uint64_t hash_padded_token(
     """The same key with fewer branches, where HASH_BLOCK bytes past the token can be read."""
     cdef size_t rest = length
     cdef uint64_t state = _absorb_blocks(field_key, &token, &rest)
-    cdef size_t low_bytes = rest if rest < 8 else 8
-    cdef uint64_t low = load_little_endian(token) & _byte_mask(low_bytes)
-    cdef uint64_t high = load_little_endian(token + 8) & _byte_mask(rest - low_bytes)
+    cdef const char* mask = BYTE_MASKS + HASH_BLOCK - rest
+    cdef uint64_t low = load_little_endian(token) & load_little_endian(mask)
+    cdef uint64_t high = load_little_endian(token + 8) & load_little_endian(mask + 8)
     return _finish(_absorb(state, low, high), length)
-
-
-cdef inline uint64_t _byte_mask(size_t count) noexcept nogil:
-    # Two shifts, since one by 64 is undefined.
-    return ((1ULL << (4 * count)) << (4 * count)) - 1
 
 
 cdef inline uint64_t hash_path(const char* path, size_t length) noexcept nogil:

@@ -19,6 +19,10 @@ from snowstream.messages.tokens import readable_token
 cdef uint64_t SLOT_MULTIPLIER = secrets.randbits(64) | 1
 cdef uint64_t last_revision = 0
 
+cdef enum:
+    # A collision costs more than clearing many slots, while those fit the CPU's first cache.
+    ROOMY_SLOTS = 2048
+
 
 @cython.final
 cdef class Message(Example):
@@ -92,7 +96,8 @@ cdef class Message(Example):
         Keys can be equal across fields too, since a hash can collide. The bias counts as the first
         feature, and the fields' order does not depend on the message's. Empty fields are dropped.
         """
-        cdef int shift = leading_zeros(3 * (<size_t>self.feature_count + 1))
+        cdef size_t count = <size_t>self.feature_count + 1
+        cdef int shift = leading_zeros(max(3 * count, min(8 * count, <size_t>ROOMY_SLOTS - 1)))
         cdef size_t slot_count = 1ULL << (64 - shift)
         reserve(&self.seen, &self.seen_capacity, slot_count, sizeof(uint64_t))
         memset(self.seen, 0, slot_count * sizeof(uint64_t))
@@ -148,8 +153,11 @@ cdef inline size_t _keep_distinct(
     cdef Feature* kept = out
     cdef Feature* token
     cdef Feature feature
-    for token in (message.features + field.first_feature)[:field.feature_count]:
-        feature = message.feature(path_key, token.token_start, token.token_length)
+    cdef Feature* tokens = message.features + field.first_feature
+    # In a loop of their own, the hashes do not wait for the branches below.
+    for token in tokens[:field.feature_count]:
+        token[0] = message.feature(path_key, token.token_start, token.token_length)
+    for feature in tokens[:field.feature_count]:
         slot = feature.key * multiplier >> shift
         # Whether a word repeats is hard to predict, so nothing here branches on it.
         while min(seen[slot], seen[slot] ^ feature.key):

@@ -3,13 +3,15 @@
 from libc.string cimport memcmp, memcpy
 
 from snowstream.messages.utf8 cimport character_length, encode_character, is_ascii, is_digit
-from snowstream.messages.words cimport CHARACTERS, Character, character_at
+from snowstream.messages.words cimport CHARACTERS, Character, character_at, fold_byte
 
 from snowstream.messages.characters import CharacterKind
 
 cdef uint8_t SPACE = CharacterKind.SPACE
 cdef uint8_t SIGN = CharacterKind.SIGN
 cdef uint8_t LETTER = CharacterKind.LETTER
+
+cdef char[256] PLAIN_LETTERS = [fold_byte(byte) for byte in range(256)]
 
 cdef const char* REGIONAL_INDICATOR = b"\xf0\x9f\x87"  # The first three of its four bytes.
 cdef enum:
@@ -25,6 +27,10 @@ cdef Py_ssize_t split(Span text, Piece* pieces, Py_ssize_t most) except -1:
     cdef Py_ssize_t count = 0
     cdef bint has_break = False
     while at < end and count < most:
+        if at[0] == c' ':
+            has_break = True
+            at += 1
+            continue
         character = character_at(at)
         if character.kind == SPACE:
             has_break = True
@@ -46,17 +52,24 @@ cdef Py_ssize_t split(Span text, Piece* pieces, Py_ssize_t most) except -1:
 cdef inline const char* _read_word(const char* at, const char* end, Piece* piece) except NULL:
     cdef const Character* character
     cdef size_t length = 0
-    cdef bint has_digit = False
-    while at < end:
+    cdef bint has_digit = False, is_plain = True
+    cdef char byte
+    while at < end and length < MAX_FOLDED_BYTES and (byte := PLAIN_LETTERS[<uint8_t>at[0]]):
+        has_digit |= is_digit(byte)
+        piece.folded[length] = byte
+        length += 1
+        at += 1
+    while at < end and at[0] != c' ':
         character = character_at(at)
         if character.kind != LETTER:
             break
+        is_plain = False
         has_digit |= is_digit(character.folded[0])
         if length < MAX_FOLDED_BYTES:
             memcpy(piece.folded + length, character.folded, sizeof(character.folded))
             length += character.folded_length
         at += character_length(at[0])
-    piece.kind, piece.length = CODE if has_digit else WORD, length
+    piece.kind, piece.length, piece.is_ascii = CODE if has_digit else WORD, length, is_plain
     return at
 
 
@@ -69,14 +82,14 @@ cdef inline bint _is_flag(const char* at, const char* end) noexcept nogil:
 
 cdef inline const char* _read_flag(const char* at, Piece* piece) noexcept nogil:
     memcpy(piece.folded, at, FLAG_BYTES)
-    piece.kind, piece.length = SYMBOL, FLAG_BYTES
+    piece.kind, piece.length, piece.is_ascii = SYMBOL, FLAG_BYTES, False
     return at + FLAG_BYTES
 
 
 cdef inline const char* _read_one(const char* at, Piece* piece) except NULL:
     cdef const Character* character = character_at(at)
     memcpy(piece.folded, character.folded, sizeof(character.folded))
-    piece.length = character.folded_length
+    piece.length, piece.is_ascii = character.folded_length, character.folded_length == 1
     if character.kind != SIGN:
         piece.kind = UNSPACED
     else:

@@ -6,6 +6,7 @@ kind. In "Card not delivered!" they are `"!"`, `"not deli*"`, `del*`, `*eliv*` a
 
 from libc.string cimport memcpy, strlen
 
+from snowstream.learner.example cimport Feature
 from snowstream.messages.pieces cimport (
     CODE, FOUR_CHARACTERS, MAX_FOLDED_BYTES, PUNCTUATION, SYMBOL, UNSPACED, WORD, Piece, split,
     undisguised,
@@ -30,6 +31,15 @@ cdef enum:
     # Besides its parts, a piece starts a pair, and may end a triple, stand alone or be second.
     FEATURES_PER_PIECE = MAX_PARTS + 4
     MAX_ADDED_TOKEN_BYTES = MAX_FOLDED_BYTES + 2 * FOUR_CHARACTERS
+
+
+# Where the next token and feature go. Unlike a message's own fields, it can stay in registers.
+cdef struct Cursor:
+    char* text
+    char* end
+    Feature* features
+    size_t count
+    Span* origins
 
 
 cdef Py_ssize_t pieces_allowed(Message message, const Leaf* leaves, size_t count) noexcept:
@@ -100,37 +110,49 @@ cdef int _add_features(
         breaks += pieces[i].follows_break
     # With fewer than three words, it is more likely a name or a category.
     cdef bint is_prose = is_declared or breaks >= 2
+    cdef Cursor cursor = Cursor(
+        message.text, message.text + message.text_used, message.features, message.feature_count,
+        origins,
+    )
     for i in range(count):
         if pieces[i].kind >= (PUNCTUATION if is_prose else SYMBOL):
-            _add_joined(message, pieces + i, 1, origins)
+            _add_joined(&cursor, pieces + i, 1)
         if i and (is_prose or pieces[i].follows_break):
-            _add_pair(message, pieces + i - 1, pieces + i, origins)
-    if not is_prose:
-        return 0
-    _add_pair(message, NULL, pieces, origins)
-    if is_whole:
-        _add_pair(message, pieces + count - 1, NULL, origins)
-    _add_second_word(message, pieces, count, origins)
-    for i in range(count):
-        if pieces[i].kind <= CODE:
-            _add_parts(message, pieces + i, origins)
-        elif i >= 2 and pieces[i].kind == UNSPACED and _are_joined(pieces + i - 2, 3):
-            _add_joined(message, pieces + i - 2, 3, origins)
+            _add_pair(&cursor, pieces + i - 1, pieces + i)
+    if is_prose:
+        _add_prose(&cursor, pieces, count, is_whole)
+    message.text_used = cursor.end - message.text
+    message.feature_count = cursor.count
     return 0
 
 
+cdef inline void _add_prose(
+    Cursor* cursor, const Piece* pieces, Py_ssize_t count, bint is_whole
+) noexcept:
+    cdef Py_ssize_t i
+    _add_pair(cursor, NULL, pieces)
+    if is_whole:
+        _add_pair(cursor, pieces + count - 1, NULL)
+    _add_second_word(cursor, pieces, count)
+    for i in range(count):
+        if pieces[i].kind <= CODE:
+            _add_parts(cursor, pieces + i)
+        elif i >= 2 and pieces[i].kind == UNSPACED and _are_joined(pieces + i - 2, 3):
+            _add_joined(cursor, pieces + i - 2, 3)
+
+
 cdef inline void _add_pair(
-    Message message, const Piece* left, const Piece* right, Span* origins
+    Cursor* cursor, const Piece* left, const Piece* right
 ) noexcept:
     """NULL stands for the text's start or end."""
     if left and right and _are_joined(left, 2):
-        _add_joined(message, left, 2, origins)
+        _add_joined(cursor, left, 2)
         return
-    cdef char* out = _put(_end_of(message), '"')
+    cdef char* out = _put(cursor.end, '"')
     out = _put_stem(out, left) if left else _put(out, "(start)")
     out = _put(out, " ")
     out = _put_stem(out, right) if right else _put(out, "(end)")
-    _add_token(message, _put(out, '"'), left if left else right, right if right else left, origins)
+    _add_token(cursor, _put(out, '"'), left if left else right, right if right else left)
 
 
 cdef inline bint _are_joined(const Piece* pieces, size_t count) noexcept nogil:
@@ -144,19 +166,19 @@ cdef inline bint _are_joined(const Piece* pieces, size_t count) noexcept nogil:
 
 
 cdef inline void _add_joined(
-    Message message, const Piece* pieces, size_t count, Span* origins
+    Cursor* cursor, const Piece* pieces, size_t count
 ) noexcept:
     """A sign, or characters of an unspaced script. Two of those are a word, and have no quotes."""
     cdef const char* quote = "" if count == 2 else '"'
-    cdef char* out = _put(_end_of(message), quote)
+    cdef char* out = _put(cursor.end, quote)
     cdef size_t i
     for i in range(count):
         out = _put_piece(out, pieces + i)
-    _add_token(message, _put(out, quote), pieces, pieces + count - 1, origins)
+    _add_token(cursor, _put(out, quote), pieces, pieces + count - 1)
 
 
 cdef inline void _add_second_word(
-    Message message, const Piece* pieces, size_t count, Span* origins
+    Cursor* cursor, const Piece* pieces, size_t count
 ) noexcept:
     """With the first, which is paired with the start, it tends to tell what is asked for."""
     cdef const Piece* piece
@@ -164,32 +186,34 @@ cdef inline void _add_second_word(
     for piece in pieces[:count]:
         words += piece.kind != PUNCTUATION and piece.kind != SYMBOL
         if words == 2:
-            out = _put(_put_piece(_end_of(message), piece), "(2nd)")
-            _add_token(message, out, piece, piece, origins)
+            out = _put(_put_piece(cursor.end, piece), "(2nd)")
+            _add_token(cursor, out, piece, piece)
             return
 
 
-cdef inline void _add_parts(Message message, const Piece* piece, Span* origins) noexcept:
+cdef inline void _add_parts(Cursor* cursor, const Piece* piece) noexcept:
     """The word's start counts as a character. A code gives only that part: the rest is chance."""
     cdef const char* start = piece.folded
     cdef const char* end = _past(piece, PART_LENGTH - 1)
     cdef size_t _
     if end == NULL:
         return
-    _add_token(message, _put(_put_few(_end_of(message), start, end), "*"), piece, piece, origins)
+    _add_token(cursor, _put(_put_few(cursor.end, start, end), "*"), piece, piece)
     for _ in range(MAX_PARTS - 1 if piece.kind == WORD else 0):
         if end == piece.folded + piece.length:
             return
-        end += character_length(end[0])
-        out = _put(_put_few(_put(_end_of(message), "*"), start, end), "*")
-        _add_token(message, out, piece, piece, origins)
-        start += character_length(start[0])
+        end += 1 if piece.is_ascii else character_length(end[0])
+        out = _put(_put_few(_put(cursor.end, "*"), start, end), "*")
+        _add_token(cursor, out, piece, piece)
+        start += 1 if piece.is_ascii else character_length(start[0])
 
 
 cdef inline const char* _past(const Piece* piece, size_t characters) noexcept nogil:
     """Where its first characters end, or NULL if it has fewer."""
     cdef const char* at = piece.folded
     cdef size_t _
+    if piece.is_ascii:
+        return at + characters if characters <= piece.length else NULL
     for _ in range(characters):
         if at == piece.folded + piece.length:
             return NULL
@@ -199,9 +223,9 @@ cdef inline const char* _past(const Piece* piece, size_t characters) noexcept no
 
 cdef inline char* _put_stem(char* out, const Piece* piece) noexcept nogil:
     cdef const char* end = _past(piece, PART_LENGTH)
-    if end == NULL:
-        return _put_few(out, piece.folded, piece.folded + piece.length)
-    return _put(_put_few(out, piece.folded, end), "*")
+    out = _put_few(out, piece.folded, end if end else piece.folded + piece.length)
+    out[0] = c'*'
+    return out + (end != NULL)
 
 
 cdef inline char* _put_piece(char* out, const Piece* piece) noexcept nogil:
@@ -219,18 +243,11 @@ cdef inline char* _put(char* out, const char* text) noexcept nogil:
     return out + strlen(text)
 
 
-cdef inline char* _end_of(Message message) noexcept:
-    return message.text + message.text_used
-
-
-cdef inline void _add_token(
-    Message message, char* end, const Piece* first, const Piece* last, Span* origins
-) noexcept:
-    """The token has been written at the end of the message's text, and comes from these pieces."""
-    cdef size_t length = end - _end_of(message)
-    if origins:
-        origins[message.feature_count] = Span(
+cdef inline void _add_token(Cursor* cursor, char* end, const Piece* first, const Piece* last) noexcept:
+    """The token has been written up to `end`, and comes from these pieces."""
+    if cursor.origins:
+        cursor.origins[cursor.count] = Span(
             first.source.start, last.source.start + last.source.length - first.source.start
         )
-    message.add_token(message.text_used, length)
-    message.text_used += length
+    cursor.features[cursor.count] = Feature(0, cursor.end - cursor.text, end - cursor.end)
+    cursor.end, cursor.count = end, cursor.count + 1

@@ -28,3 +28,11 @@ cdef inline const Character* character_at(const char* at) except NULL:
     if not CHARACTERS[code].kind:
         look_up(code)
     return &CHARACTERS[code]
+
+
+cdef inline char fold_byte(uint8_t byte) noexcept nogil:
+    """A letter, digit or underscore of ASCII, in lower case. NUL for any other byte."""
+    cdef uint8_t lower = byte | 0x20
+    cdef uint8_t is_letter = -<uint8_t>(<uint8_t>(lower - c'a') < 26)
+    cdef uint8_t is_kept = -<uint8_t>((<uint8_t>(byte - c'0') < 10) | (byte == c'_'))
+    return lower & is_letter | byte & is_kept

@@ -54,20 +54,13 @@ cdef int add_folded_whole(Message message, Span text) except -1:
     return 0
 
 
-cdef inline char _fold_byte(uint8_t byte) noexcept nogil:
-    cdef uint8_t lower = byte | 0x20
-    cdef uint8_t is_letter = -<uint8_t>(<uint8_t>(lower - c'a') < 26)
-    cdef uint8_t is_kept = -<uint8_t>((<uint8_t>(byte - c'0') < 10) | (byte == c'_'))
-    return lower & is_letter | byte & is_kept
-
-
 cdef inline bint _fold_ascii(Span text, char* out) noexcept nogil:
     """Says whether the text was all ASCII. The compiler vectorises this loop."""
     cdef uint8_t all_bits = 0
     cdef size_t i
     for i in range(text.length):
         all_bits |= <uint8_t>text.start[i]
-        out[i] = _fold_byte(text.start[i])
+        out[i] = fold_byte(text.start[i])
     return all_bits < 0x80
 
 
@@ -78,7 +71,7 @@ cdef size_t _fold_unicode(Span text, char* start) except? 0:
     cdef const Character* character
     while at < end:
         if <uint8_t>at[0] < 0x80:
-            out[0] = _fold_byte(at[0])
+            out[0] = fold_byte(at[0])
             out += 1
             at += 1
             continue
