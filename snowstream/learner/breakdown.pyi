@@ -1,6 +1,11 @@
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from snowstream.learner.inspection import Part
+class Part(NamedTuple):
+    path: str  # layout.BIAS_PATH for the bias.
+    token: str  # Empty for the bias, a number, a vector and the forest's part.
+    status: Literal["known", "new", "closed", "number", "vector", "forest"]  # "number": its value.
+    value: float  # Positive for the predicted label, negative for its rival.
+    by_learner: dict[str, float]
 
 class Breakdown(NamedTuple):
     """The parts and the rest sum to a tag's log-odds, or to the predicted number."""

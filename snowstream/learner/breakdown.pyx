@@ -2,13 +2,13 @@
 
 from libc.math cimport isnan
 
-from snowstream.learner.example cimport Feature, Field
+from snowstream.learner.example cimport Field
 
 from collections import namedtuple
 
-from snowstream.learner.inspection import Part
 from snowstream.learner.layout import BIAS_PATH
 
+Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
 Breakdown = namedtuple("Breakdown", ["label", "value", "parts", "rest"])
 
 
@@ -30,6 +30,10 @@ cdef str path_of(Example example, size_t field):
     )
 
 
+cdef str token_of(Example example, const Feature* feature):
+    return (example.text + feature.token_start)[:feature.token_length].decode("utf-8", "replace")
+
+
 cdef list names_in(Features features, Example example, bint is_open):
     cdef size_t f, i
     cdef Feature* feature
@@ -39,8 +43,7 @@ cdef list names_in(Features features, Example example, bint is_open):
             path = path_of(example, f)
             for i in range(example.fields[f].feature_count):
                 feature = example.features + example.fields[f].first_feature + i
-                token = (example.text + feature.token_start)[:feature.token_length]
-                names.append((path, token.decode("utf-8", "replace")))
+                names.append((path, token_of(example, feature)))
     return names
 
 

@@ -1,7 +1,9 @@
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from snowstream.learner.breakdown import Part
 from snowstream.learner.conjunctions import Conjunction
 from snowstream.learner.core import Core
+from snowstream.learner.credits import Credits
 from snowstream.learner.example import Example
 
 class StrongFeature(NamedTuple):
@@ -9,13 +11,6 @@ class StrongFeature(NamedTuple):
     token: str
     strength: float  # About what it adds to the label's log-odds against the next label.
     examples: int  # That had both the feature and the label.
-
-class Part(NamedTuple):
-    path: str  # layout.BIAS_PATH for the bias.
-    token: str  # Empty for the bias, a number, a vector and the forest's part.
-    status: Literal["known", "new", "closed", "number", "vector", "forest"]  # "number": its value.
-    value: float  # Positive for the predicted label, negative for its rival.
-    by_learner: dict[str, float]
 
 class Explanation(NamedTuple):
     """Under the learned vote, the parts and the rest sum to ln(p(label) / p(rival)).
@@ -34,8 +29,8 @@ class Explanation(NamedTuple):
 def strongest_features(core: Core, count: int) -> dict[str, list[StrongFeature]]:
     """For each label, the features of open fields that speak most for it, strongest first."""
 
-def leading_parts(core: Core, example: Example, label: int) -> list[Part]:
-    """The parts of `explain`, in no order and without the features' `by_learner`."""
+def leading_credits(core: Core, example: Example, label: int) -> Credits:
+    """The parts of `explain` by field, without the cost of naming each feature."""
 
 def explain(
     core: Core, example: Example, label: int = -1, has_conjunctions: bool = False

@@ -1,12 +1,13 @@
 # cython: cdivision=True
 """What a network has learned, and why it predicts as it does. inspection.pyi describes it."""
 
-from libc.math cimport isnan
 from libc.stdint cimport uint32_t
 
 from snowstream.learner.arithmetic cimport ABSENT
+from snowstream.learner.breakdown cimport active_names, closed_parts, number_paths, path_of, token_of
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.core cimport Core
+from snowstream.learner.credits cimport Credit, credit_for
 from snowstream.learner.example cimport Example, Feature, Field
 from snowstream.learner.features cimport feature_name, field_tag
 from snowstream.learner.hashing cimport BIAS_KEY
@@ -18,13 +19,13 @@ from snowstream.learner.voter cimport Learner, Voter
 import heapq
 from collections import namedtuple
 
+from snowstream.learner.breakdown import Part
 from snowstream.learner.conjunctions import Paths
+from snowstream.learner.credits import by_field
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.learner.settings import FOREST_RULES
 
 StrongFeature = namedtuple("StrongFeature", ["path", "token", "strength", "examples"])
-Part = namedtuple("Part", ["path", "token", "status", "value", "by_learner"])
-cdef object new_tuple = tuple.__new__  # Several times as fast as calling Part.
 Explanation = namedtuple(
     "Explanation",
     ["label", "rival", "confidence", "parts", "rest", "offset", "conjunctions"],
@@ -105,12 +106,36 @@ cdef double favoured_label(
     return (best - second) * examples[0] / (examples[0] + HALF_TRUST_EXAMPLES)
 
 
-def leading_parts(Core core, Example example not None, Py_ssize_t label):
+def leading_credits(Core core, Example example not None, Py_ssize_t label):
     cdef Comparison comparison = compare(core, core.predict(example), label)
     if comparison is None:
-        return []
-    comparison.is_brief = True
-    return all_parts(comparison, example)
+        return {}
+    cdef dict credits = by_field(other_parts(comparison, example))
+    cdef size_t f, position = 0
+    for f in range(example.field_count):
+        if core.cloud.gate.decisions[f].is_open:
+            credit_field(credits, comparison, example, f, position)
+            position += example.fields[f].feature_count
+    if core.cloud.features.has_bias:
+        credit_for(credits, BIAS_PATH, "").add(BIAS_KEY, comparison.total_share(position))
+    return credits
+
+
+cdef int credit_field(
+    dict credits, Comparison comparison, Example example, size_t f, size_t position
+) except -1:
+    """Its features are the active ones from that position on."""
+    cdef Field* field = example.fields + f
+    cdef Feature* feature
+    cdef Credit credit = None
+    cdef str path = path_of(example, f)
+    for feature in (example.features + field.first_feature)[:field.feature_count]:
+        if share := comparison.total_share(position):
+            if credit is None or field.is_strengths:
+                credit = credit_for(credits, path, token_of(example, feature))
+            credit.add(feature.key, share)
+        position += 1
+    return 0
 
 
 def explain(
@@ -125,7 +150,8 @@ def explain(
     confidence = prediction.confidence
     if winner != prediction.best:
         confidence = prediction.shares[winner] / prediction.total
-    parts = sorted(all_parts(comparison, example), key=lambda part: -abs(part.value))
+    parts = feature_parts(comparison, example) + other_parts(comparison, example)
+    parts.sort(key=lambda part: -abs(part.value))
     paths = comparison.paths
     total = sum([comparison.lead(voter) for voter in core.cloud.voters])
     offset = 0.0
@@ -152,10 +178,10 @@ cdef Comparison compare(Core core, Prediction prediction, Py_ssize_t label):
     return Comparison(core.cloud, top[0], top[1] if len(top) > 1 else -1, prediction.sharpness)
 
 
-cdef list all_parts(Comparison comparison, Example example):
+cdef list other_parts(Comparison comparison, Example example):
+    """All but the features'."""
     cdef Cloud cloud = comparison.cloud
-    parts = feature_parts(comparison, example) + number_parts(comparison, example)
-    parts += vector_parts(comparison)
+    parts = number_parts(comparison, example) + vector_parts(comparison)
     if comparison.rival >= 0 and (voters := [x for x in cloud.voters if x.rule in FOREST_RULES]):
         forest = cloud.trees.forest
         comparison.paths = Paths.between_labels(forest, comparison.winner, comparison.rival)
@@ -169,7 +195,6 @@ cdef class Comparison:
     cdef Cloud cloud
     cdef Py_ssize_t winner, rival
     cdef double sharpness
-    cdef bint is_brief  # Its features' parts are not told by learner.
     cdef object paths  # The forest's, once it has been asked.
 
     def __init__(self, Cloud cloud, winner, rival, sharpness):
@@ -191,57 +216,31 @@ cdef class Comparison:
             return part * self.lead(learner) / raw
         return part * self.sharpness * learner.vote_weight.value * learner.gap_scale
 
-    cdef object part(self, str path, str token, size_t feature):
-        cdef Learner learner
-        cdef double share, total = 0
-        cdef dict by_learner = {}
+    cdef double total_share(self, size_t feature) except? 0:
+        cdef double total = 0
         for learner in self.cloud.learners:
-            share = self.share(learner, feature)
-            total += share
-            if not self.is_brief:
-                by_learner[learner.name] = share
-        status = "known" if self.cloud.features.rows[feature] else "new"
-        return new_tuple(Part, (path, token, status, total, by_learner))
-
-
-cdef str text_of(Example example, size_t start, size_t length):
-    return example.text[start : start + length].decode("utf-8", "replace")
+            total += self.share(<Learner>learner, feature)
+        return total
 
 
 cdef list feature_parts(Comparison comparison, Example example):
-    cdef size_t f, i, position = 0
-    cdef Field* field
-    cdef Feature* feature
+    cdef Cloud cloud = comparison.cloud
+    cdef Learner learner
     parts = []
-    for f in range(example.field_count):
-        field = example.fields + f
-        path = text_of(example, field.path_start, field.path_length)
-        for i in range(field.feature_count):
-            feature = example.features + field.first_feature + i
-            token = text_of(example, feature.token_start, feature.token_length)
-            if comparison.cloud.gate.decisions[f].is_open:
-                parts.append(comparison.part(path, token, position))
-                position += 1
-            else:
-                parts.append(Part(path, token, "closed", 0.0, {}))
-    if comparison.cloud.features.has_bias:
-        parts.append(comparison.part(BIAS_PATH, "", position))
-    return parts
+    for position, name in enumerate(active_names(cloud.features, example)):
+        shares = {learner.name: comparison.share(learner, position) for learner in cloud.learners}
+        parts.append(Part(*name, comparison.total_share(position), shares))
+    return parts + closed_parts(cloud.features, example)
 
 
 cdef list number_parts(Comparison comparison, Example example):
-    cdef size_t f
     if comparison.cloud.numbers is None:
         return []
     cdef Learner learner = comparison.cloud.numbers.voters[0]
     if learner not in comparison.cloud.voters:
         return []
-    paths = [
-        text_of(example, example.fields[f].path_start, example.fields[f].path_length)
-        for f in range(example.field_count)
-        if not isnan(example.fields[f].number)
-    ]
-    values = {path: comparison.share(learner, i) for i, path in enumerate([*paths, BIAS_PATH])}
+    paths = [*number_paths(example), BIAS_PATH]
+    values = {path: comparison.share(learner, i) for i, path in enumerate(paths)}
     return [Part(path, "", "number", x, {learner.name: x}) for path, x in values.items()]
 
 

@@ -1,6 +1,6 @@
 from typing import NotRequired, TypedDict
 
-from snowstream.learner.inspection import Part
+from snowstream.learner.credits import Credits
 from snowstream.messages.reader import MessageReader
 
 class Reason(TypedDict):
@@ -13,5 +13,5 @@ class Reason(TypedDict):
     """Of a text, the words, pairs and signs that spoke most for the label."""
 
 def find_reasons(
-    explained: list[Part], reader: MessageReader, count: int, *, by_size: bool = False
+    credits: Credits, reader: MessageReader, count: int, *, by_size: bool = False
 ) -> list[Reason]: ...

@@ -7,30 +7,9 @@ kind. In "Card not delivered!" they are `"!"`, `"not deli*"`, `del*`, `*eliv*` a
 from libc.string cimport memcpy, strlen
 
 from snowstream.learner.example cimport Feature
-from snowstream.messages.pieces cimport (
-    CODE, FOUR_CHARACTERS, MAX_FOLDED_BYTES, PUNCTUATION, SYMBOL, UNSPACED, WORD, Piece, split,
-    undisguised,
-)
+from snowstream.messages.pieces cimport CODE, PUNCTUATION, SYMBOL, UNSPACED, WORD, Piece, split
 from snowstream.messages.tape cimport LIST
 from snowstream.messages.utf8 cimport character_length
-
-cdef enum:
-    # A text of more pieces has words enough, so time is spent only on its opening.
-    MAX_PIECES = 64
-    OPENING_PIECES = 24
-    # The values of one field, as in a list, share this many pieces.
-    MAX_FIELD_PIECES = 256
-    # Once a message has this many features, its other fields get only their words. So the added
-    # ones stay well below MAX_FEATURES.
-    CROWDED_FEATURES = 20_000
-
-    # The characters in a part of a word, and those of a word that count in a pair.
-    PART_LENGTH = 4
-    MAX_PARTS = 12  # Of one word.
-
-    # Besides its parts, a piece starts a pair, and may end a triple, stand alone or be second.
-    FEATURES_PER_PIECE = MAX_PARTS + 4
-    MAX_ADDED_TOKEN_BYTES = MAX_FOLDED_BYTES + 2 * FOUR_CHARACTERS
 
 
 # Where the next token and feature go. Unlike a message's own fields, it can stay in registers.
@@ -59,29 +38,11 @@ cdef int add_rich_features(Message message, Span text, Py_ssize_t most, bint is_
     return 0
 
 
-def excerpts(str text):
-    cdef bytes encoded = text.encode()
-    cdef Span[(MAX_PIECES + 1) * FEATURES_PER_PIECE] origins
-    cdef Piece[MAX_PIECES] pieces
+cdef Message trace_rich_features(Span text, Span* origins):
+    """A message with the text's tokens. `origins` gets the place in the text of each."""
     cdef Message message = Message()
-    cdef Py_ssize_t i
-    encoded = undisguised(Span(encoded, len(encoded))) or encoded
-    cdef Span span = Span(encoded, len(encoded))
-    _add_features(message, span, MAX_PIECES, False, origins)
-    found = {}
-    for i in range(split(span, pieces, MAX_PIECES)):
-        if pieces[i].kind <= CODE:
-            word = pieces[i].folded[:pieces[i].length].decode()
-            found.setdefault(word, _decoded(pieces[i].source))
-    for i in range(message.feature_count):
-        feature = message.features[i]
-        token = _decoded(Span(message.text + feature.token_start, feature.token_length))
-        found.setdefault(token, _decoded(origins[i]))
-    return found
-
-
-cdef str _decoded(Span text):
-    return text.start[:text.length].decode()
+    _add_features(message, text, MAX_PIECES, False, origins)
+    return message
 
 
 cdef inline bint _may_have_break(Span text) noexcept nogil:

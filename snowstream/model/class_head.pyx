@@ -13,7 +13,7 @@ from snowstream.model.head cimport write_ranked
 from snowstream.model.scoreboard cimport Scoreboard
 
 from snowstream.errors import Rejected
-from snowstream.learner.inspection import leading_parts
+from snowstream.learner.inspection import leading_credits
 from snowstream.messages.reasons import find_reasons
 
 
@@ -54,8 +54,8 @@ cdef class ClassHead(Head):
         """A prediction that is withheld has the reasons of the likeliest label."""
         cdef Py_ssize_t label = self.decision().label
         label = self.prediction.best if label < 0 else label
-        parts = leading_parts(self.core, reader.message, label) if label >= 0 else []
-        return find_reasons(parts, reader, count)
+        credits = leading_credits(self.core, reader.message, label) if label >= 0 else {}
+        return find_reasons(credits, reader, count)
 
     cdef int count(self) except -1:
         self.counted, self.counted_answer = self.latest, self.answer()

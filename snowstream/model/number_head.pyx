@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 from snowstream.learner.example cimport Example
 from snowstream.messages.encoder cimport Encoder
 
+from snowstream.learner.credits import by_field
 from snowstream.messages.reasons import find_reasons
 
 
@@ -37,7 +38,8 @@ cdef class NumberHead(Head):
     def reasons(self, reader, count):
         """The fields that moved it most, up or down."""
         breakdown = self.regressor.explain(reader.message)
-        return find_reasons(breakdown.parts if breakdown else [], reader, count, by_size=True)
+        credits = by_field(breakdown.parts if breakdown else [])
+        return find_reasons(credits, reader, count, by_size=True)
 
     cdef int count(self) except -1:
         return self.board.count_number(self.latest.value)

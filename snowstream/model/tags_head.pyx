@@ -9,6 +9,7 @@ from snowstream.learner.tagger cimport GUESSED_TAGS
 from snowstream.messages.encoder cimport Encoder
 from snowstream.model.head cimport write_ranked
 
+from snowstream.learner.credits import by_field
 from snowstream.messages.reasons import find_reasons
 
 
@@ -59,7 +60,7 @@ cdef class TagsHead(Head):
         indexes = [self.latest.labels[<size_t>place] for place in self.places_given()] or [-1]
         breakdowns = [self.tagger.explain(reader.message, index) for index in indexes]
         parts = [part for each in breakdowns if each for part in each.parts]
-        return find_reasons(parts, reader, count)
+        return find_reasons(by_field(parts), reader, count)
 
     cdef int count(self) except -1:
         cdef double confidence = self.latest.probabilities[0] if self.latest.count else 0

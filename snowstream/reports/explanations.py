@@ -7,8 +7,9 @@ from typing import Any
 from rich.console import Console
 
 from snowstream.errors import UsageError
+from snowstream.learner.breakdown import Part
 from snowstream.learner.core import Core
-from snowstream.learner.inspection import Part, explain
+from snowstream.learner.inspection import explain
 from snowstream.learner.layout import BIAS_PATH
 from snowstream.messages.decision import DecisionRule
 from snowstream.messages.display import printable, short, some

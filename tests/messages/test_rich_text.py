@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from snowstream.checks.leaks import find_leaks
 from snowstream.cli.reporting import summaries_of
 from snowstream.config import Config
+from snowstream.learner.credits import by_field
 from snowstream.learner.hashing import feature_key
 from snowstream.learner.inspection import explain
 from snowstream.messages.limits import MAX_FEATURES
@@ -205,7 +206,7 @@ def test_it_learns_what_words_cannot(kind):
 def test_a_reason_names_the_field_and_quotes_the_text(kind, text, expected):
     fold = folded(generated(kind))
     explanation = explain(fold.core, fold.reader.read(as_json({"note": text})))
-    [reason] = find_reasons(explanation.parts, fold.reader, 3)
+    [reason] = find_reasons(by_field(explanation.parts), fold.reader, 3)
     assert (reason["field"], reason["value"]) == ("note", text)
     assert reason["words"][0] in expected
 
