@@ -66,8 +66,10 @@ def is_section(field: FieldInfo) -> bool:
 
 def describe(section: type[BaseModel], path: str = "") -> Iterator[str]:
     prefix, fields = f"{path}." if path else "", section.model_fields
-    rule = f" with `rule: {fields['rule'].default}`" if "rule" in fields else ""
-    yield f"### `{path}`{rule}" if path else "### Top level"
+    kind = f" with `rule: {fields['rule'].default}`" if "rule" in fields else ""
+    if path.endswith("[]") and not kind:
+        kind = f" with {' and '.join(f'`{name}`' for name in fields)}"
+    yield f"### `{path}`{kind}" if path else "### Top level"
     notes = [cleandoc(section.__doc__ or "")]
     if path.removesuffix(".NAME") in ModelSettings.model_fields:
         notes.append("These are **model's settings**.")

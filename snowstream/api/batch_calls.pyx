@@ -164,6 +164,20 @@ cdef class BatchCalls(Calls):
         return 0
 
     cdef int learn_rows(self, batch, list labels, list weights) except -1:
+        """One class is learned on a second thread, while the next rows are read."""
+        cdef QueuedHead queue = self._fold.queue
+        cdef TargetCalls target = self.targets[0]
+        if queue is None:
+            return self.learn_each(batch, labels, weights)
+        queue.begin()
+        target.head = queue
+        try:
+            return self.learn_each(batch, labels, weights)
+        finally:
+            target.head, self.has_prediction = queue.head, False
+            queue.finish()
+
+    cdef int learn_each(self, batch, list labels, list weights) except -1:
         cdef MessageReader reader = self._fold.reader
         cdef Message message
         cdef Py_ssize_t row = 0

@@ -39,8 +39,10 @@ def as_utf8(stream: BufferedReader, encoding: str | None) -> BufferedReader:
 
 def _unmarked(stream: BufferedReader, is_wide: bool) -> Iterator[bytes]:
     """The first block that is not ASCII decides, however far into the file it lies."""
+    position = 0
     for block in blocks_of(stream):
         if block.isascii() and not is_wide:
+            position += len(block)
             yield block
             continue
         if not block.endswith(b"\n"):
@@ -48,7 +50,8 @@ def _unmarked(stream: BufferedReader, is_wide: bool) -> Iterator[bytes]:
         encoding = "utf-8"
         if is_wide or not _is_mostly_utf8(block):
             block += stream.read(CHUNK_BYTES) + stream.readline(CHUNK_BYTES)
-            encoding = _detect(block if is_wide else b"\n".join(_beyond_ascii(block)))
+            sample = block if is_wide else b"\n".join(_beyond_ascii(block))
+            encoding = _detect(sample, is_mostly_ascii=2 * len(sample) < position + len(block))
         yield from _transcoded(chain([block], blocks_of(stream)), encoding)
         return
 
@@ -63,10 +66,12 @@ def _is_mostly_utf8(block: bytes) -> bool:
     return 2 * sum(line.decode(errors="ignore").encode() == line for line in lines) >= len(lines)
 
 
-def _detect(sample: bytes) -> str:
+def _detect(sample: bytes, *, is_mostly_ascii: bool) -> str:
     import chardet
 
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None and is_mostly_ascii:  # A stretch of it is damaged, which costs those rows.
+        return "utf-8"
     if encoding is None:
         raise DamagedFile("it is not text, or its encoding is unknown. Name it with --encoding.")
     words = sample[:CHUNK_BYTES].decode(encoding, "replace").split()

@@ -37,11 +37,19 @@ def serve_metrics(
         return
     with _listen(settings.host, settings.port, _handler_for(view, more)) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        log.info("Metrics are at http://%s:%d/metrics", settings.host, server.server_port)
+        log.info("Metrics are at %s/metrics", url_of(settings.host, server.server_port))
         try:
             yield
         finally:
             server.shutdown()
+
+
+def url_of(host: str, port: int) -> str:
+    """
+    >>> url_of("::1", 9464)
+    'http://[::1]:9464'
+    """
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _listen(host: str, port: int, handler: type[MetricsHandler]) -> ThreadingHTTPServer:

@@ -196,3 +196,11 @@ def test_a_damaged_file_gives_rows_or_a_usage_error(name, tmp_path):
         readable += bool(values)
         assert all(isinstance(reason, str) for reason in bad.values())
     assert readable > 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_in_the_middle_of_a_file_costs_only_its_own_lines(seed, tmp_path):
+    half = b"".join(as_json({"label": "a", "text": f"row {n}"}) + b"\n" for n in range(2500))
+    noise = random.Random(seed).randbytes(3000)
+    values, _ = read_rows(tmp_path / "rows.jsonl", half + noise + b"\n" + half)
+    assert sum(b'"row ' in value for value in values.values()) == 5000

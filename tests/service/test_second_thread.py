@@ -1,6 +1,7 @@
 """A network that works on a second thread gives what it gives on the first."""
 
 import json
+import pickle
 import random
 import threading
 
@@ -125,3 +126,14 @@ def test_a_batch_of_predictions_is_that_of_a_loop_also_after_a_bad_row():
         network.predict_many([*rows[:1000], {"strengths": 1}])
     assert network.predict_many(rows) == list(map(network.predict_one, rows))
     assert network.predict_proba_many(rows) == list(map(network.predict_proba_one, rows))
+
+
+def test_a_batch_is_learned_as_by_a_loop():
+    rows = [value for value in messy_values(3) if "text" in value]
+    labels = [row.pop("label") for row in rows]
+    looped, batched = Network(input={"weight": "weight"}), Network(input={"weight": "weight"})
+    for row, label in zip(rows, labels, strict=True):
+        looped.learn_one(row, label)
+    batched.learn_many(rows, labels)
+    assert pickle.dumps(batched) == pickle.dumps(looped)
+    assert "learner" not in {thread.name for thread in threading.enumerate()}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from snowstream.config import Config
 from snowstream.monitoring.requests import RequestMetrics
+from snowstream.monitoring.server import url_of
 from snowstream.service.http.predictor import Models
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,5 @@ def serve_api(config: Config, models: Models, metrics: RequestMetrics) -> Iterat
     from snowstream.service.http.server import serve
 
     with serve(config.api, Routes(config, models, metrics).handle) as port:
-        host = f"[{config.api.host}]" if ":" in config.api.host else config.api.host
-        log.info("Predictions are at http://%s:%d/predict", host, port)
+        log.info("Predictions are at %s/predict", url_of(config.api.host, port))
         yield port
