@@ -179,3 +179,10 @@ def test_any_assignment_gives_a_config_or_a_usage_error(assignment):
         assert isinstance(load_config(Path("/dev/null"), [assignment], {}), Config)
     except UsageError as error:
         assert "--set" in str(error) or "config" in str(error) or "/dev/null" in str(error)
+
+
+def test_a_problem_of_a_whole_section_names_all_that_set_it(load):
+    with pytest.raises(
+        UsageError, match=r"config\.yaml, --set input\.id, --set input\.text: input"
+    ):
+        load("input: {label: x}", "input.id=x", "name=n", "input.text=words")

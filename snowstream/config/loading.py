@@ -141,7 +141,11 @@ def _assign(tree: dict[str, Any], path: tuple[str, ...], value: object) -> None:
 
 
 def _source_of(place: tuple[int | str, ...], overrides: list[_Override], file: Path | None) -> str:
+    """What set the key last. A whole section's problem may be the fault of any that set a part."""
+    sources = []
     for override in reversed(overrides):
         if place and all(a == b for a, b in zip(place, override.path, strict=False)):
-            return override.source
-    return str(file or "config")
+            sources.append(override.source)
+            if len(override.path) <= len(place):
+                return ", ".join(reversed(sources))
+    return ", ".join([str(file)] * bool(file) + sources[::-1]) or "config"

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from functools import partial
+from typing import Generic, TypeVar
 
 from snowstream.brokers.interface import BrokerError, Partition, Topic
 from snowstream.brokers.kafka.background import in_background
@@ -14,28 +15,41 @@ LAG_CHECK_INTERVAL = 3.0
 
 Describe = Callable[[Collection[str]], dict[str, Topic]]
 EndOffsets = Callable[[Collection[Partition]], dict[Partition, int]]
+_Position = tuple[Partition, int]
+
+T = TypeVar("T")
+
+
+class _Repeated(Generic[T]):
+    """A check that is made in the background, so that nobody waits for the broker."""
+
+    def __init__(self, interval: float) -> None:
+        self._interval, self._due_at = interval, time.monotonic() + interval
+        self._call: Future[set[T]] | None = None
+        self._failed: set[T] = set()
+
+    def failed_twice(self, check: Callable[[], set[T]]) -> set[T]:
+        """Starts the check if it is due. Once it has ended, gives what it and the last one found."""
+        if self._call is None:
+            if time.monotonic() > self._due_at:
+                self._call = in_background(check)
+        elif self._call.done():
+            call, self._call = self._call, None
+            self._due_at = time.monotonic() + self._interval
+            before, self._failed = self._failed, call.result()
+            return before & self._failed
+        return set()
 
 
 class MissingPartitions:
-    """Finds partitions that no longer exist, without ever waiting for the broker."""
+    """Finds partitions that no longer exist. One broker may learn of a new topic a moment late."""
 
     def __init__(self, describe: Describe) -> None:
-        self._describe = describe
-        self._call: Future[set[Partition]] | None = None
-        self._due_at = time.monotonic() + METADATA_CHECK_INTERVAL
-        self._absent: set[Partition] = set()
+        self._describe, self._check = describe, _Repeated[Partition](METADATA_CHECK_INTERVAL)
 
     def find(self, partitions: Collection[Partition]) -> set[Partition]:
-        """Those absent twice in a row: a new topic may be unknown to one broker for a moment."""
-        if self._call is None:
-            if time.monotonic() > self._due_at:
-                self._call = in_background(partial(self._find_absent, set(partitions)))
-        elif self._call.done():
-            call, self._call = self._call, None
-            self._due_at = time.monotonic() + METADATA_CHECK_INTERVAL
-            before, self._absent = self._absent, call.result()
-            return before & self._absent & set(partitions)
-        return set()
+        wanted = set(partitions)
+        return wanted & self._check.failed_twice(partial(self._find_absent, wanted))
 
     def _find_absent(self, partitions: set[Partition]) -> set[Partition]:
         topics = self._describe({partition.topic for partition in partitions})
@@ -44,37 +58,25 @@ class MissingPartitions:
 
 
 class StalledPartitions:
-    """Finds a partition whose position stays behind its end, without waiting for the broker.
+    """Finds a partition whose position stays behind its end.
 
     librdkafka takes a malformed record for a truncated response, and fetches it again for ever.
     """
 
     def __init__(self, end_offsets: EndOffsets) -> None:
-        self._end_offsets = end_offsets
-        self._call: Future[dict[Partition, int]] | None = None
-        self._due_at = time.monotonic() + LAG_CHECK_INTERVAL
-        self._lagging: dict[Partition, int] = {}
+        self._end_offsets, self._check = end_offsets, _Repeated[_Position](LAG_CHECK_INTERVAL)
 
     def find(
         self, partitions: Collection[Partition], positions: Mapping[Partition, int]
     ) -> Partition | None:
         """Call it when a fetch of these partitions has returned nothing."""
-        if self._call is None:
-            if time.monotonic() > self._due_at:
-                fetched = {partition: positions[partition] for partition in partitions}
-                self._call = in_background(partial(self._find_lagging, fetched))
-        elif self._call.done():
-            call, self._call = self._call, None
-            self._due_at = time.monotonic() + LAG_CHECK_INTERVAL
-            before, self._lagging = self._lagging, call.result()
-            for partition, position in before.items() & self._lagging.items():
-                if partition in partitions and positions[partition] == position:
-                    return partition
-        return None
+        now = {(partition, positions[partition]) for partition in partitions}
+        stalled = now & self._check.failed_twice(partial(self._find_lagging, now))
+        return min(stalled)[0] if stalled else None
 
-    def _find_lagging(self, positions: dict[Partition, int]) -> dict[Partition, int]:
+    def _find_lagging(self, positions: set[_Position]) -> set[_Position]:
         try:
-            ends = self._end_offsets(positions)
+            ends = self._end_offsets([partition for partition, _ in positions])
         except BrokerError:
-            return {}  # An outage or a missing partition, which the other check reports.
-        return {p: position for p, position in positions.items() if position < ends[p]}
+            return set()  # An outage or a missing partition, which the other check reports.
+        return {(partition, at) for partition, at in positions if at < ends[partition]}
