@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
@@ -56,7 +57,7 @@ def load_config(
         return Config.model_validate(tree)
     except ValidationError as error:
         problems = [
-            f"{_source_of(problem['loc'], overrides, file)}: {describe_problem(problem)}"
+            f"{_source_of(problem, overrides, file)}: {describe_problem(problem)}"
             for problem in error.errors()
         ]
         raise UsageError("\n".join(dict.fromkeys(problems))) from None
@@ -140,12 +141,12 @@ def _assign(tree: dict[str, Any], path: tuple[str, ...], value: object) -> None:
     tree[path[-1]] = value
 
 
-def _source_of(place: tuple[int | str, ...], overrides: list[_Override], file: Path | None) -> str:
+def _source_of(problem: ErrorDetails, overrides: list[_Override], file: Path | None) -> str:
     """What set the key last. A whole section's problem may be the fault of any that set a part."""
-    sources = []
+    place, sources = problem["loc"], []
     for override in reversed(overrides):
         if place and all(a == b for a, b in zip(place, override.path, strict=False)):
             sources.append(override.source)
-            if len(override.path) <= len(place):
+            if len(override.path) <= len(place) or problem["type"] != "value_error":
                 return ", ".join(reversed(sources))
     return ", ".join([str(file)] * bool(file) + sources[::-1]) or "config"

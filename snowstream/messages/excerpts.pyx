@@ -8,6 +8,10 @@ from snowstream.messages.message cimport Message
 from snowstream.messages.pieces cimport CODE, Piece, split, undisguised
 from snowstream.messages.rich_text cimport MAX_PIECES, MAX_RICH_FEATURES, trace_rich_features
 from snowstream.messages.tape cimport Span
+from snowstream.messages.words cimport fold_byte
+
+cdef enum:
+    MAX_WIDENING = 16  # In bytes, either way.
 
 
 cdef dict credit_excerpts(str path, str text, dict by_feature):
@@ -25,18 +29,18 @@ cdef dict credit_excerpts(str path, str text, dict by_feature):
     return sums if len(sums) > 1 else {}
 
 
-cdef int credit_words(dict sums, Span rest, uint64_t field, dict by_feature) except -1:
+cdef int credit_words(dict sums, Span whole, uint64_t field, dict by_feature) except -1:
     cdef Piece[MAX_PIECES] pieces
     cdef Piece* piece = NULL
-    cdef const char* end = rest.start + rest.length
+    cdef Span rest = whole
     cdef Py_ssize_t count
     while count := split(rest, pieces, MAX_PIECES):
         for piece in pieces[:count]:
             if piece.kind <= CODE:
                 key = hash_token(field, piece.folded, piece.length)
-                add(sums, piece.source, by_feature.pop(key, 0.0))
+                add(sums, whole, piece.source, by_feature.pop(key, 0.0))
         rest.start = piece.source.start + piece.source.length
-        rest.length = end - rest.start
+        rest.length = whole.start + whole.length - rest.start
     return 0
 
 
@@ -52,7 +56,7 @@ cdef int credit_rich_features(dict sums, Span text, uint64_t field, dict by_feat
         total += <double>by_feature.pop(key, 0.0)
         # A word's parts follow each other.
         if i + 1 == message.feature_count or not is_same(origins[i], origins[i + 1]):
-            add(sums, origins[i], total)
+            add(sums, text, origins[i], total)
             total = 0
     return 0
 
@@ -61,7 +65,29 @@ cdef inline bint is_same(Span one, Span other) noexcept:
     return one.start == other.start and one.length == other.length
 
 
-cdef inline int add(dict sums, Span excerpt, double value) except -1:
-    spelling = excerpt.start[:excerpt.length].decode()
+cdef inline int add(dict sums, Span text, Span excerpt, double value) except -1:
+    """An excerpt takes in the rest of a contraction, since "doesn" and "'t" are no words."""
+    cdef const char* start = excerpt.start
+    cdef const char* end = start + excerpt.length
+    cdef size_t _
+    cdef bint before, after
+    for _ in range(MAX_WIDENING):
+        before, after = is_inside_word(text, start), is_inside_word(text, end)
+        if not (before or after):
+            break
+        start, end = start - before, end + after
+    spelling = start[:end - start].decode()
     sums[spelling] = value + <double>sums.get(spelling, 0.0)
     return 0
+
+
+cdef inline bint is_inside_word(Span text, const char* at) noexcept:
+    """Whether the bytes before and at this place are of one word of ASCII."""
+    cdef bint is_within = text.start < at < text.start + text.length
+    return is_within and is_of_word(text, at - 1) and is_of_word(text, at)
+
+
+cdef inline bint is_of_word(Span text, const char* at) noexcept:
+    if at[0] == c"'" and text.start < at < text.start + text.length - 1:
+        return fold_byte(at[-1]) and fold_byte(at[1])
+    return fold_byte(at[0]) != 0

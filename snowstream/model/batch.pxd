@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from snowstream.learner.arrays cimport Array
 from snowstream.learner.core cimport Core, Teaching

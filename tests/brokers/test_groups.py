@@ -1,10 +1,13 @@
 """Memberships, on every broker."""
 
+import select
 import signal
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+
+from confluent_kafka.admin import AdminClient
 
 from snowstream.brokers import connect
 from tests.brokers.helpers import new_topic
@@ -78,6 +81,28 @@ def test_members_with_different_clients_share_a_group(kafka_settings, client):
         wait_until(lambda: len(first.assigned()) == len(second.assigned()) == 1)
         first.leave()
         wait_until(lambda: second.assigned() == {0, 1})
+
+
+def test_a_member_that_wakes_leaves_no_ghost_to_hold_a_partition(kafka_settings):
+    """A ghost would be a third member, until its session ended."""
+    admin = AdminClient({"bootstrap.servers": kafka_settings.servers})
+    group, sizes = unique_name(), []
+
+    def has_share_again():
+        sizes.append(len(admin.describe_consumer_groups([group])[group].result().members))
+        return select.select([woken.stdout], [], [], 0)[0] and woken.stdout.readline() != "[]\n"
+
+    with closing(connect(kafka_settings)) as broker:
+        [(topic, _), _] = new_topic(broker, 2)
+        with member_process(kafka_settings, group, topic) as woken:
+            assert woken.stdout.readline() == "[0, 1]\n"
+            woken.send_signal(signal.SIGSTOP)
+            other = broker.join(group, topic)
+            wait_until(lambda: other.assigned() == {0, 1})
+            time.sleep(1)  # The frozen one's own clock must be past its session too.
+            woken.send_signal(signal.SIGCONT)
+            wait_until(has_share_again)
+    assert max(sizes) == 2
 
 
 def test_a_frozen_owner_loses_its_partition_and_does_not_take_it_back(broker, broker_settings):

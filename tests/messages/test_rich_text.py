@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from snowstream import Network
 from snowstream.checks.leaks import find_leaks
 from snowstream.cli.reporting import summaries_of
 from snowstream.config import Config
@@ -209,6 +210,16 @@ def test_a_reason_names_the_field_and_quotes_the_text(kind, text, expected):
     [reason] = find_reasons(by_field(explanation.parts), fold.reader, 3)
     assert (reason["field"], reason["value"]) == ("note", text)
     assert reason["words"][0] in expected
+
+
+def test_a_reason_quotes_a_contraction_whole():
+    network = Network()
+    for number in range(300):
+        verb = ["does", "doesn't"][number % 2]
+        network.learn_one({"note": f"Today it {verb} work {number}"}, verb)
+    [reason] = network.explain({"note": "Now it doesn't start"})["reasons"]
+    assert reason["words"][0] == "doesn't"
+    assert all(set(words.split()) <= set(reason["value"].split()) for words in reason["words"])
 
 
 def strongest(rows):

@@ -8,7 +8,8 @@ from snowstream.brokers.confluent.faults import fault_of
 from snowstream.brokers.kafka.client import Assignment
 from snowstream.brokers.kafka.health import Health
 
-LEAVE_TIMEOUT = 1.0
+JOIN_TIMEOUT = 4.0
+LEAVE_TIMEOUT = 3.0
 LEAVE_POLL_INTERVAL = 0.005
 
 
@@ -37,12 +38,19 @@ class ConfluentMember:
         return Assignment(frozenset(self._assigned), self._member_at + self._session_timeout)
 
     def close(self) -> None:
-        """A static member leaves the group when it unsubscribes, but not when it is closed."""
+        """A static member leaves the group when it unsubscribes, but not when it is closed.
+
+        Nor can it leave before a join is answered. The group would keep its place for a session.
+        """
+        self._poll_until(JOIN_TIMEOUT, is_member=True)
         self._consumer.unsubscribe()
-        give_up_at = time.monotonic() + LEAVE_TIMEOUT
-        while self._consumer.memberid() and time.monotonic() < give_up_at:
-            self._consumer.poll(LEAVE_POLL_INTERVAL)
+        self._poll_until(LEAVE_TIMEOUT, is_member=False)
         self._consumer.close()
+
+    def _poll_until(self, timeout: float, *, is_member: bool) -> None:
+        give_up_at = time.monotonic() + timeout
+        while bool(self._consumer.memberid()) != is_member and time.monotonic() < give_up_at:
+            self._consumer.poll(LEAVE_POLL_INTERVAL)
 
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         unread = [TopicPartition(p.topic, p.partition, OFFSET_END) for p in partitions]

@@ -29,7 +29,7 @@ class _Repeated(Generic[T]):
         self._failed: set[T] = set()
 
     def failed_twice(self, check: Callable[[], set[T]]) -> set[T]:
-        """Starts the check if it is due. Once it has ended, gives what it and the last one found."""
+        """Starts the check if it is due. At its end, gives what it and the one before found."""
         if self._call is None:
             if time.monotonic() > self._due_at:
                 self._call = in_background(check)

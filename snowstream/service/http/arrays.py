@@ -32,7 +32,8 @@ def elements(body: bytes) -> Iterator[bytes]:
         try:
             end = _SKIPPER.raw_decode(text, start)[1]
         except json.JSONDecodeError as error:
-            raise Rejected("bad_json", f"invalid JSON at byte {error.pos}: {error.msg}.") from None
+            problem = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise Rejected("bad_json", f"invalid JSON at byte {error.pos}: {problem}.") from None
         except RecursionError:
             raise Rejected("too_deep", "it is nested too deeply. Flatten it.") from None
         yield body[start:end]
