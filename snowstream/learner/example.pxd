@@ -36,7 +36,7 @@ cdef class Example:
     cdef uint32_t feature_count
     cdef double* strengths  # One for each feature of the strengths field; all others have 1.
     cdef float* vectors  # Each of unit length.
-    cdef char* text  # UTF-8.
+    cdef char* text  # UTF-8. NULL only in an example that is rehearsed.
     cdef readonly list candidates  # Distinct labels, or None.
     cdef Listed listed  # Those of the network that called `Labels.list_candidates` last.
     cdef readonly uint64_t revision  # Changes whenever the example is filled anew.

@@ -30,6 +30,7 @@ cdef class Message(Example):
 
     def __cinit__(self, Py_ssize_t target_count=1):
         self.other_labels = [None] * (target_count - 1)
+        self.reserve_text(0)  # Without text, the forest would take it for a rehearsed example.
 
     def __dealloc__(self):
         PyMem_Free(self.fields)

@@ -8,6 +8,8 @@ import pytest
 
 from snowstream.learner.regressor import Regressor
 from snowstream.learner.settings import NetworkSettings
+from snowstream.messages.reader import MessageReader
+from snowstream.messages.settings import InputSettings
 from tests.learner.support import ALL_PARTS, example, stream
 
 DESCENT = {"rule": "gradient_descent", "learning_rate": 0.05, "initial_weight": 0.1}
@@ -236,3 +238,15 @@ def test_an_explanation_gives_each_field_about_its_effect(offset):
     assert by_field == pytest.approx({"a": -6, "b": 0, "kind": 4}, abs=1.2)
     assert sum(part.value for part in why.parts) + why.rest == pytest.approx(why.value)
     assert network.strongest_features(1)["higher"][0].path == "kind"
+
+
+def test_an_empty_example_teaches_the_same_whatever_its_reader_read_before():
+    digests = set()
+    for earlier in ({}, {"a": 1}):
+        network, reader = regressor(), MessageReader(InputSettings())
+        errors(network, generated(50))
+        network.predict(example({"a": 1, "kind": "p"}))
+        reader.read_fields(earlier)
+        network.learn(reader.read_fields({}), 3)
+        digests.add(network.digest())
+    assert len(digests) == 1
