@@ -38,7 +38,7 @@ cdef class Tagger:
 
     cpdef int check_label(self, str label) except -1
     cpdef int check_tags(self, object tags) except -1
-    cdef Py_ssize_t find_label(self, str label) except -2
+    cdef bint is_known_and_allowed(self, str tag) except -1
     cpdef TagPrediction predict(self, Example example)
     cdef int teach(
         self, Example example, object tags, double weight, const TagGuess* served

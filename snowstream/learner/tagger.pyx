@@ -228,9 +228,8 @@ cdef class Tagger:
                     )
         return 0
 
-    cdef Py_ssize_t find_label(self, str label) except -2:
-        """Its index, or -1."""
-        return max(self.core.find_label(label) - 1, -1)
+    cdef bint is_known_and_allowed(self, str tag) except -1:
+        return self.core.cloud.labels.find_allowed(tag) >= 0
 
     cpdef TagPrediction predict(self, Example example):
         if example is None:

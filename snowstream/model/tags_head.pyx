@@ -85,15 +85,15 @@ cdef class TagsHead(Head):
         return out.close_list()
 
     cdef tuple fitting(self, tuple tags):
-        """Those that are known, and as many new ones as there is room for."""
+        """Those that are known and allowed, and as many new ones as there is room for."""
         for tag in tags:
-            if self.tagger.find_label(tag) < 0:
+            if not self.tagger.is_known_and_allowed(tag):
                 break
         else:
             return tags
         settings = self.tagger.settings
         cdef Py_ssize_t room = settings.max_labels - len(self.tagger.labels)
-        new = [tag for tag in tags if self.tagger.find_label(tag) < 0]
+        new = [tag for tag in tags if not self.tagger.is_known_and_allowed(tag)]
         left_out = set(new[0 if settings.labels else max(room, 0):])
         return tuple([tag for tag in tags if tag not in left_out])
 

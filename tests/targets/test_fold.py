@@ -9,8 +9,11 @@ import msgpack
 import pytest
 
 from snowstream.brokers.interface import Outgoing
+from snowstream.learner.tagger import Tagger
 from snowstream.messages.settings import OutputSettings
 from snowstream.messages.writer import PredictionWriter
+from snowstream.model.feed import RowFeed
+from snowstream.model.fold import Fold
 from snowstream.registry.predictions import as_avro, prediction_schema
 from tests.envelopes.events import event
 from tests.service.rig import TARGETS, tickets, without_label
@@ -109,6 +112,17 @@ def test_a_label_that_one_target_refuses_does_not_cost_the_others_theirs():
     assert [counts(stream, name)[0] for name in ("class", "tags", "hours")] == [1, 2, 1]
     tags = stream.fold.head("tags")
     assert (tags.labels, tags.scoreboard.events["unlearnable"]) == (["a"], 1)
+
+
+def test_a_stored_tag_that_a_new_list_lacks_is_left_out_and_the_rest_are_learned():
+    message = {"text": "hello", "label": ["a", "b"]}
+    before = Stream(input={"task": "tags"})
+    before.put(message)
+    settings = Stream(input={"task": "tags"}, network={"labels": ["a"]}).fold.settings
+    fold = Fold(settings, Tagger.load(settings.network, b"".join(before.fold.networks[0].dump())))
+    fold.apply(RowFeed([json.dumps(message).encode()], [1], "file:"))
+    board = fold.scoreboard
+    assert (board.learned, board.events["unlearnable"], dict(board.rejected)) == (1, 1, {})
 
 
 def test_an_early_labels_weight_is_its_own_targets_alone():
