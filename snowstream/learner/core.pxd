@@ -35,7 +35,6 @@ cdef class Core:
     cdef Py_ssize_t find_label(self, str label) except -2
     cpdef Prediction predict(self, Example example)
     cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef Py_ssize_t add_label(self, str label) except -1
     cdef int _add_label_of(self, Example example, str label) except -1 with gil
 

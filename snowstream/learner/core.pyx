@@ -3,15 +3,14 @@
 from libc.string cimport memcpy
 
 from snowstream.learner.lesson cimport Lesson
-from snowstream.learner.table cimport find_slot
 from snowstream.learner.voter cimport Voter
 from snowstream.learner.weighing cimport check_weight, weighed_lesson
 
-from collections import namedtuple
 from hashlib import blake2b
 
 from snowstream.learner import vote
 from snowstream.learner.archive import dump_table, hash_rows, load_table
+from snowstream.learner.gate import FieldGate  # For Python, which finds it in core.pyi.
 from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.relabel import relabel
@@ -22,8 +21,6 @@ from snowstream.learner.vectors import MAX_VECTOR_FIELDS
 from snowstream.learner.version1 import read_version1
 
 globals()["Prediction"] = vote.Prediction  # A cimported name is not visible from Python.
-
-FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
 
 cdef class Core:
@@ -155,11 +152,8 @@ cdef class Core:
         """With one label, every example would have it for sure."""
         return self.labels_learned >= 2
 
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
-        cdef size_t i, count = 0
-        for i in range(checked(example).feature_count):
-            count += find_slot(self.cloud.table, example.features[i].key).row != 0
-        return count
+    def known_feature_count(self, example):
+        return self.cloud.features.count_known(example)
 
     def vote_weights(self):
         cdef Voter voter
@@ -182,7 +176,7 @@ cdef class Core:
         return confidences
 
     def field_gates(self):
-        return sorted([FieldGate(*field[1:]) for field in self.cloud.gate.fields()])
+        return self.cloud.gate.field_gates()
 
     def digest(self):
         digest = blake2b(outline(self.cloud).encode(), digest_size=16)

@@ -73,6 +73,12 @@ cdef class Features(Activity):
                 count_features(self, start, 1, lesson, True)
         return 0
 
+    def count_known(self, Example example not None):
+        cdef size_t i, count = 0
+        for i in range(example.feature_count):
+            count += find_slot(self.table, example.features[i].key).row != 0
+        return count
+
     cdef uint32_t add_feature(
         self, uint64_t key, uint64_t field_key, const char* token, size_t length
     ) except 0 nogil:

@@ -8,7 +8,11 @@ from libc.string cimport memcpy
 from snowstream.learner.arithmetic cimport float_max, float_min
 from snowstream.learner.table cimport Row, find_slot, next_row, row_at, row_cells, row_name
 
+from collections import namedtuple
+
 from snowstream.learner.layout import BIAS_PATH, MAX_FIELDS
+
+FieldGate = namedtuple("FieldGate", ["path", "z", "is_open"])
 
 cdef float DECAY = 0.9999
 # Until some field's z reaches this, every field is open.
@@ -86,6 +90,12 @@ cdef class Gate:
     def paths_by_tag(self):
         """By the low half of the field's key, which is how a feature names its field."""
         return {key & 0xFFFFFFFF: path for key, path, _, _ in self.fields()} | {0: BIAS_PATH}
+
+    def closed_tags(self):
+        return {key & 0xFFFFFFFF for key, _, _, is_open in self.fields() if not is_open}
+
+    def field_gates(self):
+        return sorted([FieldGate(*field[1:]) for field in self.fields()])
 
     def fields(self):
         """The key, path and z of each field, and whether it was last open."""

@@ -43,7 +43,6 @@ cdef class Regressor:
     cdef int teach(
         self, Example example, double truth, double weight, const NumberGuess* served
     ) except -1
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1
     cdef int _score(self, Example example) except -1
     cdef int _rehearse(self, double truth, bint is_late) except -1
     cdef void _judge(

@@ -13,7 +13,7 @@ from snowstream.learner.forgetting cimport enforce_limit
 from snowstream.learner.kept cimport KeptExample
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.scales cimport clamp
-from snowstream.learner.table cimport Table, find_slot
+from snowstream.learner.table cimport Table
 from snowstream.learner.weighing cimport check_weight, weighed_lesson
 from snowstream.learner.window cimport WINDOW_ROWS
 
@@ -22,7 +22,6 @@ from itertools import chain
 
 from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.breakdown import gather
-from snowstream.learner.core import FieldGate
 from snowstream.learner.number_cloud import NumberCloud
 from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
@@ -186,17 +185,14 @@ cdef class Regressor:
         self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
         self.model.learn_vote(voices, truth, pace * weight)
 
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
-        cdef size_t i, count = 0
-        for i in range(example.feature_count):
-            count += find_slot(self.model.features.table, example.features[i].key).row != 0
-        return count
+    def known_feature_count(self, example):
+        return self.model.features.count_known(example)
 
     def vote_weights(self):
         return self.model.vote_weights()
 
     def field_gates(self):
-        return sorted([FieldGate(*field[1:]) for field in self.model.features.gate.fields()])
+        return self.model.features.gate.field_gates()
 
     def explain(self, Example example not None):
         value = self.predict(example).value

@@ -43,4 +43,3 @@ cdef class Tagger:
     cdef int teach(
         self, Example example, object tags, double weight, const TagGuess* served
     ) except -1
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1

@@ -275,7 +275,7 @@ cdef class Tagger:
     def count_refused(self):
         self.core.count_refused()
 
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
+    def known_feature_count(self, example):
         return self.core.known_feature_count(example)
 
     def vote_weights(self):

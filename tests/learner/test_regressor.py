@@ -250,3 +250,8 @@ def test_an_empty_example_teaches_the_same_whatever_its_reader_read_before():
         network.learn(reader.read_fields({}), 3)
         digests.add(network.digest())
     assert len(digests) == 1
+
+
+def test_none_is_refused_where_features_are_counted():
+    with pytest.raises(TypeError):
+        regressor().known_feature_count(None)
