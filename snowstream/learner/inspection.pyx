@@ -9,9 +9,10 @@ from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.core cimport Core
 from snowstream.learner.credits cimport Credit, credit_for
 from snowstream.learner.example cimport Example, Feature, Field
-from snowstream.learner.features cimport feature_name, field_tag
+from snowstream.learner.features cimport Features, feature_name, field_tag
 from snowstream.learner.hashing cimport BIAS_KEY
-from snowstream.learner.table cimport NO_LABEL, Row, next_row, row_at, row_cells, row_labels
+from snowstream.learner.number_model cimport NumberModel
+from snowstream.learner.table cimport NO_LABEL, Row, Table, next_row, row_at, row_cells, row_labels
 from snowstream.learner.vectors cimport VectorField
 from snowstream.learner.vote cimport MAX_SEATS, Prediction
 from snowstream.learner.voter cimport Learner, Voter
@@ -31,56 +32,89 @@ Explanation = namedtuple(
     ["label", "rival", "confidence", "parts", "rest", "offset", "conjunctions"],
 )
 
-# A feature seen this often with a label counts half: the weights of rare ones are mostly chance.
+# A feature seen this often (with its label) counts half: rare ones' weights are mostly chance.
 cdef double HALF_TRUST_EXAMPLES = 10
 # The gap between two labels, of which one has all of the forest's neighbours, is less than this.
 cdef double MAX_FOREST_GAP = 4
 
 
+cdef class Strongest:
+    """For each of some groups, the strongest features offered, but for closed ones and the bias."""
+
+    cdef Features features
+    cdef Py_ssize_t count
+    cdef set closed
+    cdef list names, heaps
+
+    def __init__(self, Features features, list names, Py_ssize_t count):
+        self.features, self.names, self.count = features, names, count
+        self.closed, self.heaps = features.gate.closed_tags(), [[] for _ in names]
+
+    cdef int offer(self, size_t group, uint32_t address, double strength, uint32_t seen) except -1:
+        cdef Row* row = row_at(self.features.table.words, address)
+        cdef list heap = self.heaps[group]
+        if row.key == BIAS_KEY or field_tag(row, self.features.table.width) in self.closed:
+            return 0
+        if len(heap) < self.count:
+            heapq.heappush(heap, (strength, row.key, seen, address))
+        elif heap and strength >= heap[0][0]:
+            heapq.heappushpop(heap, (strength, row.key, seen, address))
+        return 0
+
+    cdef dict by_group(self):
+        cdef Table table = self.features.table
+        paths, found = self.features.gate.paths_by_tag(), {name: [] for name in self.names}
+        for name, heap in zip(self.names, self.heaps):
+            for strength, _, seen, address in sorted(heap, reverse=True):
+                path, token = feature_name(row_at(table.words, address), table.width, paths)
+                found[name].append(StrongFeature(path, token, strength, seen))
+        return found
+
+
 def strongest_features(Core core, Py_ssize_t count):
     cdef Cloud cloud = core.cloud
-    cdef size_t label
-    cdef double strength
-    cdef Row* row
-    cdef double factors[MAX_SEATS]
-    cdef uint32_t examples, address = next_row(cloud.table, 0)
-    closed = {key & 0xFFFFFFFF for key, _, _, is_open in cloud.gate.fields() if not is_open}
-    cdef list heap, heaps = [[] for _ in core.labels]
-    find_typical_factors(cloud, factors)
-    while address:
-        row = row_at(cloud.table.words, address)
-        strength = favoured_label(cloud, row, factors, &label, &examples)
-        if strength > 0 and row.key != BIAS_KEY and field_tag(row, cloud.table.width) not in closed:
-            heap = heaps[label]
-            if len(heap) < count:
-                heapq.heappush(heap, (strength, row.key, examples, address))
-            elif heap and strength >= heap[0][0]:
-                heapq.heappushpop(heap, (strength, row.key, examples, address))
-        address = next_row(cloud.table, address)
-
-    paths = cloud.gate.paths_by_tag()
-    strongest = {name: [] for name in core.labels}
-    for name, heap in zip(core.labels, heaps):
-        for strength, _, examples, address in sorted(heap, reverse=True):
-            row = row_at(cloud.table.words, address)
-            path, token = feature_name(row, cloud.table.width, paths)
-            strongest[name].append(StrongFeature(path, token, strength, examples))
-    return strongest
-
-
-cdef void find_typical_factors(Cloud cloud, double* factors) noexcept:
-    """What a unit of each learner's weight adds to the vote, in an example of average length."""
+    cdef Strongest strongest = Strongest(cloud.features, core.labels, count)
     cdef Learner learner
-    cdef double features = 0
-    cdef uint32_t address = next_row(cloud.table, 0)
-    while address:
-        features += row_at(cloud.table.words, address).seen
-        address = next_row(cloud.table, address)
-    cdef double length = max(1.0, features / max(1.0, cloud.labels.total[0]))
+    cdef size_t label
+    cdef double strength, length = max(1.0, usual_length(cloud.features))
+    cdef double factors[MAX_SEATS]  # What a unit of each learner's weight adds to the vote.
     for learner in cloud.learners:
         factors[learner.seat] = (
             learner.vote_weight.value * learner.gap_scale * learner.scale(length, length, length)
         )
+    cdef uint32_t examples, address = next_row(cloud.table, 0)
+    while address:
+        row = row_at(cloud.table.words, address)
+        strength = favoured_label(cloud, row, factors, &label, &examples)
+        if strength > 0:
+            strongest.offer(label, address, strength, examples)
+        address = next_row(cloud.table, address)
+    return strongest.by_group()
+
+
+def strongest_for_number(NumberModel model, Py_ssize_t count):
+    cdef Table table = model.features.table
+    cdef Strongest strongest = Strongest(model.features, ["higher", "lower"], count)
+    cdef double strength, length = usual_length(model.features)
+    cdef uint32_t address = next_row(table, 0)
+    while address:
+        row = row_at(table.words, address)
+        strength = model.effect(row_cells(row), length)
+        strength *= row.seen / (row.seen + HALF_TRUST_EXAMPLES)
+        if strength:
+            strongest.offer(0 if strength > 0 else 1, address, abs(strength), row.seen)
+        address = next_row(table, address)
+    return strongest.by_group()
+
+
+cdef double usual_length(Features features) noexcept:
+    """How many features an example has had, on average."""
+    cdef double total = 0
+    cdef uint32_t address = next_row(features.table, 0)
+    while address:
+        total += row_at(features.table.words, address).seen
+        address = next_row(features.table, address)
+    return total / max(1.0, features.labels.total[0])
 
 
 cdef double favoured_label(

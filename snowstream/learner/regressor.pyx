@@ -22,8 +22,8 @@ from itertools import chain
 
 from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.breakdown import gather
+from snowstream.learner.inspection import strongest_for_number
 from snowstream.learner.number_cloud import NumberCloud
-from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
 from snowstream.learner.settings import MAX_QUANTITY, NUMBER_RULES
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
@@ -202,7 +202,7 @@ cdef class Regressor:
         return gather(None, value, value, self.model.shares(example), closed)
 
     def strongest_features(self, Py_ssize_t count):
-        return strongest_features(self.model, count)
+        return strongest_for_number(self.model, count)
 
     def digest(self):
         digest = blake2b(outline(self), digest_size=16)
