@@ -23,7 +23,7 @@ cdef class TagPrediction:
     cdef Array _memory
 
     # Writes up to `count` tags that are likelier than `floor`, best first, and returns how many.
-    cdef size_t rank(self, size_t count, float floor, uint16_t* labels) noexcept
+    cdef size_t rank(self, size_t count, float floor, size_t* labels) noexcept
     cdef void summarise(self, TagGuess* guess) noexcept
 
 

@@ -12,6 +12,7 @@ from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.tag_learning cimport TagTrainer
 from snowstream.learner.tag_vote cimport UNTAGGED, TagVote
 from snowstream.learner.vote cimport Prediction
+from snowstream.learner.voter cimport insert_ranked
 from snowstream.learner.weighing cimport check_weight, weighed_lesson
 
 from snowstream.errors import Rejected
@@ -33,24 +34,19 @@ cdef class TagPrediction:
     def __init__(self):
         self._memory = Array()
 
-    cdef size_t rank(self, size_t count, float floor, uint16_t* labels) noexcept:
-        cdef size_t k, place, found = 0
+    cdef size_t rank(self, size_t count, float floor, size_t* labels) noexcept:
+        cdef size_t k, found = 0
         cdef float* probabilities = self.probabilities
         for k in range(self.label_count if count else 0):
             if probabilities[k] > floor:
-                found += found < count
-                place = found - 1
-                while place and probabilities[labels[place - 1]] < probabilities[k]:
-                    labels[place] = labels[place - 1]
-                    place -= 1
-                labels[place] = k
+                found = insert_ranked(labels, found, count, k, probabilities)
                 if found == count:
                     floor = probabilities[labels[found - 1]]
         return found
 
     cdef void summarise(self, TagGuess* guess) noexcept:
         cdef size_t i
-        cdef uint16_t labels[GUESSED_TAGS]
+        cdef size_t labels[GUESSED_TAGS]
         memset(guess, 0, sizeof(TagGuess))
         guess.count = self.rank(GUESSED_TAGS, MIN_GUESSED, labels)
         for i in range(guess.count):
@@ -70,7 +66,7 @@ cdef class TagPrediction:
     def top(self, size_t count):
         count = min(count, self.label_count)
         cdef Array memory = Array()
-        cdef uint16_t* labels = <uint16_t*>memory.fit(count * sizeof(uint16_t))
+        cdef size_t* labels = <size_t*>memory.fit(count * sizeof(size_t))
         return [(k, self.probabilities[k]) for k in labels[:self.rank(count, 0, labels)]]
 
 

@@ -69,3 +69,19 @@ cdef class Voters:
         for i in range(length_of(voters)):
             self.each[self.count + i] = item_of(voters, i)
         self.count += length_of(voters)
+
+
+cdef inline size_t insert_ranked(
+    size_t* best, size_t found, size_t wanted, size_t label, const float* scores
+) noexcept nogil:
+    """Puts the label among the `found` best, after its equals, and returns how many there are now.
+
+    Once there are `wanted`, it must beat the last, which gives way.
+    """
+    found += found < wanted
+    cdef size_t place = found - 1
+    while place and scores[best[place - 1]] < scores[label]:
+        best[place] = best[place - 1]
+        place -= 1
+    best[place] = label
+    return found

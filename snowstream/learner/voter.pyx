@@ -75,7 +75,7 @@ cdef class Voter:
 
         It passes over those that the true label clearly leads by more than `lead`.
         """
-        cdef size_t k, label, place, found = 0
+        cdef size_t k, label, found = 0
         cdef unsigned higher
         cdef float* scores = self.scores
         cdef float floor = float_max(
@@ -88,12 +88,7 @@ cdef class Voter:
                 higher &= higher - 1
                 if label == truth or scores[label] <= floor:
                     continue
-                found += found < wanted
-                place = found - 1
-                while place and scores[rivals[place - 1]] < scores[label]:
-                    rivals[place] = rivals[place - 1]
-                    place -= 1
-                rivals[place] = label
+                found = insert_ranked(rivals, found, wanted, label, scores)
                 if found == wanted:
                     floor = scores[rivals[found - 1]]
         return found
