@@ -12,5 +12,6 @@ cdef class MarginLearner(Learner):
 cdef class Arow(MarginLearner):
     cdef size_t variance_word
 
+    cdef void loosen(self, Links* links) noexcept nogil
     cdef float uncertainty(self, Links* links) noexcept nogil
     cdef void step(self, Links* links, float size, float shrink) noexcept nogil

@@ -81,6 +81,9 @@ cdef class Arow(MarginLearner):
         self.step(rival, -loss * shrink, shrink)
         return loss * shrink * own
 
+    cdef void loosen(self, Links* links) noexcept nogil:
+        """Lets the variances recover before a step. Those of sparse features need not."""
+
     cdef float uncertainty(self, Links* links) noexcept nogil:
         cdef size_t i
         cdef float x, total = 0, factor = self.factor

@@ -34,13 +34,15 @@ cdef class NumericArow(Arow):
     ) noexcept nogil:
         return 1 / sqrt(max(count - 1, 1.0))
 
-    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
-        cdef size_t i
-        cdef size_t* own = self.activity.truth.cells
+    cdef void loosen(self, Links* links) noexcept nogil:
+        cdef size_t cell
         cdef float* variances = self.activity.table.words + self.variance_word
-        for i in range(rival.count):
-            variances[own[i]] += VARIANCE_RECOVERY * (1 - variances[own[i]])
-            variances[rival.cells[i]] += VARIANCE_RECOVERY * (1 - variances[rival.cells[i]])
+        for cell in links.cells[:links.count]:
+            variances[cell] += VARIANCE_RECOVERY * (1 - variances[cell])
+
+    cdef float separate(self, Links* rival, float loss, float slack) noexcept nogil:
+        self.loosen(&self.activity.truth)
+        self.loosen(rival)
         return Arow.separate(self, rival, loss, slack)
 
 

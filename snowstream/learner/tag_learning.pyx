@@ -8,14 +8,8 @@ from snowstream.learner.tag_vote cimport UNTAGGED, is_binary, neutral_score
 from snowstream.learner.view cimport View
 from snowstream.learner.voter cimport MAX_RIVALS
 
-from snowstream.learner import numeric
-
-cdef type NumericArow = numeric.NumericArow
-
 # A node's margin has two sides, where a class's has one. So `regularization` doubles.
 cdef size_t SIDES = 2
-# As for a class: every number is in every example, so its weights would freeze.
-cdef float VARIANCE_RECOVERY = 0.002
 
 
 cdef class TagTrainer:
@@ -115,16 +109,12 @@ cdef void move(
     cdef float* words = learner.activity.table.words
     cdef float shrink, loss = aim + neutral_score(learner) - score
     cdef float slack = SIDES * learner.regularization / lesson.weight
-    cdef float* variances
     learner.mistakes[links.label] += lesson.counts_mistakes
     if not isinstance(learner, Arow):
         loss *= learner.factor / (1 + slack)
         for i in range(links.count):
             words[links.cells[i] + learner.lane] += loss * links.strengths[i]
         return
-    if type(learner) is NumericArow:
-        variances = words + (<Arow>learner).variance_word
-        for i in range(links.count):
-            variances[links.cells[i]] += VARIANCE_RECOVERY * (1 - variances[links.cells[i]])
+    (<Arow>learner).loosen(links)
     shrink = 1 / ((<Arow>learner).uncertainty(links) + slack)
     (<Arow>learner).step(links, loss * shrink, shrink)
