@@ -7,7 +7,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from snowstream.messages.buffers cimport reserve
+from snowstream.messages.buffers cimport reserve, write_tagged
 
 import msgpack
 
@@ -82,10 +82,6 @@ cdef class RowPacker:
         return 0
 
     cdef inline int put_tagged(self, int tag, uint64_t value, int width) except -1:
-        """MessagePack's byte for a type, and then `width` bytes of the value, the highest first."""
         cdef char[9] written
-        cdef int i
-        written[0] = <char>tag
-        for i in range(width):
-            written[width - i] = <char>(value >> 8 * i)
+        write_tagged(written, tag, value, width)
         return self.put(written, 1 + width)

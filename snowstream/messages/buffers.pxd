@@ -1,5 +1,6 @@
 from cpython.object cimport PyObject
 from cpython.mem cimport PyMem_Realloc
+from libc.stdint cimport uint64_t
 
 from snowstream.learner.arithmetic cimport prefetch
 
@@ -25,3 +26,11 @@ cdef inline void prefetch_content(PyObject* value) noexcept:
     cdef int line
     for line in range(PREFETCHED_BYTES // 64):
         prefetch(<char*>value + 64 * line)
+
+
+cdef inline void write_tagged(char* out, int tag, uint64_t value, int width) noexcept nogil:
+    """MessagePack's byte for a type, and then `width` bytes of the value, the highest first."""
+    cdef int i
+    out[0] = <char>tag
+    for i in range(width):
+        out[width - i] = <char>(value >> 8 * i)

@@ -6,6 +6,7 @@ from cpython.mem cimport PyMem_Free
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.string cimport memset
 
+from snowstream.messages.buffers cimport write_tagged
 from snowstream.messages.utf8 cimport write_decimal, write_hex
 
 cdef enum:
@@ -132,12 +133,7 @@ cdef class Encoder:
         return 0
 
     cdef inline int _tagged(self, int tag, uint64_t value, int width) except -1:
-        """One byte, and then `width` bytes of the value, the highest first."""
-        cdef char* out = self._room(1 + width)
-        cdef int i
-        out[0] = <char>tag
-        for i in range(width):
-            out[width - i] = <char>(value >> 8 * i)
+        write_tagged(self._room(1 + width), tag, value, width)
         self.used += 1 + width
         return 0
 

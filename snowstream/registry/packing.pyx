@@ -4,10 +4,11 @@ Each value takes at least a byte, so the limit on a message's size also limits a
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.mem cimport PyMem_Free
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.string cimport memcpy
 
+from snowstream.messages.buffers cimport reserve, write_tagged
 from snowstream.messages.limits cimport MAX_DEPTH, MAX_MESSAGE_BYTES
 
 from snowstream.errors import Rejected
@@ -28,28 +29,20 @@ cdef class Packer:
 
     cdef int raw(self, const char* content, size_t length) except -1:
         cdef size_t needed = self.used + length
-        cdef char* grown
         if needed > MAX_MESSAGE_BYTES:
             raise Rejected(
                 "too_large",
                 f"decoded, the message has over {<int>MAX_MESSAGE_BYTES:,} bytes. Send less.",
             )
-        if needed > self.capacity:
-            grown = <char*>PyMem_Realloc(self.data, 2 * needed + FIRST_CAPACITY)
-            if grown == NULL:
-                raise MemoryError
-            self.data, self.capacity = grown, 2 * needed + FIRST_CAPACITY
+        reserve(&self.data, &self.capacity, max(needed, <size_t>FIRST_CAPACITY), 1)
         memcpy(self.data + self.used, content, length)
         self.used = needed
         return 0
 
     cdef int tagged(self, unsigned char tag, uint64_t number, int width) except -1:
-        cdef unsigned char[9] written
-        cdef int i
-        written[0] = tag
-        for i in range(width):
-            written[width - i] = number >> 8 * i & 0xFF
-        return self.raw(<char*>written, 1 + width)
+        cdef char[9] written
+        write_tagged(written, tag, number, width)
+        return self.raw(written, 1 + width)
 
     cdef int integer(self, int64_t number) except -1:
         if -32 <= number < 128:
