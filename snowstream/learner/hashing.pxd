@@ -41,6 +41,10 @@ cdef extern from *:
 cdef enum:
     HASH_BLOCK = 16
 
+# Drawn anew in each process. It picks a key's slot in a hash table, and affects no result.
+# Were it known, a producer could make its keys crowd one slot.
+cdef uint64_t SLOT_MULTIPLIER
+
 
 # The constants are the fractional bits of the square roots of 2, 3, 5, 7 and 11.
 cdef inline uint64_t _absorb(uint64_t state, uint64_t low, uint64_t high) noexcept nogil:

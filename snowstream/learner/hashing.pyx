@@ -1,5 +1,9 @@
 """The keys of fields and features, for Python callers. The hash itself is in hashing.pxd."""
 
+import secrets
+
+SLOT_MULTIPLIER = secrets.randbits(64) | 1
+
 STRENGTHS_PATH = "$strengths"
 STRENGTHS_KEY = hash_strengths()
 

@@ -6,17 +6,13 @@ from libc.math cimport isnan
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from snowstream.learner.hashing cimport BIAS_KEY, hash_path
+from snowstream.learner.hashing cimport BIAS_KEY, SLOT_MULTIPLIER, hash_path
 from snowstream.messages.limits cimport MAX_FEATURES
 from snowstream.messages.utf8 cimport is_continuation, leading_zeros, write_hex
-
-import secrets
 
 from snowstream.errors import Rejected
 from snowstream.messages.tokens import readable_token
 
-# Picks slots in `seen`, and affects no result. Were it known, a message could crowd one slot.
-cdef uint64_t SLOT_MULTIPLIER = secrets.randbits(64) | 1
 cdef uint64_t last_revision = 0
 
 cdef enum:

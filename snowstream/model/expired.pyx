@@ -3,13 +3,10 @@
 cimport cython
 from libc.string cimport memcpy
 
-import secrets
+from snowstream.learner.hashing cimport SLOT_MULTIPLIER
 
 # So the last 500,000 to 1,000,000 ids are remembered, in at most 40 MB.
 cdef size_t GENERATION_IDS = 500_000
-
-# Picks slots, and affects no result. Were it known, ids could be made to crowd one slot.
-cdef uint64_t SLOT_MULTIPLIER = secrets.randbits(64) | 1
 
 
 @cython.final

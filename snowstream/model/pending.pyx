@@ -10,15 +10,12 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.list cimport PyList_GET_ITEM
 from libc.string cimport memcmp, memcpy, memset
 
+from snowstream.learner.hashing cimport SLOT_MULTIPLIER
 from snowstream.learner.table cimport NO_LABEL
 from snowstream.learner.vote cimport GUESSED_LABELS, MAX_SEATS, Guess
 from snowstream.messages.utf8 cimport leading_zeros
 
-import secrets
 from collections import Counter
-
-# Picks buckets, and affects no result. Were it known, ids could be made to crowd one bucket.
-cdef uint64_t BUCKET_MULTIPLIER = secrets.randbits(64) | 1
 
 
 @cython.final
@@ -144,7 +141,7 @@ cdef class Pending:
             head[0] = 0 if around.later == slot else around.later
 
     cdef inline Slot* _bucket(self, Order order, uint64_t hashed) noexcept:
-        cdef size_t number = hashed * BUCKET_MULTIPLIER >> (64 - self.bucket_bits)
+        cdef size_t number = hashed * SLOT_MULTIPLIER >> (64 - self.bucket_bits)
         return <Slot*>self._buckets.data + (<size_t>(order == BY_KEY) << self.bucket_bits) + number
 
     cdef inline void _index(self, Slot slot) noexcept:
