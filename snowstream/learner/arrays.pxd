@@ -23,3 +23,7 @@ cdef class Floats(Array):
 
 cdef class Counts(Array):
     cdef double* hold(self, size_t count) except NULL nogil
+
+
+cdef class Reals(Array):
+    cdef double* hold(self, size_t count) except NULL

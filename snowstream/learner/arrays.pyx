@@ -5,6 +5,8 @@ from libc.string cimport memcpy, memset
 
 # Far above what any stream counts to, and safe to turn into a float.
 cdef double MAX_COUNT = 1e24
+# Far above the square of any label.
+cdef double MAX_REAL = 1e200
 
 
 cdef class Array:
@@ -71,5 +73,19 @@ cdef class Counts(Array):
         cdef size_t i
         for i in range(self.size // sizeof(double)):
             if not 0 <= (<double*>self.data)[i] <= MAX_COUNT:
+                return False
+        return True
+
+
+cdef class Reals(Array):
+    """Finite doubles of either sign."""
+
+    cdef double* hold(self, size_t count) except NULL:
+        return <double*>self.fit(count * sizeof(double))
+
+    def is_in_range(self):
+        cdef size_t i
+        for i in range(self.size // sizeof(double)):
+            if not -MAX_REAL <= (<double*>self.data)[i] <= MAX_REAL:
                 return False
         return True

@@ -1,4 +1,4 @@
-from snowstream.learner.kalman cimport Reals
+from snowstream.learner.arrays cimport Reals
 
 
 cdef enum:

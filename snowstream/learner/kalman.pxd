@@ -1,8 +1,4 @@
-from snowstream.learner.arrays cimport Array
-
-
-cdef class Reals(Array):
-    cdef double* hold(self, size_t count) except NULL
+from snowstream.learner.arrays cimport Reals
 
 
 cdef class Kalman:

@@ -1,23 +1,6 @@
 # cython: cdivision=True
 """Recursive least squares: the steps for a few weights whose inputs may be correlated."""
 
-# Far above the square of any label.
-cdef double MAX_REAL = 1e200
-
-
-cdef class Reals(Array):
-    """Finite doubles of either sign."""
-
-    cdef double* hold(self, size_t count) except NULL:
-        return <double*>self.fit(count * sizeof(double))
-
-    def is_in_range(self):
-        cdef size_t i
-        for i in range(self.size // sizeof(double)):
-            if not -MAX_REAL <= (<double*>self.data)[i] <= MAX_REAL:
-                return False
-        return True
-
 
 cdef class Kalman:
     """The covariance of some weights. It does not depend on the targets, so several can share it.

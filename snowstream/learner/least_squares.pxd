@@ -1,5 +1,6 @@
+from snowstream.learner.arrays cimport Reals
 from snowstream.learner.example cimport Example
-from snowstream.learner.kalman cimport Kalman, Reals
+from snowstream.learner.kalman cimport Kalman
 from snowstream.learner.table cimport Table
 
 

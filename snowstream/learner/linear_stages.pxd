@@ -1,8 +1,8 @@
 from libc.stdint cimport uint64_t
 
+from snowstream.learner.arrays cimport Reals
 from snowstream.learner.example cimport Example
 from snowstream.learner.features cimport Features
-from snowstream.learner.kalman cimport Reals
 from snowstream.learner.least_squares cimport TARGETS, LeastSquares
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.quantities cimport Quantities

@@ -5,10 +5,10 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from snowstream.learner.arithmetic cimport double_exp, double_log
+from snowstream.learner.arrays cimport Reals
 from snowstream.learner.blend cimport Blend
 from snowstream.learner.example cimport Example
 from snowstream.learner.forest cimport Forest, Neighbour
-from snowstream.learner.kalman cimport Reals
 from snowstream.learner.least_squares cimport LOGARITHM, PLAIN, TARGETS
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.linear_stages cimport STEADY_WORD, LinearStages

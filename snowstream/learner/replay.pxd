@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t
 
+from snowstream.learner.arrays cimport Reals
 from snowstream.learner.example cimport Example
-from snowstream.learner.kalman cimport Reals
 from snowstream.learner.kept cimport KeptExample
 from snowstream.learner.table cimport Table
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint64_t
 
-from snowstream.learner.arrays cimport Array
-from snowstream.learner.kalman cimport Kalman, Reals
+from snowstream.learner.arrays cimport Array, Reals
+from snowstream.learner.kalman cimport Kalman
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.vote cimport Vote
 from snowstream.learner.voter cimport Voter, Voters
