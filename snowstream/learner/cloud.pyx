@@ -1,7 +1,5 @@
 """All the voters together: they score an example, and learn from it. The vote comes after."""
 
-from libc.stdint cimport uint32_t
-
 from snowstream.learner.feature_view cimport FeatureView
 from snowstream.learner.forgetting cimport enforce_limit
 from snowstream.learner.lists cimport item_of, length_of
@@ -85,6 +83,5 @@ cdef class Cloud:
         """Tells the tables how many examples are learned, and keeps them within their limits."""
         cdef size_t i
         for i in range(length_of(self._tables)):
-            (<Table>item_of(self._tables, i)).learned = <uint32_t>self.learned
-            enforce_limit(<Table>item_of(self._tables, i))
+            enforce_limit(<Table>item_of(self._tables, i), self.learned)
         return 0

@@ -40,8 +40,9 @@ cdef struct Slice:
     size_t length  # and how many follow, round the index's end, up to an empty one.
 
 
-cdef int enforce_limit(Table table) except -1 nogil:
-    """Call it whenever `table.learned` has changed. Rows may move."""
+cdef int enforce_limit(Table table, uint64_t learned) except -1 nogil:
+    """Call it after each example, with the number learned so far. Rows may move."""
+    table.learned = <uint32_t>learned
     if table.learned % MAX_AGE == 0:
         cap_ages(table)
     if table.link_count > table.max_links:

@@ -2,7 +2,6 @@
 """The network for a number: it predicts one with an interval, and learns its label."""
 
 from libc.math cimport NAN, isnan
-from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from snowstream.learner.blend cimport Blend
@@ -236,8 +235,7 @@ cdef void move_to(NumberGuess* guess, double value) noexcept:
 
 cdef int enforce_limits(Regressor regressor) except -1:
     for table in regressor._tables:
-        (<Table>table).learned = <uint32_t>regressor.learned
-        enforce_limit(<Table>table)
+        enforce_limit(<Table>table, regressor.learned)
     return 0
 
 
