@@ -32,7 +32,6 @@ cdef class Core:
     cdef uint64_t _scored_revision
 
     cpdef int check_label(self, str label) except -1
-    cdef Py_ssize_t find_label(self, str label) except -2
     cpdef Prediction predict(self, Example example)
     cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1
     cdef Py_ssize_t add_label(self, str label) except -1

@@ -64,10 +64,6 @@ cdef class Core:
         self.cloud.labels.index_of(label)
         return 0
 
-    cdef Py_ssize_t find_label(self, str label) except -2:
-        """Its index, or -1."""
-        return self.cloud.labels.indexes.get(label, -1)
-
     cpdef Prediction predict(self, Example example):
         self._scored = None
         self.cloud.labels.list_candidates(checked(example), example.candidates)
@@ -82,7 +78,7 @@ cdef class Core:
                 raise ValueError("expected what Prediction.guess gave")
             memcpy(&guess, <char*>served, sizeof(guess))
         self.teach(example, label, weight, NULL if served is None else &guess)
-        return self.find_label(label)
+        return self.cloud.labels.indexes[label]
 
     cdef int teach(self, Example example, str label, double weight, const Guess* served) except -1:
         check_weight(weight)

@@ -22,8 +22,9 @@ def explain_tag(Core core, Example example, size_t label):
     cdef VectorField field
     cdef Voter voter
     name, shares = core.labels[label], []
+    names = active_names(cloud.features, example)
     for voter in cloud.learners:
-        shares += feature_shares(vote, voter, active_names(cloud.features, example), label)
+        shares += feature_shares(vote, voter, names, label)
     if cloud.numbers is not None and cloud.numbers.voters[0] in cloud.voters:
         names = [(path, "", "number") for path in [*number_paths(example), BIAS_PATH]]
         shares += feature_shares(vote, cloud.numbers.voters[0], names, label)
@@ -32,7 +33,7 @@ def explain_tag(Core core, Example example, size_t label):
             share = vote.weight(FIRST_SEAT + voter.seat, label) * input_of(voter, label)
             shares.append(((field.path, "", "vector"), voter.name, share))
     if cloud.trees is not None and cloud.trees.voters[0] in cloud.voters:
-        shares += forest_shares(vote, cloud, example, label)
+        shares += forest_shares(vote, cloud, label)
     closed = closed_parts(cloud.features, example)
     return gather(name, vote.probabilities[label], vote.logits[label], shares, closed)
 
@@ -47,7 +48,7 @@ cdef list feature_shares(TagVote vote, Learner learner, list names, size_t label
     return [(name, learner.name, slope * learner.part(i, label)) for i, name in enumerate(names)]
 
 
-cdef list forest_shares(TagVote vote, Cloud cloud, Example example, size_t label):
+cdef list forest_shares(TagVote vote, Cloud cloud, size_t label):
     """The fields' effects against the commonest other label, which span -1 to 1."""
     cdef Voter voter
     others = [k for k in range(cloud.labels.count) if k != label]

@@ -90,7 +90,6 @@ cdef class TagVote(Vote):
     each tag an offset to that weight."""
 
     def __init__(self, Labels labels, list voters, size_t seat_count, bint is_learned):
-        cdef void* each
         cdef Voter voter
         super().__init__(labels)
         self.is_learned, self.input_count = is_learned, FIRST_SEAT + seat_count

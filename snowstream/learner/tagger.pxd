@@ -36,7 +36,6 @@ cdef class Tagger:
     cdef readonly Core core  # Its first label stands for the empty list; tag k is its label k + 1.
     cdef TagPrediction _prediction
 
-    cpdef int check_label(self, str label) except -1
     cpdef int check_tags(self, object tags) except -1
     cdef bint is_known_and_allowed(self, str tag) except -1
     cpdef TagPrediction predict(self, Example example)

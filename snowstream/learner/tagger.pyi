@@ -6,8 +6,6 @@ from snowstream.learner.example import Example
 from snowstream.learner.inspection import StrongFeature
 from snowstream.learner.settings import NetworkSettings
 
-LIKELY: float  # A tag is predicted from this probability up.
-
 class TagPrediction:
     def tags(self) -> list[int]:
         """The likely tags, likeliest first, as indexes into Tagger.labels. At most 32."""
@@ -30,7 +28,6 @@ class Tagger:
     feature_count: int
     is_first_round: bool
     def __init__(self, settings: NetworkSettings) -> None: ...
-    def check_label(self, label: str) -> int: ...
     def check_tags(self, tags: Sequence[str]) -> int:
         """Raises Rejected if `learn` would. It changes nothing."""
 

@@ -21,11 +21,9 @@ from snowstream.learner.settings import MAX_LABELS
 from snowstream.learner.tag_inspection import explain_tag
 
 # A tag is predicted from this probability up.
-LIKELY = 0.5
+cdef float LIKELY = 0.5
 # A guess leaves out the tags below this.
 cdef float MIN_GUESSED = 0.001
-
-cdef float likely = LIKELY
 
 
 cdef class TagPrediction:
@@ -51,7 +49,7 @@ cdef class TagPrediction:
         guess.count = self.rank(GUESSED_TAGS, MIN_GUESSED, labels)
         for i in range(guess.count):
             guess.labels[i], guess.probabilities[i] = labels[i], self.probabilities[labels[i]]
-            guess.chosen += guess.probabilities[i] >= likely
+            guess.chosen += guess.probabilities[i] >= LIKELY
 
     def guess(self):
         cdef TagGuess guess
@@ -204,9 +202,6 @@ cdef class Tagger:
     @property
     def labels_learned(self):
         return self.core.labels_learned - (self.core.ages.last_learned()[UNTAGGED] > 0)
-
-    cpdef int check_label(self, str label) except -1:
-        return self.check_tags((label,))
 
     cpdef int check_tags(self, object tags) except -1:
         cdef size_t count = len(self.labels)

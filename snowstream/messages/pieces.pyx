@@ -3,7 +3,7 @@
 from libc.string cimport memcmp, memcpy
 
 from snowstream.messages.utf8 cimport character_length, encode_character, is_ascii, is_digit
-from snowstream.messages.words cimport CHARACTERS, Character, character_at, fold_byte
+from snowstream.messages.words cimport Character, character_at, fold_byte
 
 from snowstream.messages.characters import CharacterKind
 
