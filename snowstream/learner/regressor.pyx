@@ -2,7 +2,6 @@
 """The network for a number: it predicts one with an interval, and learns its label."""
 
 from libc.math cimport NAN, isnan
-from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from snowstream.learner.blend cimport Blend
@@ -13,7 +12,7 @@ from snowstream.learner.forgetting cimport enforce_limit
 from snowstream.learner.kept cimport KeptExample
 from snowstream.learner.lesson cimport Lesson
 from snowstream.learner.scales cimport clamp
-from snowstream.learner.table cimport Table, find_slot
+from snowstream.learner.table cimport Table
 from snowstream.learner.weighing cimport check_weight, weighed_lesson
 from snowstream.learner.window cimport WINDOW_ROWS
 
@@ -22,9 +21,8 @@ from itertools import chain
 
 from snowstream.learner.archive import dump_table, hash_rows, load_table
 from snowstream.learner.breakdown import gather
-from snowstream.learner.core import FieldGate
+from snowstream.learner.inspection import strongest_for_number
 from snowstream.learner.number_cloud import NumberCloud
-from snowstream.learner.number_inspection import strongest_features
 from snowstream.learner.number_rules import TextbookModel
 from snowstream.learner.settings import MAX_QUANTITY, NUMBER_RULES
 from snowstream.learner.state import Outline, read_sections, unwrap, write_sections
@@ -186,17 +184,14 @@ cdef class Regressor:
         self.interval.learn_size(guess.place, truth - self.fence.limit(guess.value), pace)
         self.model.learn_vote(voices, truth, pace * weight)
 
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
-        cdef size_t i, count = 0
-        for i in range(example.feature_count):
-            count += find_slot(self.model.features.table, example.features[i].key).row != 0
-        return count
+    def known_feature_count(self, example):
+        return self.model.features.count_known(example)
 
     def vote_weights(self):
         return self.model.vote_weights()
 
     def field_gates(self):
-        return sorted([FieldGate(*field[1:]) for field in self.model.features.gate.fields()])
+        return self.model.features.gate.field_gates()
 
     def explain(self, Example example not None):
         value = self.predict(example).value
@@ -206,7 +201,7 @@ cdef class Regressor:
         return gather(None, value, value, self.model.shares(example), closed)
 
     def strongest_features(self, Py_ssize_t count):
-        return strongest_features(self.model, count)
+        return strongest_for_number(self.model, count)
 
     def digest(self):
         digest = blake2b(outline(self), digest_size=16)
@@ -240,8 +235,7 @@ cdef void move_to(NumberGuess* guess, double value) noexcept:
 
 cdef int enforce_limits(Regressor regressor) except -1:
     for table in regressor._tables:
-        (<Table>table).learned = <uint32_t>regressor.learned
-        enforce_limit(<Table>table)
+        enforce_limit(<Table>table, regressor.learned)
     return 0
 
 

@@ -23,7 +23,7 @@ cdef class TagPrediction:
     cdef Array _memory
 
     # Writes up to `count` tags that are likelier than `floor`, best first, and returns how many.
-    cdef size_t rank(self, size_t count, float floor, uint16_t* labels) noexcept
+    cdef size_t rank(self, size_t count, float floor, size_t* labels) noexcept
     cdef void summarise(self, TagGuess* guess) noexcept
 
 
@@ -36,11 +36,9 @@ cdef class Tagger:
     cdef readonly Core core  # Its first label stands for the empty list; tag k is its label k + 1.
     cdef TagPrediction _prediction
 
-    cpdef int check_label(self, str label) except -1
     cpdef int check_tags(self, object tags) except -1
-    cdef Py_ssize_t find_label(self, str label) except -2
+    cdef bint is_known_and_allowed(self, str tag) except -1
     cpdef TagPrediction predict(self, Example example)
     cdef int teach(
         self, Example example, object tags, double weight, const TagGuess* served
     ) except -1
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1

@@ -12,6 +12,7 @@ from snowstream.learner.rehearsal cimport Rehearsal
 from snowstream.learner.tag_learning cimport TagTrainer
 from snowstream.learner.tag_vote cimport UNTAGGED, TagVote
 from snowstream.learner.vote cimport Prediction
+from snowstream.learner.voter cimport insert_ranked
 from snowstream.learner.weighing cimport check_weight, weighed_lesson
 
 from snowstream.errors import Rejected
@@ -20,11 +21,9 @@ from snowstream.learner.settings import MAX_LABELS
 from snowstream.learner.tag_inspection import explain_tag
 
 # A tag is predicted from this probability up.
-LIKELY = 0.5
+cdef float LIKELY = 0.5
 # A guess leaves out the tags below this.
 cdef float MIN_GUESSED = 0.001
-
-cdef float likely = LIKELY
 
 
 cdef class TagPrediction:
@@ -33,29 +32,24 @@ cdef class TagPrediction:
     def __init__(self):
         self._memory = Array()
 
-    cdef size_t rank(self, size_t count, float floor, uint16_t* labels) noexcept:
-        cdef size_t k, place, found = 0
+    cdef size_t rank(self, size_t count, float floor, size_t* labels) noexcept:
+        cdef size_t k, found = 0
         cdef float* probabilities = self.probabilities
         for k in range(self.label_count if count else 0):
             if probabilities[k] > floor:
-                found += found < count
-                place = found - 1
-                while place and probabilities[labels[place - 1]] < probabilities[k]:
-                    labels[place] = labels[place - 1]
-                    place -= 1
-                labels[place] = k
+                found = insert_ranked(labels, found, count, k, probabilities)
                 if found == count:
                     floor = probabilities[labels[found - 1]]
         return found
 
     cdef void summarise(self, TagGuess* guess) noexcept:
         cdef size_t i
-        cdef uint16_t labels[GUESSED_TAGS]
+        cdef size_t labels[GUESSED_TAGS]
         memset(guess, 0, sizeof(TagGuess))
         guess.count = self.rank(GUESSED_TAGS, MIN_GUESSED, labels)
         for i in range(guess.count):
             guess.labels[i], guess.probabilities[i] = labels[i], self.probabilities[labels[i]]
-            guess.chosen += guess.probabilities[i] >= likely
+            guess.chosen += guess.probabilities[i] >= LIKELY
 
     def guess(self):
         cdef TagGuess guess
@@ -70,7 +64,7 @@ cdef class TagPrediction:
     def top(self, size_t count):
         count = min(count, self.label_count)
         cdef Array memory = Array()
-        cdef uint16_t* labels = <uint16_t*>memory.fit(count * sizeof(uint16_t))
+        cdef size_t* labels = <size_t*>memory.fit(count * sizeof(size_t))
         return [(k, self.probabilities[k]) for k in labels[:self.rank(count, 0, labels)]]
 
 
@@ -209,9 +203,6 @@ cdef class Tagger:
     def labels_learned(self):
         return self.core.labels_learned - (self.core.ages.last_learned()[UNTAGGED] > 0)
 
-    cpdef int check_label(self, str label) except -1:
-        return self.check_tags((label,))
-
     cpdef int check_tags(self, object tags) except -1:
         cdef size_t count = len(self.labels)
         for tag in tags:
@@ -228,9 +219,8 @@ cdef class Tagger:
                     )
         return 0
 
-    cdef Py_ssize_t find_label(self, str label) except -2:
-        """Its index, or -1."""
-        return max(self.core.find_label(label) - 1, -1)
+    cdef bint is_known_and_allowed(self, str tag) except -1:
+        return self.core.cloud.labels.find_allowed(tag) >= 0
 
     cpdef TagPrediction predict(self, Example example):
         if example is None:
@@ -276,7 +266,7 @@ cdef class Tagger:
     def count_refused(self):
         self.core.count_refused()
 
-    cpdef Py_ssize_t known_feature_count(self, Example example) except -1:
+    def known_feature_count(self, example):
         return self.core.known_feature_count(example)
 
     def vote_weights(self):

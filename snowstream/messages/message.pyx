@@ -6,17 +6,13 @@ from libc.math cimport isnan
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from snowstream.learner.hashing cimport BIAS_KEY, hash_path
+from snowstream.learner.hashing cimport BIAS_KEY, SLOT_MULTIPLIER, hash_path
 from snowstream.messages.limits cimport MAX_FEATURES
 from snowstream.messages.utf8 cimport is_continuation, leading_zeros, write_hex
-
-import secrets
 
 from snowstream.errors import Rejected
 from snowstream.messages.tokens import readable_token
 
-# Picks slots in `seen`, and affects no result. Were it known, a message could crowd one slot.
-cdef uint64_t SLOT_MULTIPLIER = secrets.randbits(64) | 1
 cdef uint64_t last_revision = 0
 
 cdef enum:
@@ -30,6 +26,7 @@ cdef class Message(Example):
 
     def __cinit__(self, Py_ssize_t target_count=1):
         self.other_labels = [None] * (target_count - 1)
+        self.reserve_text(0)  # Without text, the forest would take it for a rehearsed example.
 
     def __dealloc__(self):
         PyMem_Free(self.fields)
