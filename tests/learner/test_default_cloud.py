@@ -62,6 +62,7 @@ def test_the_gate_keeps_clutter_out():
     assert [gate.path for gate in core.field_gates() if gate.is_open] == ["text"]
 
 
+@pytest.mark.slow
 def test_a_field_that_starts_to_matter_is_taken_up():
     rng = random.Random(0)
     before = [(x | {"flag": f"f{rng.randrange(4)}"}, y) for x, y in stream(5000)]
@@ -72,6 +73,7 @@ def test_a_field_that_starts_to_matter_is_taken_up():
     assert core.field_gates()[0].is_open
 
 
+@pytest.mark.slow
 def test_words_as_fields_of_their_own_get_through_the_gate():
     rng = random.Random(0)
     rows = []
@@ -111,6 +113,7 @@ def test_it_follows_labels_that_swap():
     assert mean(train(core, swapped)[-500:]) > before - 0.05
 
 
+@pytest.mark.slow
 def test_it_follows_a_rule_on_numbers_that_changes():
     rng, core = random.Random(0), network()
     for _ in range(2):
@@ -121,6 +124,7 @@ def test_it_follows_a_rule_on_numbers_that_changes():
 
 
 @pytest.mark.parametrize(("wrong_labels", "largest_error"), [(0, 0.02), (0.2, 0.04)])
+@pytest.mark.slow
 def test_confidence_means_what_it_says(wrong_labels, largest_error):
     rng, core, excess = random.Random(1), network(), [0.0] * 11
     rows = [

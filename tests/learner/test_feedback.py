@@ -71,6 +71,7 @@ def test_numbers_vectors_and_strengths_are_rehearsed(part, learner):
 
 
 @pytest.mark.parametrize("rounds", [1, 2])
+@pytest.mark.slow
 def test_sorting_costs_little_in_any_round(rounds):
     def held_out_accuracy(rows):
         core = trained(rows)
@@ -98,12 +99,14 @@ def learn_in_batches(rows, arrange, is_served=True):
 
 
 @pytest.mark.parametrize("is_served", [True, False])
+@pytest.mark.slow
 def test_grouping_late_labels_costs_little(is_served):
     rows = stream(6000)
     grouped, _ = learn_in_batches(rows, by_label, is_served)
     assert grouped >= learn_in_batches(rows, list, is_served)[0] - 1.5
 
 
+@pytest.mark.slow
 def test_the_served_prediction_keeps_the_confidence_honest():
     """Each label is the last one's, mostly. That helps no prediction whose label is 300 away."""
     rng, label, rows = random.Random(0), "a", []
@@ -115,6 +118,7 @@ def test_the_served_prediction_keeps_the_confidence_honest():
 
 
 @pytest.mark.parametrize("is_late", [True, False])
+@pytest.mark.slow
 def test_one_sided_labels_do_no_harm_though_they_bring_new_words(is_late):
     def rows(count, labels):
         for label in rng.choices(labels, k=count):
@@ -218,6 +222,7 @@ def test_a_weeks_chargebacks_do_not_make_good_payments_fraud(seed):
 
 
 @pytest.mark.parametrize("seed", range(20, 25))
+@pytest.mark.slow
 def test_few_are_flagged_on_the_day_that_default_labels_begin(seed):
     core, made = network(), payments(31 * 600, seed, days=31)
     labels = chargebacks(made, seed) + clearances(made, timedelta(days=30))
