@@ -4,7 +4,9 @@
 from libc.stdint cimport uint32_t
 
 from snowstream.learner.arithmetic cimport ABSENT
-from snowstream.learner.breakdown cimport active_names, closed_parts, number_paths, path_of, token_of
+from snowstream.learner.breakdown cimport (
+    active_names, closed_parts, number_paths, path_of, token_of,
+)
 from snowstream.learner.cloud cimport Cloud
 from snowstream.learner.core cimport Core
 from snowstream.learner.credits cimport Credit, credit_for

@@ -21,7 +21,7 @@ cdef struct Piece:
     Span source
     PieceKind kind
     bint follows_break  # A space lies before it, or it or the one before is a word by itself.
-    bint is_ascii  # If not, it may still be.
+    bint is_ascii  # Known to be so, once folded. Its characters then need no measuring.
     uint8_t length
     char folded[MAX_FOLDED_BYTES + 2 * FOUR_CHARACTERS]
 

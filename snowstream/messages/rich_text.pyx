@@ -102,9 +102,7 @@ cdef inline void _add_prose(
             _add_joined(cursor, pieces + i - 2, 3)
 
 
-cdef inline void _add_pair(
-    Cursor* cursor, const Piece* left, const Piece* right
-) noexcept:
+cdef inline void _add_pair(Cursor* cursor, const Piece* left, const Piece* right) noexcept:
     """NULL stands for the text's start or end."""
     if left and right and _are_joined(left, 2):
         _add_joined(cursor, left, 2)
@@ -126,9 +124,7 @@ cdef inline bint _are_joined(const Piece* pieces, size_t count) noexcept nogil:
     return True
 
 
-cdef inline void _add_joined(
-    Cursor* cursor, const Piece* pieces, size_t count
-) noexcept:
+cdef inline void _add_joined(Cursor* cursor, const Piece* pieces, size_t count) noexcept:
     """A sign, or characters of an unspaced script. Two of those are a word, and have no quotes."""
     cdef const char* quote = "" if count == 2 else '"'
     cdef char* out = _put(cursor.end, quote)
@@ -138,9 +134,7 @@ cdef inline void _add_joined(
     _add_token(cursor, _put(out, quote), pieces, pieces + count - 1)
 
 
-cdef inline void _add_second_word(
-    Cursor* cursor, const Piece* pieces, size_t count
-) noexcept:
+cdef inline void _add_second_word(Cursor* cursor, const Piece* pieces, size_t count) noexcept:
     """With the first, which is paired with the start, it tends to tell what is asked for."""
     cdef const Piece* piece
     cdef size_t words = 0
@@ -204,7 +198,9 @@ cdef inline char* _put(char* out, const char* text) noexcept nogil:
     return out + strlen(text)
 
 
-cdef inline void _add_token(Cursor* cursor, char* end, const Piece* first, const Piece* last) noexcept:
+cdef inline void _add_token(
+    Cursor* cursor, char* end, const Piece* first, const Piece* last
+) noexcept:
     """The token has been written up to `end`, and comes from these pieces."""
     if cursor.origins:
         cursor.origins[cursor.count] = Span(

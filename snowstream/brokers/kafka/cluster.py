@@ -21,9 +21,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 C = TypeVar("C", bound=Closable)
 
-# A short wait that took this long shows that the process was frozen, through no fault of Kafka's.
-FROZEN_SECONDS = 2.0
-
 
 class Handle(Generic[C]):
     """One instance of a client, which opens and closes in the background since either can hang."""
@@ -98,13 +95,9 @@ class Cluster:
         return explain(fault, f"Cannot {action} on {self.settings.location}")
 
     def _wait(self, future: Future[T], health: Health, action: str, since: float) -> T:
-        polled_at = time.monotonic()
         while not is_done_within(future, POLL_INTERVAL):
             if health.fatal:
                 raise self.failure(health.fatal, action)
-            earlier, polled_at = polled_at, time.monotonic()
-            if polled_at - earlier > FROZEN_SECONDS:
-                since += polled_at - earlier
             waited = min(health.seconds_without_progress, time.monotonic() - since)
             if waited > deadline_for(self.broker_count):
                 raise self.no_answer(health, action)

@@ -46,9 +46,9 @@ def read_committed(response: Any, offset: int, *, with_headers: bool) -> tuple[F
             batch = _checked_batch(rest, length, magic)
             if magic < 2:
                 records += _read_old_format(batch, offset)
-            elif base_offset > offset and batch.next_offset > response.high_watermark:
-                # No checksum covers the base offset. But a batch that leaves no gap is sound: Kafka
-                # takes the watermark before it reads, so new records may pass that.
+            elif base_offset != offset and batch.next_offset > response.high_watermark:
+                # No checksum covers the base offset. But a batch that starts where it should is
+                # sound: Kafka takes the watermark before it reads, so new records may pass that.
                 raise _Unreadable(BAD_HEADER)
             else:
                 while aborts and aborts[-1].first_offset <= batch.last_offset:
