@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from snowstream.errors import Rejected
-from snowstream.learner.core import FieldGate
+from snowstream.learner.gate import FieldGate
 from snowstream.messages.display import some
 from snowstream.model.fold import Fold
 

@@ -1,14 +1,9 @@
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from snowstream.learner.example import Example
+from snowstream.learner.gate import FieldGate
 from snowstream.learner.settings import NetworkSettings
 from snowstream.learner.vote import Prediction as Prediction
-
-class FieldGate(NamedTuple):
-    path: str
-    z: float
-    is_open: bool  # When the field was last learned from.
 
 class Core:
     settings: NetworkSettings

@@ -10,7 +10,6 @@ from hashlib import blake2b
 
 from snowstream.learner import vote
 from snowstream.learner.archive import dump_table, hash_rows, load_table
-from snowstream.learner.gate import FieldGate  # For Python, which finds it in core.pyi.
 from snowstream.learner.layout import TEXTBOOK_RULES
 from snowstream.learner.learned_vote import LearnedVote
 from snowstream.learner.relabel import relabel

@@ -265,7 +265,7 @@ cdef list feature_parts(Comparison comparison, Example example):
     parts = []
     for position, name in enumerate(active_names(cloud.features, example)):
         shares = {learner.name: comparison.share(learner, position) for learner in cloud.learners}
-        parts.append(Part(*name, comparison.total_share(position), shares))
+        parts.append(Part(*name, sum(shares.values()), shares))
     return parts + closed_parts(cloud.features, example)
 
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from snowstream.learner.breakdown import Breakdown
-from snowstream.learner.core import FieldGate
 from snowstream.learner.example import Example
+from snowstream.learner.gate import FieldGate
 from snowstream.learner.inspection import StrongFeature
 from snowstream.learner.settings import NetworkSettings
 

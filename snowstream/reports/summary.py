@@ -6,7 +6,7 @@ from typing import Any
 
 from snowstream.checks.leaks import Leak
 from snowstream.checks.spelling import lookalike_labels
-from snowstream.learner.core import FieldGate
+from snowstream.learner.gate import FieldGate
 from snowstream.learner.hashing import STRENGTHS_PATH
 from snowstream.messages.targets import Task, about_target
 from snowstream.model.head import Head
