@@ -1,6 +1,7 @@
 """Both Kafka clients stop at a batch that cannot be read, and name the same offsets."""
 
 import pickle
+import time
 from contextlib import closing
 
 import pytest
@@ -162,3 +163,17 @@ def test_it_is_no_outage_and_can_be_pickled():
     error = pickle.loads(pickle.dumps(CorruptBatch(Partition("a", 1), 3, 9, "why")))
     assert not isinstance(error, BrokerError)
     assert str(error) == "a/1 has a corrupt record batch: offsets 3 to 8 cannot be read (why)."
+
+
+def test_a_false_base_offset_is_found_by_a_reader_that_polls_late(broker, sender, faulty):
+    """By then librdkafka has fetched from beyond it, and the refusal has replaced the known end."""
+    [partition] = new_topic(broker)
+    fill(sender, partition, 3, 6)
+    corrupt_batch(faulty.kafka, partition, 5, corruption.overstate_base_offset)
+    reader = reader_at(broker, {partition: 9})
+    wait_until(lambda: reader.poll(0.1))
+    reader.seek({partition: 3})
+    assert not any(fetched.records for fetched in reader.poll(0).values())
+    time.sleep(1)
+    offsets, _, error = read_until_corrupt(reader, partition)
+    assert (offsets, error.start, error.end) == ([], 3, 9)

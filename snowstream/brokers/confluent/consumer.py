@@ -77,7 +77,7 @@ class ConfluentConsumer:
         """While records keep coming the client reports no end, so the last fetch's is used."""
         [place] = self._consumer.position([TopicPartition(*partition)])  # It is past markers.
         _, end = self._consumer.get_watermark_offsets(place, cached=True)
-        if records and 0 <= end <= records[-1].offset:
+        if records and end <= records[-1].offset:  # A refused fetch leaves the end at -1.
             first = _first_stray(records, self._positions[partition], end)
             if first is not None:
                 records, damage = records[:first], Damage(BAD_HEADER, records[first].offset)
